@@ -1,0 +1,13 @@
+//! The history of every name in CUDA's APIs.
+
+mod crawled;
+mod entry;
+mod index;
+mod library;
+mod signature;
+
+pub use crawled::{Crawled, CrawledName, Listing, OpenError};
+pub use entry::{Entry, Kind, Shape, SignatureChange, Status};
+pub use index::ApiIndex;
+pub use library::Library;
+pub use signature::{Parameter, Signature};

@@ -1,0 +1,67 @@
+//! The one result type that the editor and the command line both render.
+
+use crate::{Rule, spelled_enum};
+
+/// Byte offsets into a file's text.
+pub type Span = std::ops::Range<usize>;
+
+spelled_enum! {
+    pub enum Severity {
+        Hint = "hint",
+        Info = "info",
+        /// It may fail, is deprecated, or costs speed.
+        Warning = "warning",
+        /// A build or launch in some cell certainly fails.
+        Error = "error",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub span: Span,
+    pub message: String,
+    pub fixes: Vec<Fix>,
+    /// Part of the check could not be done, so the file must not pass as clean.
+    pub incomplete: bool,
+}
+
+impl Finding {
+    pub fn new(rule: Rule, severity: Severity, span: Span, message: impl Into<String>) -> Self {
+        Self { rule, severity, span, message: message.into(), fixes: Vec::new(), incomplete: false }
+    }
+
+    pub fn not_checked(span: Span, message: impl Into<String>) -> Self {
+        Self { incomplete: true, ..Self::new(Rule::NotChecked, Severity::Warning, span, message) }
+    }
+
+    pub fn with_fixes(mut self, fixes: impl IntoIterator<Item = Fix>) -> Self {
+        self.fixes.extend(fixes);
+        self
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fix {
+    pub title: String,
+    pub edits: Vec<Edit>,
+    /// Keeps the program's meaning in every cell, so `--fix` and fix-all apply it unasked.
+    pub mechanical: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    pub span: Span,
+    pub text: String,
+}
+
+impl Edit {
+    pub fn replace(span: Span, text: impl Into<String>) -> Self {
+        Self { span, text: text.into() }
+    }
+
+    pub fn insert(offset: usize, text: impl Into<String>) -> Self {
+        Self::replace(offset..offset, text)
+    }
+}

@@ -1,0 +1,22 @@
+//! What CUDA releases and GPUs offer, and the vocabulary that the other crates share. No I/O.
+
+pub mod api;
+mod arch;
+mod finding;
+mod matrix;
+mod presence;
+pub mod ptx;
+mod release;
+mod rule;
+mod table;
+mod timeline;
+pub mod toolkits;
+pub mod words;
+
+pub use arch::{Arch, ArchError, ArchRequest, Suffix};
+pub use finding::{Edit, Finding, Fix, Severity, Span};
+pub use matrix::{Cell, Matrix};
+pub use presence::{Certainty, Presence};
+pub use release::{Release, ReleaseError, ReleaseRange};
+pub use rule::Rule;
+pub use timeline::Timeline;

@@ -1,0 +1,97 @@
+//! How sure we are, cell by cell, that a piece of code is compiled.
+
+use std::sync::Arc;
+
+/// Ordered so that "and" is the minimum and "or" the maximum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(u8)]
+pub enum Certainty {
+    No,
+    /// Only if the build overrides a default that the code itself sets.
+    Unlikely,
+    /// Depends on something that only the build knows.
+    Maybe,
+    /// Unless the build overrides a default that the code itself sets.
+    Likely,
+    Yes,
+}
+
+impl Certainty {
+    pub fn is_possible(self) -> bool {
+        self >= Self::Maybe
+    }
+}
+
+impl std::ops::Not for Certainty {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        match self {
+            Self::No => Self::Yes,
+            Self::Unlikely => Self::Likely,
+            Self::Maybe => Self::Maybe,
+            Self::Likely => Self::Unlikely,
+            Self::Yes => Self::No,
+        }
+    }
+}
+
+impl From<bool> for Certainty {
+    fn from(truth: bool) -> Self {
+        if truth { Self::Yes } else { Self::No }
+    }
+}
+
+/// One [`Certainty`] for each cell of a [`Matrix`](crate::Matrix), in its order. Cheap to clone.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Presence(Arc<[Certainty]>);
+
+impl Presence {
+    pub fn cells(&self) -> &[Certainty] {
+        &self.0
+    }
+
+    /// The certainty in the best cell.
+    pub fn best(&self) -> Certainty {
+        self.0.iter().copied().fold(Certainty::No, Certainty::max)
+    }
+
+    pub fn is_possible(&self) -> bool {
+        self.best().is_possible()
+    }
+
+    pub fn map(&self, change: impl Fn(Certainty) -> Certainty) -> Self {
+        self.0.iter().copied().map(change).collect()
+    }
+
+    pub fn zip(&self, other: &Self, combine: impl Fn(Certainty, Certainty) -> Certainty) -> Self {
+        self.0.iter().zip(other.cells()).map(|(left, right)| combine(*left, *right)).collect()
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        if Arc::ptr_eq(&self.0, &other.0) { self.clone() } else { self.zip(other, Certainty::min) }
+    }
+
+    pub fn or(&self, other: &Self) -> Self {
+        self.zip(other, Certainty::max)
+    }
+
+    pub fn and_not(&self, other: &Self) -> Self {
+        self.zip(other, |left, right| left.min(!right))
+    }
+
+    pub fn at_most(&self, limit: Certainty) -> Self {
+        self.map(|certainty| certainty.min(limit))
+    }
+
+    /// Drops the cells in which `other` is so much as possible.
+    pub fn without(&self, other: &Self) -> Self {
+        self.zip(other, |left, right| if right.is_possible() { Certainty::No } else { left })
+    }
+}
+
+impl FromIterator<Certainty> for Presence {
+    fn from_iter<I: IntoIterator<Item = Certainty>>(cells: I) -> Self {
+        Self(cells.into_iter().collect())
+    }
+}

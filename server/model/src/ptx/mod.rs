@@ -1,0 +1,11 @@
+//! PTX's instructions, and the targets and versions that have them.
+
+mod forms;
+mod manual;
+mod mnemonic;
+mod support;
+
+pub use forms::{modifiers_of, support_of, target_versions};
+pub use manual::{ManualEntry, manual, manual_entry, named_lists};
+pub use mnemonic::type_bits;
+pub use support::{Support, VersionRange, targets_text};

@@ -1,0 +1,51 @@
+//! Reads the tab-separated tables in `data/`, whose leading `#` lines are comments.
+
+/// The table without its comments.
+pub(crate) fn body(mut text: &str) -> &str {
+    while text.starts_with('#') {
+        text = text.split_once('\n').map_or("", |(_, rest)| rest);
+    }
+    text
+}
+
+/// A row's first `N` columns; missing ones are empty.
+pub(crate) fn columns<const N: usize>(row: &str) -> [&str; N] {
+    let mut cells = row.split('\t');
+    std::array::from_fn(|_| cells.next().unwrap_or(""))
+}
+
+pub(crate) fn rows<const N: usize>(text: &str) -> impl Iterator<Item = [&str; N]> {
+    body(text).lines().map(columns)
+}
+
+/// Bisects rows sorted by their first column, so that a lookup need not parse the table.
+pub(crate) fn find<'a>(mut rows: &'a str, key: &str) -> Option<&'a str> {
+    while !rows.is_empty() {
+        let (before, after) = rows.split_at(rows.floor_char_boundary(rows.len() / 2));
+        let start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        let end = after.find('\n').map_or(rows.len(), |newline| before.len() + newline);
+        let row = &rows[start..end];
+        match columns::<1>(row)[0].cmp(key) {
+            std::cmp::Ordering::Equal => return Some(row),
+            std::cmp::Ordering::Less => rows = rows.get(end + 1..).unwrap_or(""),
+            std::cmp::Ordering::Greater => rows = &rows[..start],
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_every_row_and_nothing_between() {
+        let table = body("# comment\na\t1\nab\t2\nb\t3\nlong_name\t4\n");
+        for (key, row) in [("a", "a\t1"), ("ab", "ab\t2"), ("b", "b\t3"), ("long_name", "long_name\t4")] {
+            assert_eq!(find(table, key), Some(row));
+        }
+        for key in ["", "aa", "c", "z", "# comment"] {
+            assert_eq!(find(table, key), None);
+        }
+    }
+}

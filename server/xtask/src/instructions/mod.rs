@@ -1,0 +1,103 @@
+//! Writes `forms.tsv` and `supports.tsv` from ptxas's answers for every form, target and PTX version.
+
+mod oracle;
+mod probes;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use cuda_lsp_model::Arch;
+use cuda_lsp_model::ptx::{Support, VersionRange};
+use cuda_lsp_model::toolkits::IsaVersion;
+use rayon::prelude::*;
+
+use crate::{paths, toolkits};
+use oracle::Oracle;
+use probes::Probe;
+
+/// The version that brought sm_35.
+const OLDEST: IsaVersion = IsaVersion(3, 1);
+
+struct Target<'a> {
+    arch: Arch,
+    /// The newest ptxas that builds it.
+    oracle: &'a Oracle,
+    versions: Vec<IsaVersion>,
+}
+
+pub fn generate() -> Result<()> {
+    let installed = paths::installed("ptxas");
+    let newest = &installed.last().context("run `cargo xtask fetch` first")?.1;
+    let listed = toolkits::output(Command::new(newest).arg("--list-version"))?;
+    let versions: Vec<IsaVersion> = listed.lines().filter_map(|v| v.parse().ok()).filter(|v| *v >= OLDEST).collect();
+    let oracles: Vec<Oracle> = installed.iter().map(|(_, ptxas)| Oracle::new(ptxas.clone())).collect();
+    let mut newest_oracle = BTreeMap::new();
+    for ((_, ptxas), oracle) in installed.iter().zip(&oracles) {
+        newest_oracle.extend(toolkits::archs(ptxas)?.into_iter().map(|arch| (arch, oracle)));
+    }
+    let target = |(arch, oracle): (Arch, &'_ Oracle)| {
+        let has = |version: &IsaVersion| oracle.has_target(arch, *version).unwrap_or(false);
+        (arch, versions.iter().copied().filter(has).collect::<Vec<_>>())
+    };
+    let targets: Vec<Target> = (newest_oracle.par_iter())
+        .map(|(arch, oracle)| Target { arch: *arch, oracle, versions: target((*arch, oracle)).1 })
+        .collect();
+
+    let probes = valid_probes(&targets)?;
+    let columns: Vec<Vec<Option<VersionRange>>> = targets.par_iter().map(|t| ranges(t, &probes)).collect::<Result<_>>()?;
+    let mut forms: BTreeMap<(&str, &str, usize), Support> = BTreeMap::new();
+    for (position, probe) in probes.iter().enumerate() {
+        let modifiers = probe.mnemonic.strip_prefix(probe.entry.name).unwrap_or("");
+        let on = targets.iter().zip(&columns).filter_map(|(target, column)| Some((target.arch, column[position]?)));
+        forms.entry((probe.entry.name, modifiers, probe.operands)).or_default().widen(&Support(on.collect()));
+    }
+    let from = |target: &Target| (target.arch, VersionRange { first: target.versions[0], last: None });
+    write(&forms, &Support(targets.iter().map(from).collect()))
+}
+
+/// The probes that some target accepts, one for each mnemonic and operand count.
+fn valid_probes(targets: &[Target]) -> Result<Vec<Probe>> {
+    let all = probes::all();
+    let at_newest = |t: &Target| t.oracle.accepts(t.arch, t.versions[t.versions.len() - 1], &all);
+    let answers: Vec<Vec<bool>> = targets.par_iter().map(at_newest).collect::<Result<_>>()?;
+    let valid = all.iter().enumerate().filter(|(position, _)| answers.iter().any(|answer| answer[*position]));
+    let mut valid: Vec<Probe> = valid.map(|(_, probe)| probe.clone()).collect();
+    let fruitful: BTreeSet<&str> = valid.iter().map(|probe| probe.form).collect();
+    let barren: BTreeSet<&str> = all.iter().map(|probe| probe.form).filter(|form| !fruitful.contains(form)).collect();
+    ensure!(barren.is_empty(), "no ptxas accepts any alternative of:\n{}", Vec::from_iter(barren).join("\n"));
+    let mut seen = BTreeSet::new();
+    valid.retain(|probe| seen.insert((probe.entry.name, probe.mnemonic.clone(), probe.operands)));
+    eprintln!("{} of {} probes are valid", valid.len(), all.len());
+    Ok(valid)
+}
+
+fn ranges(target: &Target, probes: &[Probe]) -> Result<Vec<Option<VersionRange>>> {
+    let answer = |version: &IsaVersion| target.oracle.accepts(target.arch, *version, probes);
+    let answers: Vec<Vec<bool>> = target.versions.iter().map(answer).collect::<Result<_>>()?;
+    let range = |probe: usize| {
+        let (first, last) = (answers.iter().position(|a| a[probe])?, answers.iter().rposition(|a| a[probe])?);
+        let ends = last + 1 < answers.len();
+        Some(VersionRange { first: target.versions[first], last: ends.then(|| target.versions[last]) })
+    };
+    Ok((0..probes.len()).map(range).collect())
+}
+
+fn write(forms: &BTreeMap<(&str, &str, usize), Support>, targets: &Support) -> Result<()> {
+    const WRITTEN: &str = "# Written by `cargo xtask instructions`.";
+    let mut rows = format!("{WRITTEN}\n# name\tmodifiers\toperands\trow of supports.tsv\n");
+    let mut supports = format!("{WRITTEN}\n# first form with this support\tPTX versions=targets\ntargets\t{targets}\n");
+    let mut ids: BTreeMap<&Support, String> = BTreeMap::new();
+    for ((name, modifiers, operands), support) in forms {
+        let id = ids.entry(support).or_insert_with(|| {
+            let id = format!("{name}/{}", supports.matches(&format!("\n{name}/")).count() + 1);
+            let _ = writeln!(supports, "{id}\t{support}");
+            id
+        });
+        writeln!(rows, "{name}\t{modifiers}\t{operands}\t{id}")?;
+    }
+    fs::write(paths::data("forms.tsv"), rows)?;
+    Ok(fs::write(paths::data("supports.tsv"), supports)?)
+}

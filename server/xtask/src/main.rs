@@ -1,0 +1,39 @@
+//! Generators for the embedded tables and the docs, and the benchmark: `cargo xtask --help`.
+
+mod fetch;
+mod index;
+mod instructions;
+mod paths;
+mod toolkits;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Parser;
+use cuda_lsp_model::Release;
+
+#[derive(Parser)]
+enum Task {
+    /// Download releases' headers and compilers into target/toolkits
+    Fetch { releases: Vec<Release> },
+    /// Read releases' headers into the API index
+    Index { releases: Vec<Release> },
+    /// Fill the index's releases without headers from the HIPIFY and documentation tables in a folder
+    Backfill { tables: PathBuf },
+    /// Ask the downloaded compilers which architectures they build
+    Toolkits,
+    /// Try every PTX form on the downloaded ptxas programs
+    Instructions,
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Fetch { releases } => releases.into_iter().try_for_each(|release| fetch::toolkit(release).map(drop)),
+        Task::Index { releases } => {
+            releases.into_iter().try_for_each(|release| index::add(release, &fetch::toolkit(release)?.join("include")))
+        }
+        Task::Backfill { tables } => index::backfill(&tables),
+        Task::Toolkits => toolkits::generate(),
+        Task::Instructions => instructions::generate(),
+    }
+}
