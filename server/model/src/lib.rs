@@ -2,6 +2,7 @@
 
 pub mod api;
 mod arch;
+pub mod device;
 mod finding;
 mod matrix;
 mod presence;

@@ -8,6 +8,12 @@ pub(crate) fn body(mut text: &str) -> &str {
     text
 }
 
+/// The values on the comment line that starts with `label`.
+pub(crate) fn listed<T: std::str::FromStr>(text: &str, label: &str) -> Vec<T> {
+    let line = text.lines().find_map(|line| line.strip_prefix(label)).unwrap_or("");
+    line.split_whitespace().filter_map(|value| value.parse().ok()).collect()
+}
+
 /// A row's first `N` columns; missing ones are empty.
 pub(crate) fn columns<const N: usize>(row: &str) -> [&str; N] {
     let mut cells = row.split('\t');

@@ -1,5 +1,6 @@
 //! Generators for the embedded tables and the docs, and the benchmark: `cargo xtask --help`.
 
+mod device;
 mod fetch;
 mod index;
 mod instructions;
@@ -24,6 +25,8 @@ enum Task {
     Toolkits,
     /// Try every PTX form on the downloaded ptxas programs
     Instructions,
+    /// Try every device function on the downloaded nvcc programs
+    Device,
 }
 
 fn main() -> Result<()> {
@@ -35,5 +38,6 @@ fn main() -> Result<()> {
         Task::Backfill { tables } => index::backfill(&tables),
         Task::Toolkits => toolkits::generate(),
         Task::Instructions => instructions::generate(),
+        Task::Device => device::generate(),
     }
 }

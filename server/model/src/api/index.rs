@@ -8,11 +8,6 @@ use crate::{Release, table};
 
 const TABLE: &str = include_str!("../../data/api.tsv");
 
-fn listed_releases(label: &str) -> Vec<Release> {
-    let line = TABLE.lines().find_map(|line| line.strip_prefix(label)).unwrap_or("");
-    line.split_whitespace().filter_map(|release| release.parse().ok()).collect()
-}
-
 #[derive(Debug)]
 pub struct ApiIndex {
     rows: &'static str,
@@ -29,11 +24,11 @@ impl Default for ApiIndex {
 
 impl ApiIndex {
     pub fn new(crawled: Crawled) -> Self {
-        let mut releases = listed_releases("# releases:");
+        let mut releases: Vec<Release> = table::listed(TABLE, "# releases:");
         releases.extend(crawled.releases());
         releases.sort();
         releases.dedup();
-        Self { rows: table::body(TABLE), releases, from_headers: listed_releases("# from headers:"), crawled }
+        Self { rows: table::body(TABLE), releases, from_headers: table::listed(TABLE, "# from headers:"), crawled }
     }
 
     /// Oldest first.

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use crate::{paths, toolkits};
 use oracle::Oracle;
 use probes::Probe;
+pub use probes::alternatives;
 
 /// The version that brought sm_35.
 const OLDEST: IsaVersion = IsaVersion(3, 1);

@@ -20,7 +20,8 @@ pub fn all() -> Vec<Probe> {
     forms.flat_map(|(entry, form)| alternatives(form).into_iter().map(move |text| probe(entry, form, &text))).collect()
 }
 
-fn alternatives(form: &str) -> Vec<String> {
+/// Spells out each `{a,b}`.
+pub fn alternatives(form: &str) -> Vec<String> {
     let Some((before, (choices, after))) = form.split_once('{').and_then(|(b, rest)| Some((b, rest.split_once('}')?)))
     else {
         return vec![form.to_owned()];
