@@ -1,0 +1,12 @@
+//! Text to facts: CUDA C++ through a preprocessor that follows every cell of a matrix at once, and PTX.
+
+pub mod cuda;
+mod lexer;
+pub mod limits;
+mod lines;
+pub mod preprocess;
+mod source;
+
+pub use lexer::{Lexeme, Lexer, TokenKind};
+pub use lines::LineIndex;
+pub use source::{Source, decode};

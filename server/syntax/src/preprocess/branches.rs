@@ -1,0 +1,54 @@
+//! The tree of `#if` arms, which tells whether code in one arm sees what another defined.
+
+use cuda_lsp_model::{Certainty, Presence};
+
+/// 0 is the root, outside every condition.
+pub(crate) type BranchId = u32;
+
+pub(super) struct Branch {
+    pub parent: BranchId,
+    /// Shared by the arms of one `#if`.
+    pub conditional: u32,
+    pub is_else: bool,
+    /// Where the arm is taken, given that its parent is.
+    pub taken: Presence,
+}
+
+pub(super) struct Branches(Vec<Branch>);
+
+impl Branches {
+    pub fn new(everywhere: Presence) -> Self {
+        Self(vec![Branch { parent: 0, conditional: u32::MAX, is_else: false, taken: everywhere }])
+    }
+
+    pub fn get(&self, id: BranchId) -> &Branch {
+        &self.0[id as usize]
+    }
+
+    /// An arm that is always taken is the same branch as its parent, which keeps the tree shallow.
+    pub fn add(&mut self, branch: Branch) -> BranchId {
+        if branch.taken.cells().iter().all(|cell| *cell == Certainty::Yes) {
+            return branch.parent;
+        }
+        self.0.push(branch);
+        self.0.len() as BranchId - 1
+    }
+
+    /// Where `earlier` was taken, given that `current` is. `None` stands for everywhere.
+    pub fn seen_from(&self, mut earlier: BranchId, mut current: BranchId) -> Option<Presence> {
+        let mut seen: Option<Presence> = None;
+        let (mut left_earlier, mut left_current) = (None, None);
+        // A parent's id is below its children's, so the higher id is never the common ancestor.
+        while earlier != current {
+            if earlier > current {
+                let branch = self.get(earlier);
+                seen = Some(seen.map_or_else(|| branch.taken.clone(), |seen| seen.and(&branch.taken)));
+                (left_earlier, earlier) = (Some(branch.conditional), branch.parent);
+            } else {
+                let branch = self.get(current);
+                (left_current, current) = (Some(branch.conditional), branch.parent);
+            }
+        }
+        if left_earlier == left_current { seen.map(|seen| seen.at_most(Certainty::No)) } else { seen }
+    }
+}

@@ -1,0 +1,226 @@
+//! Evaluates one `#if` expression for all cells.
+
+use cuda_lsp_model::{Certainty, Presence};
+
+use super::directive::Word;
+use super::expand::{Choices, Expander, Stop};
+use super::macros::Meaning;
+use super::value::{Value, parse_integer};
+use super::{Place, Token, Unit};
+use crate::{TokenKind, limits};
+
+/// A condition whose macros combine in more ways than this is unknown.
+const MOST_READINGS: usize = 96;
+
+/// One value for all cells, or one for each.
+#[derive(Clone)]
+struct Values(Vec<Value>);
+
+impl Values {
+    fn same(value: Value) -> Self {
+        Self(vec![value])
+    }
+
+    fn at(&self, cell: usize) -> Value {
+        self.0[cell.min(self.0.len() - 1)]
+    }
+
+    fn apply(&self, operator: &str, right: &Self) -> Self {
+        Self((0..self.0.len().max(right.0.len())).map(|cell| self.at(cell).apply(operator, right.at(cell))).collect())
+    }
+}
+
+/// Gathers the ways to read something into one answer: certain only if no possible reading disagrees.
+struct Tally {
+    holds: Presence,
+    fails: Presence,
+}
+
+impl Tally {
+    fn new(unit: &Unit) -> Self {
+        let nowhere = unit.matrix.nowhere();
+        Self { holds: nowhere.clone(), fails: nowhere }
+    }
+
+    fn add(&mut self, reading: &Presence, truth: &Presence) {
+        self.holds = self.holds.or(&reading.and(truth));
+        self.fails = self.fails.or(&reading.and_not(truth));
+    }
+
+    fn result(&self) -> Presence {
+        self.holds.zip(&self.fails, |holds, fails| match (holds.is_possible(), fails.is_possible()) {
+            (true, true) => Certainty::Maybe,
+            (true, false) => !fails,
+            (false, _) => holds,
+        })
+    }
+}
+
+impl Unit<'_> {
+    pub(super) fn evaluate(&self, condition: &[Word], place: Place) -> Presence {
+        let token = |word: &Word| Token::new(word.kind, &word.text, word.span.clone(), &self.everywhere, place);
+        let tokens: Vec<Token> = condition.iter().map(token).collect();
+        let unknown = || self.everywhere.at_most(Certainty::Maybe);
+        let mut tally = Tally::new(self);
+        let mut readings = vec![(Choices::new(), self.everywhere.clone())];
+        for _ in 0..MOST_READINGS {
+            let Some((choices, presence)) = readings.pop() else { return tally.result() };
+            match Expander::for_condition(self, &choices).expand(tokens.clone()) {
+                Ok(expanded) => {
+                    let mut parser = Parser { unit: self, choices: &choices, tokens: &expanded, depth: 0 };
+                    let values = parser.ternary().filter(|_| parser.tokens.is_empty());
+                    let values = values.unwrap_or(Values::same(Value::UNKNOWN));
+                    let truth: Presence = (0..presence.cells().len()).map(|cell| values.at(cell).truth()).collect();
+                    if choices.is_empty() {
+                        return truth;
+                    }
+                    tally.add(&presence, &truth);
+                }
+                Err(Stop::Choose(name, meanings)) => {
+                    for (meaning, applies) in meanings {
+                        let presence = presence.and(&applies);
+                        if presence.best() > Certainty::No {
+                            readings.push(([&choices[..], &[(name.clone(), meaning)]].concat(), presence));
+                        }
+                    }
+                }
+                Err(Stop::Refused(_)) => break,
+            }
+        }
+        unknown()
+    }
+
+    fn definedness(&self, name: &str, meaning: &Meaning, place: Place) -> Presence {
+        match meaning {
+            Meaning::Defined(_) => self.everywhere.clone(),
+            Meaning::Undefined => self.matrix.nowhere(),
+            Meaning::Unknown => self.predefined(name, place).iter().map(|found| found.defined).collect(),
+        }
+    }
+
+    pub(super) fn is_defined(&self, name: &str, place: Place) -> Presence {
+        let mut tally = Tally::new(self);
+        for (meaning, applies) in self.meanings(name, place, &self.everywhere) {
+            tally.add(&applies, &self.definedness(name, &meaning, place));
+        }
+        tally.result()
+    }
+}
+
+struct Parser<'a> {
+    unit: &'a Unit<'a>,
+    choices: &'a Choices,
+    tokens: &'a [Token],
+    depth: usize,
+}
+
+fn binary_operator(spelling: &str) -> Option<(&str, u8)> {
+    let operator = match spelling {
+        "and" => "&&",
+        "or" => "||",
+        other => other,
+    };
+    const LOOSEST_FIRST: [&[&str]; 10] = [
+        &["||"],
+        &["&&"],
+        &["|"],
+        &["^"],
+        &["&"],
+        &["==", "!="],
+        &["<", "<=", ">", ">="],
+        &["<<", ">>"],
+        &["+", "-"],
+        &["*", "/", "%"],
+    ];
+    Some((operator, LOOSEST_FIRST.iter().position(|level| level.contains(&operator))? as u8))
+}
+
+impl<'a> Parser<'a> {
+    fn next(&mut self) -> Option<&'a Token> {
+        self.tokens.split_off_first()
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        self.tokens.first().is_some_and(|token| token.text == text) && self.next().is_some()
+    }
+
+    fn deeper(&mut self, parse: impl FnOnce(&mut Self) -> Option<Values>) -> Option<Values> {
+        self.depth += 1;
+        let values = if self.depth > limits::NESTING { None } else { parse(self) };
+        self.depth -= 1;
+        values
+    }
+
+    fn ternary(&mut self) -> Option<Values> {
+        let test = self.binary(0)?;
+        if !self.eat("?") {
+            return Some(test);
+        }
+        let then = self.deeper(Self::ternary).filter(|_| self.eat(":"))?;
+        let otherwise = self.deeper(Self::ternary)?;
+        let cells = 0..self.unit.matrix.cells().len();
+        Some(Values(cells.map(|cell| test.at(cell).choose(then.at(cell), otherwise.at(cell))).collect()))
+    }
+
+    fn binary(&mut self, loosest: u8) -> Option<Values> {
+        let mut left = self.deeper(Self::operand)?;
+        while let Some((operator, level)) = self.tokens.first().and_then(|token| binary_operator(&token.text))
+            && level >= loosest
+        {
+            self.next();
+            left = left.apply(operator, &self.binary(level + 1)?);
+        }
+        Some(left)
+    }
+
+    fn operand(&mut self) -> Option<Values> {
+        let token = self.next()?;
+        let constant = |number: i64| Values::same(Value::exactly(number));
+        Some(match token.text.as_str() {
+            "(" => self.ternary().filter(|_| self.eat(")"))?,
+            "!" | "not" => Values(self.deeper(Self::operand)?.0.iter().map(|v| Value::Truth(!v.truth())).collect()),
+            "+" | "-" => constant(0).apply(&token.text, &self.deeper(Self::operand)?),
+            "~" => constant(-1).apply("-", &self.deeper(Self::operand)?),
+            "true" => constant(1),
+            "false" => constant(0),
+            "defined" => {
+                let has_parentheses = self.eat("(");
+                let name = self.next().filter(|_| !has_parentheses || self.eat(")"))?;
+                let defined = match self.chosen(&name.text) {
+                    Some(meaning) => self.unit.definedness(&name.text, meaning, name.place),
+                    None => self.unit.is_defined(&name.text, name.place),
+                };
+                Values(defined.cells().iter().copied().map(Value::Truth).collect())
+            }
+            _ if token.is_name() => self.name(token)?,
+            _ if token.kind == TokenKind::Punctuation => return None,
+            literal => parse_integer(literal).map_or(Values::same(Value::UNKNOWN), constant),
+        })
+    }
+
+    fn chosen(&self, name: &str) -> Option<&'a Meaning> {
+        self.choices.iter().find(|(chosen, _)| chosen == name).map(|(_, meaning)| meaning)
+    }
+
+    /// A name that expansion has left.
+    fn name(&mut self, name: &Token) -> Option<Values> {
+        if self.eat("(") {
+            let mut depth = 1;
+            let mut arguments = String::new();
+            while depth > 0 {
+                let token = self.next()?;
+                depth += i32::from(token.text == "(") - i32::from(token.text == ")");
+                arguments.push_str(if depth > 0 { &token.text } else { "" });
+            }
+            let truth = self.unit.predefined_call(&name.text, &arguments);
+            return Some(truth.map_or(Values::same(Value::UNKNOWN), |truth| {
+                Values(truth.cells().iter().copied().map(Value::Truth).collect())
+            }));
+        }
+        let only = || self.unit.meanings(&name.text, name.place, &self.unit.everywhere).pop().map(|found| found.0);
+        Some(match self.chosen(&name.text).cloned().or_else(only)? {
+            Meaning::Unknown => Values(self.unit.predefined(&name.text, name.place).iter().map(|p| p.value).collect()),
+            _ => Values::same(Value::exactly(0)),
+        })
+    }
+}

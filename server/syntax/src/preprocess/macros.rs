@@ -1,0 +1,92 @@
+//! Every `#define` and `#undef` of a unit, in order, so that a name can be looked up as of any place.
+
+use std::sync::Arc;
+
+use cuda_lsp_model::{Certainty, Presence};
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::Place;
+use super::branches::Branches;
+use super::directive::Macro;
+
+/// More definitions than this in doubt at once leave the rest unknown.
+const MOST_MEANINGS: usize = 24;
+
+#[derive(Clone)]
+pub(super) enum Meaning {
+    Defined(Arc<Macro>),
+    Undefined,
+    /// The code does not say: the toolkit or the build may define it.
+    Unknown,
+}
+
+struct Event {
+    place: Place,
+    meaning: Meaning,
+}
+
+struct History {
+    /// When the code first defined the name, even in an arm that no cell takes.
+    owned_from: u32,
+    events: Vec<Event>,
+}
+
+#[derive(Default)]
+pub(super) struct Macros(FxHashMap<SmolStr, History>);
+
+impl Macros {
+    /// A name that the code defines under some condition is taken to be undefined where that fails.
+    pub fn own(&mut self, name: &SmolStr, time: u32) {
+        self.0.entry(name.clone()).or_insert(History { owned_from: time, events: Vec::new() });
+    }
+
+    pub fn record(&mut self, name: &SmolStr, place: Place, meaning: Meaning) {
+        let history = self.0.entry(name.clone()).or_insert(History { owned_from: u32::MAX, events: Vec::new() });
+        history.events.push(Event { place, meaning });
+    }
+
+    pub fn is_mentioned(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    pub fn is_owned(&self, name: &str, place: Place) -> bool {
+        self.0.get(name).is_some_and(|history| history.owned_from <= place.time)
+    }
+
+    /// What `name` means at `place`, and in which of the cells `within`, newest definition first.
+    pub fn meanings(&self, name: &str, place: Place, branches: &Branches, within: &Presence) -> Vec<(Meaning, Presence)> {
+        let events = self.0.get(name).map_or(&[][..], |history| &history.events);
+        let events = &events[..events.partition_point(|event| event.place.time <= place.time)];
+        let mut meanings = Vec::new();
+        let mut rest = within.clone();
+        let mut last_else = None;
+        for (age, event) in events.iter().rev().take(MOST_MEANINGS).enumerate() {
+            let Some(seen) = branches.seen_from(event.place.branch, place.branch) else {
+                meanings.push((event.meaning.clone(), rest));
+                return meanings;
+            };
+            let here = rest.and(&seen);
+            if here.best() > Certainty::No {
+                meanings.push((event.meaning.clone(), here));
+            }
+            rest = rest.and_not(&seen);
+            let branch = branches.get(event.place.branch);
+            let in_same_conditional = |event: &Event| branches.get(event.place.branch).conditional == branch.conditional;
+            if branch.is_else {
+                last_else = Some(branch.conditional);
+            } else if last_else == Some(branch.conditional)
+                && !events.iter().rev().nth(age + 1).is_some_and(in_same_conditional)
+            {
+                // Every arm, `#else` too, defines it: whichever is taken, nothing older shows through.
+                let Some(parent) = branches.seen_from(branch.parent, place.branch) else { return meanings };
+                rest = rest.and_not(&parent);
+            }
+            if rest.best() == Certainty::No {
+                return meanings;
+            }
+        }
+        meanings.push((Meaning::Unknown, rest));
+        meanings
+    }
+}

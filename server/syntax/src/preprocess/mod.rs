@@ -1,0 +1,28 @@
+//! A preprocessor that follows every cell of a matrix in one pass.
+//!
+//! [`Unit::read`] walks the directives of a file and its headers, and keeps the history of every macro.
+//! [`Unit::tokens`] then expands any stretch of any of those files, as it stood at that point of the walk.
+
+mod branches;
+mod condition;
+mod directive;
+mod expand;
+mod macros;
+mod nv_target;
+mod predefined;
+mod token;
+mod unit;
+mod value;
+mod walk;
+
+#[cfg(test)]
+mod tests;
+
+pub(crate) use directive::{DirectiveKind, Directives, scan_directives};
+pub use directive::{Word, included_names};
+pub use predefined::is_standard_header;
+pub use token::Token;
+pub(crate) use token::{Place, mark_asides};
+pub use unit::{Arm, Conditional, Headers, Include, Language, Options, RuledOut, Unit, Visit};
+pub use value::parse_integer;
+pub(crate) use value::exact_operation;

@@ -1,0 +1,160 @@
+//! The macros that nvcc and the toolkit's headers define in each cell.
+
+use cuda_lsp_model::api::{Entry, Kind};
+use cuda_lsp_model::{Arch, Cell, Certainty, Presence, Release, Suffix, toolkits};
+
+use super::value::{Value, parse_integer};
+use super::{Language, Place, Unit};
+
+#[derive(Clone, Copy)]
+pub(super) struct Predefined {
+    pub defined: Certainty,
+    pub value: Value,
+}
+
+const UNDEFINED: Predefined = Predefined { defined: Certainty::No, value: Value::Between(0, 0) };
+const UNKNOWN: Predefined = Predefined { defined: Certainty::Maybe, value: Value::UNKNOWN };
+
+fn defined_as(value: Value) -> Predefined {
+    Predefined { defined: Certainty::Yes, value }
+}
+
+fn number(value: Option<impl Into<i64>>) -> Predefined {
+    value.map_or(UNDEFINED, |value| defined_as(Value::exactly(value)))
+}
+
+/// Set by other vendors' compilers, or by builds for their GPUs.
+fn is_foreign(name: &str) -> bool {
+    const COMPILERS: [&str; 9] = [
+        "__CUDA__",
+        "__CUDACC_RTC__",
+        "__NVCOMPILER",
+        "__NVCOMPILER_CUDA__",
+        "_NVHPC_CUDA",
+        "__AMDGCN__",
+        "__SYCL_DEVICE_ONLY__",
+        "__OPENCL_VERSION__",
+        "__METAL_VERSION__",
+    ];
+    let is_vendor = |part: &str| matches!(part, "HIP" | "HIPCC" | "HIPBLAS" | "ROCM" | "HCC" | "MUSA" | "MUSACC");
+    let is_negated = |part: &str| matches!(part, "NVIDIA" | "NVCC" | "CUDA" | "NO" | "NOT" | "DISABLE" | "WITHOUT");
+    COMPILERS.contains(&name)
+        || name.starts_with("__gfx")
+        || name.split('_').any(is_vendor) && !name.split('_').any(is_negated)
+}
+
+/// A header of C, C++ or POSIX, which defines nothing of CUDA's.
+pub fn is_standard_header(name: &str) -> bool {
+    const C: &str = "assert complex ctype dlfcn errno fcntl fenv float inttypes limits locale math memory pthread \
+        signal stdarg stdbool stddef stdint stdio stdlib string time unistd";
+    let is_c = name.strip_suffix(".h").is_some_and(|stem| C.split(' ').any(|known| known == stem));
+    is_c || name.starts_with("sys/") || !name.contains(['.', '/'])
+}
+
+/// The value of a library's version macro. Updates of a release may raise its last digits.
+fn library_version(entry: &Entry, release: Release) -> Value {
+    let value_at = |release: &Release| entry.detail_at(*release).and_then(parse_integer);
+    let is_whole = entry.name.ends_with("_VERSION");
+    match value_at(&release) {
+        Some(_) if entry.name.ends_with("_PATCH") || entry.name.ends_with("_BUILD") => Value::Between(0, 999),
+        Some(value) => Value::exactly(value),
+        None if is_whole || entry.name.ends_with("_MAJOR") => {
+            let releases = || toolkits::all().iter().map(|toolkit| toolkit.release);
+            let before = releases().filter(|other| *other < release).filter_map(|other| value_at(&other)).next_back();
+            let after = releases().filter(|other| *other > release).find_map(|other| value_at(&other));
+            Value::Between(before.unwrap_or(1), after.unwrap_or(i64::from(i32::MAX)))
+        }
+        None => Value::UNKNOWN,
+    }
+}
+
+fn family_macro(cell: Cell, wanted: impl Fn(Suffix) -> bool) -> Option<i64> {
+    let arch = cell.arch.filter(|arch| wanted(arch.suffix) && cell.release >= Release::new(12, 9))?;
+    Some(arch.macro_value() as i64)
+}
+
+impl Unit<'_> {
+    /// Code defines these away for other compilers. With nvcc they keep their meaning.
+    pub(super) fn is_cuda_keyword(&self, name: &str) -> bool {
+        self.options.language == Language::Cuda
+            && matches!(name, "__global__" | "__device__" | "__host__" | "__shared__" | "__launch_bounds__")
+    }
+
+    /// What a name that the code does not define at `place` stands for, cell by cell.
+    pub(super) fn predefined(&self, name: &str, place: Place) -> Vec<Predefined> {
+        let cells = self.matrix.cells().iter().copied();
+        if self.of_compiler(name, self.matrix.cells()[0], place).is_some() {
+            return cells.filter_map(|cell| self.of_compiler(name, cell, place)).collect();
+        }
+        if let Some(entry) = self.index.get(name).filter(|entry| entry.kind == Kind::Macro) {
+            let is_included = self.includes_library(entry.library);
+            let of_release = |cell: Cell| match entry.status_at(cell.release).missing() {
+                Certainty::Yes => UNDEFINED,
+                Certainty::No if name.contains("_VER") || name.contains("_M") => Predefined {
+                    defined: if is_included { Certainty::Yes } else { Certainty::Likely },
+                    value: library_version(&entry, cell.release),
+                },
+                Certainty::No => defined_as(Value::UNKNOWN),
+                missing => Predefined { defined: !missing, value: Value::UNKNOWN },
+            };
+            return cells.map(of_release).collect();
+        }
+        let is_reserved = name.starts_with('_');
+        let everywhere = if self.macros.is_owned(name, place) || is_foreign(name) {
+            UNDEFINED
+        } else if self.options.lists_every_define && !is_reserved && self.foreign_header_from.is_none() {
+            Predefined { defined: Certainty::Unlikely, value: Value::Truth(Certainty::Unlikely) }
+        } else {
+            UNKNOWN
+        };
+        vec![everywhere; self.matrix.cells().len()]
+    }
+
+    fn of_compiler(&self, name: &str, cell: Cell, place: Place) -> Option<Predefined> {
+        let is_cuda = self.options.language == Language::Cuda;
+        let with_nvcc = |value: Predefined| if is_cuda { value } else { UNDEFINED };
+        let since = |time: Option<u32>| time.is_some_and(|time| time <= place.time);
+        let version = |is_seen: bool| number(is_seen.then_some(cell.release.macro_value() as i64));
+        if let Some(feature) = name.strip_prefix("__CUDA_ARCH_FEAT_SM").and_then(|rest| rest.strip_suffix("_ALL")) {
+            let wanted = format!("{feature}a").parse::<Arch>().ok()?;
+            return Some(number((cell.arch == Some(wanted)).then_some(1)));
+        }
+        Some(match name {
+            "CUDART_VERSION" => version(is_cuda || since(self.runtime_header_from)),
+            "CUDA_VERSION" => version(since(self.driver_header_from)),
+            "__CUDACC__" | "__NVCC__" => with_nvcc(number(Some(1))),
+            "__CUDACC_VER_MAJOR__" | "__CUDA_API_VER_MAJOR__" => with_nvcc(number(Some(cell.release.major))),
+            "__CUDACC_VER_MINOR__" | "__CUDA_API_VER_MINOR__" => with_nvcc(number(Some(cell.release.minor))),
+            "__CUDACC_VER_BUILD__" => with_nvcc(defined_as(Value::Between(1, 999))),
+            "__CUDA_ARCH__" => number(cell.arch.map(|arch| arch.macro_value() as i64)),
+            "__CUDA_ARCH_SPECIFIC__" => number(family_macro(cell, |suffix| suffix == Suffix::Specific)),
+            "__CUDA_ARCH_FAMILY_SPECIFIC__" => number(family_macro(cell, |suffix| suffix != Suffix::None)),
+            "__CUDA_ARCH_LIST__" if cell.release < Release::new(11, 5) => UNDEFINED,
+            "__CUDA_ARCH_LIST__" => {
+                // In `#if` the commas are operators, so the list stands for its last and highest member.
+                let built = self.matrix.archs().iter().filter(|arch| toolkits::builds(cell.release, **arch));
+                let highest = built.map(|arch| arch.macro_value() as i64).max();
+                let is_single = self.matrix.archs().len() == 1;
+                with_nvcc(if is_single { number(highest) } else { defined_as(Value::UNKNOWN) })
+            }
+            "__cplusplus" if self.options.language == Language::C => UNDEFINED,
+            "__cplusplus" => defined_as(Value::Between(199_711, 209_999)),
+            _ => return None,
+        })
+    }
+
+    /// A function-like macro of the compiler, applied to `arguments`.
+    pub(super) fn predefined_call(&self, name: &str, arguments: &str) -> Option<Presence> {
+        let wanted = parse_integer(arguments);
+        match name {
+            "__CUDA_HAS_ARCH_SPECIFIC" => {
+                Some(self.matrix.presence(|cell| family_macro(cell, |suffix| suffix == Suffix::Specific) == wanted.map(|n| n * 10)))
+            }
+            "__has_include" => {
+                let headers = cuda_lsp_model::device::overloads(arguments).first()?;
+                Some(self.matrix.presence(|cell| !headers.fails(cell.release, |found| found.declared == cuda_lsp_model::device::ArchSpan::NONE)))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! A token of code, with the cells in which it is compiled.
+
+use std::ops::Range;
+
+use cuda_lsp_model::{Presence, Span};
+use smol_str::SmolStr;
+
+use super::branches::BranchId;
+use crate::TokenKind;
+
+/// A point of the walk: how many directives came before it, and under which conditions it lies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Place {
+    pub time: u32,
+    pub branch: BranchId,
+}
+
+#[derive(Clone, Debug)]
+pub struct Token {
+    pub kind: TokenKind,
+    pub text: SmolStr,
+    /// Where it is written or, if it comes from a macro's body, where that macro is used.
+    pub span: Span,
+    pub presence: Presence,
+    pub is_from_macro: bool,
+    /// In an alternative whose brackets repeat those of an earlier one, so that its brackets do not count.
+    pub(crate) is_aside: bool,
+    /// Met inside its own expansion, so never expanded again.
+    pub(crate) is_final: bool,
+    pub(crate) place: Place,
+}
+
+impl Token {
+    pub(crate) fn new(kind: TokenKind, text: &str, span: Span, presence: &Presence, place: Place) -> Self {
+        let (text, presence) = (text.into(), presence.clone());
+        Self { kind, text, span, presence, is_from_macro: false, is_aside: false, is_final: false, place }
+    }
+
+    /// A token that the macro named by `self` makes.
+    pub(super) fn makes(&self, kind: TokenKind, text: SmolStr) -> Self {
+        Self { kind, text, is_from_macro: true, is_final: false, ..self.clone() }
+    }
+
+    pub fn is_name(&self) -> bool {
+        self.kind == TokenKind::Name
+    }
+}
+
+/// Of alternatives that leave brackets open or close outer ones, only the first gives the code its structure.
+pub(crate) fn mark_asides(tokens: &mut [Token], alternatives: impl IntoIterator<Item = Range<usize>>) {
+    let mut is_structure_set = false;
+    for alternative in alternatives {
+        let tokens = &mut tokens[alternative];
+        let step = |token: &Token| match token.text.as_str() {
+            "(" | "{" | "[" => 1,
+            ")" | "}" | "]" => -1,
+            _ => 0,
+        };
+        if tokens.iter().filter(|token| !token.is_aside).map(step).sum::<i64>() != 0 {
+            tokens.iter_mut().for_each(|token| token.is_aside |= is_structure_set);
+            is_structure_set = true;
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! A file with its headers, after the walk over their directives.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cuda_lsp_model::api::{ApiIndex, Library};
+use cuda_lsp_model::{Certainty, Matrix, Presence, Span};
+
+use super::branches::Branches;
+use super::expand::{Expander, Stop};
+use super::macros::{Macros, Meaning};
+use super::{Place, Token, Word, mark_asides};
+use crate::limits::Refusal;
+use crate::{Lexer, Source};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Language {
+    #[default]
+    Cuda,
+    Cxx,
+    C,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub language: Language,
+    /// `NAME` or `NAME=VALUE`.
+    pub defines: Vec<String>,
+    pub undefines: Vec<String>,
+    /// `defines` is the build's own list, so other macros are probably not set.
+    pub lists_every_define: bool,
+    /// The file is a header, and nothing is known of what is included before it.
+    pub is_lone_header: bool,
+}
+
+/// Finds a project's own headers. Those of the toolkit and the system are not read: the tables stand for them.
+pub trait Headers {
+    fn find(&self, name: &str, is_quoted: bool, includer: &Path) -> Option<Arc<Source>>;
+}
+
+/// The code between two directives.
+pub(super) struct Segment {
+    pub span: Span,
+    pub presence: Presence,
+    pub place: Place,
+}
+
+/// An `#if`, `#elif` or `#else` with its code.
+pub struct Arm {
+    pub directive: Span,
+    /// Empty for `#else`.
+    pub condition: Vec<Word>,
+    pub body: Span,
+    pub presence: Presence,
+    pub(super) place: Place,
+}
+
+pub struct Conditional {
+    /// Where the `#if` itself is reached.
+    pub presence: Presence,
+    pub arms: Vec<Arm>,
+}
+
+pub struct Include {
+    pub name: String,
+    pub span: Span,
+    pub presence: Presence,
+    pub is_read: bool,
+}
+
+/// An `#error` or `static_assert` by which the code says that it does not support some cells.
+pub struct RuledOut {
+    pub span: Span,
+    pub cells: Presence,
+}
+
+/// One reading of one file. A file that no cell includes has none.
+pub struct Visit {
+    pub source: Arc<Source>,
+    pub presence: Presence,
+    /// Inner ones first.
+    pub conditionals: Vec<Conditional>,
+    pub includes: Vec<Include>,
+    pub ruled_out: Vec<RuledOut>,
+    pub(super) segments: Vec<Segment>,
+}
+
+pub struct Unit<'a> {
+    pub matrix: &'a Matrix,
+    pub index: &'a ApiIndex,
+    pub options: &'a Options,
+    /// For each file its widest reading. The first is the file that the walk started from.
+    pub visits: Vec<Visit>,
+    /// The cells that no `#error` rules out.
+    pub viable: Presence,
+    pub(super) everywhere: Presence,
+    pub(super) macros: Macros,
+    pub(super) branches: Branches,
+    /// The names of the headers that are included, read or not.
+    pub(super) header_names: Vec<String>,
+    /// When a header first came that may define `CUDART_VERSION`, `CUDA_VERSION`, or anything at all.
+    pub(super) runtime_header_from: Option<u32>,
+    pub(super) driver_header_from: Option<u32>,
+    pub(super) foreign_header_from: Option<u32>,
+}
+
+impl Unit<'_> {
+    pub fn visit_of(&self, path: &Path) -> Option<usize> {
+        self.visits.iter().position(|visit| visit.source.path == path)
+    }
+
+    pub fn includes_library(&self, library: Library) -> bool {
+        let is_implied = library == Library::Runtime && self.options.language == Language::Cuda;
+        is_implied || self.header_names.iter().any(|name| library.has_header(name))
+    }
+
+    /// Whether the code or the build defines `name` anywhere.
+    pub fn has_macro(&self, name: &str) -> bool {
+        self.macros.is_mentioned(name)
+    }
+
+    /// Whether no cell has a definition of `name` when the condition of `arm` is read.
+    pub fn is_undefined_at(&self, name: &str, arm: &Arm) -> bool {
+        self.is_defined(name, arm.place).best() == Certainty::No
+    }
+
+    /// The names that a condition rests on, through the code's own macros.
+    pub fn names_behind(&self, arm: &Arm) -> Vec<smol_str::SmolStr> {
+        let mut names: Vec<_> = arm.condition.iter().map(|word| word.text.clone()).collect();
+        let mut next = 0;
+        while next < names.len().min(500) {
+            for (meaning, _) in self.meanings(&names[next].clone(), arm.place, &self.everywhere) {
+                let Meaning::Defined(definition) = meaning else { continue };
+                for word in &definition.body {
+                    if !names.contains(&word.text) {
+                        names.push(word.text.clone());
+                    }
+                }
+            }
+            next += 1;
+        }
+        names
+    }
+
+    pub(super) fn meanings(&self, name: &str, place: Place, within: &Presence) -> Vec<(Meaning, Presence)> {
+        self.macros.meanings(name, place, &self.branches, within)
+    }
+
+    /// The code of `span` in one file, expanded, without what no cell compiles.
+    pub fn tokens(&self, visit: usize, span: Span) -> Result<Vec<Token>, Refusal> {
+        let visit = &self.visits[visit];
+        let text = &visit.source.text;
+        let mut tokens = Vec::new();
+        let first = visit.segments.partition_point(|segment| segment.span.end <= span.start);
+        for segment in visit.segments[first..].iter().take_while(|segment| segment.span.start < span.end) {
+            let presence = segment.presence.and(&self.viable);
+            if presence.is_possible() {
+                let part = segment.span.start.max(span.start)..segment.span.end.min(span.end);
+                for lexeme in Lexer::within(text, part).without_comments() {
+                    tokens.push(Token::new(lexeme.kind, &text[lexeme.span.clone()], lexeme.span, &presence, segment.place));
+                }
+            }
+        }
+        for conditional in visit.conditionals.iter().filter(|conditional| conditional.arms.len() > 1) {
+            let at = |offset: usize| tokens.partition_point(|token: &Token| token.span.start < offset);
+            let arms: Vec<_> = conditional.arms.iter().map(|arm| at(arm.body.start)..at(arm.body.end)).collect();
+            mark_asides(&mut tokens, arms);
+        }
+        Expander::for_code(self).expand(tokens).map_err(|stop| match stop {
+            Stop::Refused(refusal) => refusal,
+            Stop::Choose(..) => unreachable!("only conditions choose"),
+        })
+    }
+}
