@@ -44,6 +44,22 @@ impl Library {
         }
     }
 
+    /// Whether including `header` declares this library's names.
+    pub fn has_header(self, header: &str) -> bool {
+        let starts: &[&str] = match self {
+            Self::Runtime => &["cuda_", "cublas", "cufft", "curand", "cusolver", "cusparse", "vector_", "cub/", "thrust/"],
+            Self::Driver => &["cuda.h", "cudaGL", "cudaEGL", "cudaD3D", "cudaVDPAU", "cudaProfiler", "cudaTypedefs"],
+            Self::Complex => &["cuComplex", "cublas", "cufft", "cusolver", "cusparse"],
+            Self::Blas => &["cublas", "cusolver"],
+            Self::BlasLt => &["cublasLt"],
+            Self::Sparse => &["cusparse", "cusolverSp"],
+            Self::Cub => &["cub/"],
+            Self::Thrust => &["thrust/"],
+            other => &[other.as_str()],
+        };
+        starts.iter().any(|start| header.starts_with(start))
+    }
+
     /// The folder of its manual on NVIDIA's site.
     pub fn manual(self) -> &'static str {
         match self {

@@ -1,0 +1,93 @@
+//! One expression, parsed by tree-sitter.
+
+use std::cell::RefCell;
+
+use tree_sitter::{Node, Parser};
+
+use super::{Code, Tokens};
+
+/// Longer expressions are unknown, which also bounds the recursion over them.
+const LONGEST: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Expression {
+    Number(String),
+    Name(String),
+    /// `a::b`, as its last name.
+    Qualified(String),
+    Member(Box<Self>, String),
+    Element(Box<Self>),
+    /// Also `dim3(1, 2)` and `int{3}`.
+    Call(Box<Self>, Vec<Self>),
+    Cast(String, Box<Self>),
+    Unary(String, Box<Self>),
+    Binary(Box<Self>, String, Box<Self>),
+    Choice(Box<[Self; 3]>),
+    SizeOf(String),
+    List(Vec<Self>),
+    Unknown,
+}
+
+thread_local! {
+    static PARSER: RefCell<Parser> = {
+        let mut parser = Parser::new();
+        parser.set_language(&tree_sitter_cuda::LANGUAGE.into()).expect("the grammar matches the library");
+        parser.into()
+    };
+}
+
+impl Code {
+    pub fn expression(&self, range: Tokens) -> Expression {
+        if range.len() == 1 && self.is_name(range.start) && !matches!(self.text(range.start), "true" | "false") {
+            return Expression::Name(self.text(range.start).to_owned());
+        }
+        if range.is_empty() || range.len() > LONGEST || !self.is_uniform(range.clone(), range.start) {
+            return Expression::Unknown;
+        }
+        let text = format!("auto _ = {};", self.spelling(range));
+        let tree = PARSER.with_borrow_mut(|parser| parser.parse(&text, None));
+        let value = tree.as_ref().filter(|tree| !tree.root_node().has_error()).and_then(|tree| {
+            tree.root_node().child(0)?.child_by_field_name("declarator")?.child_by_field_name("value")
+        });
+        value.and_then(|node| convert(node, &text)).unwrap_or(Expression::Unknown)
+    }
+}
+
+fn convert(node: Node, source: &str) -> Option<Expression> {
+    let text = |node: Node| source[node.byte_range()].to_owned();
+    let field = |name: &str| node.child_by_field_name(name);
+    let of = |node: Node| convert(node, source).unwrap_or(Expression::Unknown);
+    let part = |name: &str| field(name).map(|node| Box::new(of(node)));
+    let list = |node: Node| node.named_children(&mut node.walk()).map(of).collect::<Vec<_>>();
+    Some(match node.kind() {
+        "number_literal" => Expression::Number(text(node)),
+        "true" | "false" => Expression::Number(u8::from(node.kind() == "true").to_string()),
+        "identifier" | "this" | "type_identifier" | "primitive_type" => Expression::Name(text(node)),
+        "qualified_identifier" | "template_function" => match *part("name")? {
+            Expression::Name(name) | Expression::Qualified(name) => Expression::Qualified(name),
+            _ => return None,
+        },
+        "parenthesized_expression" => of(node.named_child(0)?),
+        "field_expression" => Expression::Member(part("argument")?, text(field("field")?)),
+        "subscript_expression" => Expression::Element(part("argument")?),
+        "call_expression" => {
+            let (callee, mut arguments) = (field("function")?, list(field("arguments")?));
+            match callee.child_by_field_name("arguments").and_then(|types| types.named_child(0)) {
+                Some(target) if text(callee.child_by_field_name("name")?).ends_with("_cast") => {
+                    Expression::Cast(text(target), arguments.pop()?.into())
+                }
+                _ => Expression::Call(of(callee).into(), arguments),
+            }
+        }
+        "compound_literal_expression" => Expression::Call(part("type")?, list(field("value")?)),
+        "cast_expression" => Expression::Cast(text(field("type")?), part("value")?),
+        "unary_expression" | "pointer_expression" => Expression::Unary(text(field("operator")?), part("argument")?),
+        "binary_expression" => Expression::Binary(part("left")?, text(field("operator")?), part("right")?),
+        "conditional_expression" => {
+            Expression::Choice([*part("condition")?, *part("consequence")?, *part("alternative")?].into())
+        }
+        "sizeof_expression" => Expression::SizeOf(text(field("type").or(field("value"))?).replace(['(', ')'], "").trim().to_owned()),
+        "initializer_list" => Expression::List(list(node)),
+        _ => return None,
+    })
+}
