@@ -5,6 +5,7 @@ mod lexer;
 pub mod limits;
 mod lines;
 pub mod preprocess;
+pub mod ptx;
 mod source;
 
 pub use lexer::{Lexeme, Lexer, TokenKind};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Mutex;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use cuda_lsp_model::Arch;
 use cuda_lsp_model::toolkits::IsaVersion;
 
@@ -41,9 +41,11 @@ impl Oracle {
     /// Whether ptxas accepts each probe, which has a line to itself.
     pub fn accepts(&self, arch: Arch, version: IsaVersion, probes: &[Probe]) -> Result<Vec<bool>> {
         const FIRST_LINE: usize = 5;
+        let mut accepted = vec![true; probes.len()];
         loop {
             let unparsable = self.unparsable.lock().expect("no panic").clone();
-            let mut accepted: Vec<bool> = probes.iter().map(|probe| !unparsable.contains(&probe.mnemonic)).collect();
+            accepted.iter_mut().zip(probes).for_each(|(verdict, probe)| *verdict &= !unparsable.contains(&probe.mnemonic));
+            let before = accepted.clone();
             let answer = self.run(arch, version, &module(probes, &accepted, version))?;
             let mut stopped_at = None;
             for message in answer.lines() {
@@ -57,7 +59,18 @@ impl Oracle {
             match stopped_at {
                 Some(position) => self.leave_out(&probes[position], probes, &answer),
                 None if answer.contains("%last") => return Ok(accepted),
-                None => bail!("ptxas stopped early for {arch} and {version}: {}", answer.lines().last().unwrap_or("")),
+                // Some errors make ptxas crash. The next run goes without the probes that it has rejected.
+                None if accepted != before => {}
+                None => {
+                    let reads_through = |last: &usize| {
+                        let answer = self.run(arch, version, &module(&probes[..=*last], &accepted, version));
+                        answer.is_ok_and(|answer| answer.contains("%last"))
+                    };
+                    let culprit = Vec::from_iter(0..probes.len()).partition_point(reads_through);
+                    ensure!(accepted.get(culprit) == Some(&true), "ptxas stops early for {arch} and {version}: {answer}");
+                    eprintln!("ptxas crashes for {arch} and {version} on {}", probes[culprit].text);
+                    accepted[culprit] = false;
+                }
             }
         }
     }
