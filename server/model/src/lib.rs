@@ -3,7 +3,9 @@
 pub mod api;
 mod arch;
 pub mod device;
+mod figures;
 mod finding;
+pub mod hardware;
 mod matrix;
 mod presence;
 pub mod ptx;
@@ -15,6 +17,7 @@ pub mod toolkits;
 pub mod words;
 
 pub use arch::{Arch, ArchError, ArchRequest, Suffix};
+pub use figures::Figures;
 pub use finding::{Edit, Finding, Fix, Severity, Span};
 pub use matrix::{Cell, Matrix};
 pub use presence::{Certainty, Presence};

@@ -5,9 +5,11 @@ mod entry;
 mod index;
 mod library;
 mod signature;
+mod successor;
 
 pub use crawled::{Crawled, CrawledName, Listing, OpenError};
 pub use entry::{Entry, Kind, Shape, SignatureChange, Status};
 pub use index::ApiIndex;
 pub use library::Library;
 pub use signature::{Parameter, Signature};
+pub use successor::{Successor, advice, successors};

@@ -29,8 +29,6 @@ pub struct Options {
     pub undefines: Vec<String>,
     /// `defines` is the build's own list, so other macros are probably not set.
     pub lists_every_define: bool,
-    /// The file is a header, and nothing is known of what is included before it.
-    pub is_lone_header: bool,
 }
 
 /// Finds a project's own headers. Those of the toolkit and the system are not read: the tables stand for them.
@@ -112,6 +110,11 @@ impl Unit<'_> {
     pub fn includes_library(&self, library: Library) -> bool {
         let is_implied = library == Library::Runtime && self.options.language == Language::Cuda;
         is_implied || self.header_names.iter().any(|name| library.has_header(name))
+    }
+
+    /// Whether it includes a header that was not read and is neither the toolkit's nor the system's.
+    pub fn has_foreign_headers(&self) -> bool {
+        self.foreign_header_from.is_some()
     }
 
     /// Whether the code or the build defines `name` anywhere.

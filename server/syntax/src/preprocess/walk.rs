@@ -58,7 +58,9 @@ impl<'a> Unit<'a> {
         headers: &dyn Headers,
     ) -> Result<Self, Refusal> {
         let everywhere = matrix.everywhere();
-        let from_start = options.is_lone_header.then_some(0);
+        // Nothing is known of what is included before a header that is read by itself.
+        let extension = source.path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
+        let from_start = (!matches!(extension.as_deref(), Some("cu" | "c" | "cc" | "cpp" | "cxx"))).then_some(0);
         let mut unit = Unit {
             matrix,
             index,

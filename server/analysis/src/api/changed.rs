@@ -1,0 +1,92 @@
+//! `api-changed`: a call that fits a function's signature in some releases and not in others.
+
+use cuda_lsp_model::api::{ApiIndex, Kind, Shape, Signature};
+use cuda_lsp_model::{Finding, Release, Rule, Severity, words};
+use cuda_lsp_syntax::cuda::Type;
+use cuda_lsp_syntax::preprocess::Language;
+
+use super::{ApiUse, Context, fixes, with_advice};
+use crate::severity::failure;
+
+/// Kinds of value that do not convert into each other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Number,
+    Record,
+    Pointer,
+}
+
+fn class_of(index: &ApiIndex, of: &Type) -> Option<Class> {
+    match index.get(&of.name).as_ref().and_then(|entry| entry.shape()) {
+        _ if of.indirections > 0 => Some(Class::Pointer),
+        Some(Shape::Record(_)) => Some(Class::Record),
+        Some(Shape::Pointer) => Some(Class::Pointer),
+        Some(Shape::Enum | Shape::Number) => Some(Class::Number),
+        None => of.is_number().then_some(Class::Number),
+    }
+}
+
+fn fits(index: &ApiIndex, signature: &Signature, arguments: &[Option<Class>], is_cxx: bool) -> bool {
+    let converts = |(parameter, argument): (&cuda_lsp_model::api::Parameter, &Option<Class>)| {
+        let name = parameter.type_name.trim_start_matches("const ").trim_start_matches("struct ").to_owned();
+        let wanted = class_of(index, &Type { indirections: name.contains(['*', '[']).into(), name });
+        match (*argument, wanted) {
+            // Zero is a pointer, `dim3` is made from a number, and C only warns of a pointer used as a number.
+            (Some(Class::Number), Some(Class::Record)) => parameter.type_name.contains("dim3"),
+            (Some(Class::Pointer), Some(Class::Number)) => !is_cxx,
+            (Some(Class::Record), Some(Class::Number | Class::Pointer)) | (Some(Class::Pointer), Some(Class::Record)) => false,
+            _ => true,
+        }
+    };
+    signature.takes(arguments.len()) && signature.parameters.iter().zip(arguments).all(converts)
+}
+
+pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
+    let (program, matrix, entry) = (&context.facts.program, context.facts.matrix, &usage.entry);
+    let (code, index) = (&program.code, program.unit.index);
+    if entry.kind != Kind::Function || entry.signature_changes(index.releases()).is_empty() {
+        return None;
+    }
+    let call = code.call(usage.token)?;
+    if !code.is_uniform(code.inside(call.open), usage.token) || code.has(code.inside(call.open), "...") {
+        return None;
+    }
+    let classes: Vec<_> = call.arguments.iter().map(|at| class_of(index, &program.type_of(code, at.clone())?)).collect();
+    let is_cxx = program.unit.options.language != Language::C;
+    let verdict = |release: Release| {
+        let signatures = entry.signatures_at(release, is_cxx);
+        let is_known = index.releases_from_headers().contains(&release) || release > matrix.newest().min(*index.releases_from_headers().last()?);
+        (is_known && !signatures.is_empty()).then(|| signatures.iter().any(|signature| fits(index, signature, &classes, is_cxx)))
+    };
+    // A call that fits no release is a plain mistake, or one that we misread. The compiler will say.
+    let fitting: Vec<Release> = index.releases().iter().copied().filter(|release| verdict(*release) == Some(true)).collect();
+    fitting.first()?;
+    let misfits = |release: Release| verdict(release) == Some(false);
+    let (release, severity, releases) = match failure(matrix, &matrix.narrow(&usage.presence, |cell| misfits(cell.release)), matrix.releases_guessed) {
+        Some(failure) => (failure.cells.last()?.release, failure.severity, matrix.releases_text(&failure.cells)),
+        None => context.breaks_later(usage, misfits).map(|release| (release, Severity::Warning, format!("{release} and newer")))?,
+    };
+    let forms = words::or(entry.signatures_at(release, is_cxx).iter().map(|signature| format!("`{}`", signature.parameter_text())));
+    let (named, target) = (context.named(usage), matrix.target_text());
+    let sentence = format!("This call does not fit {named} in CUDA {releases} ({target}). There it takes {forms}.");
+    let changed_in = index.releases().iter().copied().find(|release| Some(release) > fitting.last() && misfits(*release));
+    let fix = changed_in.filter(|changed| *changed <= release).and_then(|changed| fixes::rewrite(context, usage, changed));
+    Some(Finding::new(Rule::ApiChanged, severity, usage.span.clone(), with_advice(sentence, entry)).with_fixes(fix))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::check_marked;
+
+    #[test]
+    fn a_call_is_held_against_each_releases_signatures() {
+        check_marked("12.9..13.0 sm_80", r"
+            void f(void *p, int device, cudaMemLocation where, cudaStream_t s, cudaGraphExec_t *e, cudaGraph_t g) {
+              cudaMemPrefetchAsync(p, 1, device, s);
+            //^^^^^^^^^^^^^^^^^^^^ error: api-changed
+              cudaMemPrefetchAsync(p, 1, where, 0, s);
+              cudaGraphInstantiate(e, g, 0, 0, 0);
+              cudaMemAdvise(p, 1, cudaMemAdviseSetReadMostly, unknown());
+            }");
+    }
+}

@@ -1,0 +1,144 @@
+//! Finds the tokens that mean a name of the index, and not something of the project's own.
+
+use std::rc::Rc;
+
+use cuda_lsp_model::api::{Entry, Kind, Library};
+use cuda_lsp_model::{Certainty, Presence, Span};
+use cuda_lsp_syntax::cuda::{Code, DeclarationKind, Program};
+use rustc_hash::FxHashMap;
+
+pub(crate) struct ApiUse {
+    pub token: usize,
+    pub span: Span,
+    pub entry: Rc<Entry>,
+    /// Where the compiler has to find the name.
+    pub presence: Presence,
+}
+
+struct Finder<'a> {
+    program: &'a Program<'a>,
+    entries: FxHashMap<String, Option<Rc<Entry>>>,
+    /// `cub` or `thrust`, after `using namespace`.
+    open_namespaces: Vec<&'a str>,
+}
+
+/// In the order of the text.
+pub(crate) fn uses(program: &Program) -> Vec<ApiUse> {
+    let mut finder = Finder { program, entries: Default::default(), open_namespaces: Vec::new() };
+    let mut found: Vec<ApiUse> = (0..program.code.tokens.len()).filter_map(|token| finder.use_at(token)).collect();
+    found.sort_by(|a, b| (a.span.start, &a.entry.name).cmp(&(b.span.start, &b.entry.name)));
+    found.dedup_by(|later, first| {
+        let is_repeat = later.span == first.span && later.entry.name == first.entry.name;
+        if is_repeat {
+            first.presence = first.presence.or(&later.presence);
+        }
+        is_repeat
+    });
+    found
+}
+
+/// In a template, a call is not looked up before instantiation if an argument's type rests on a parameter.
+pub(crate) fn is_dependent_call(program: &Program, code: &Rc<Code>, name: usize) -> bool {
+    let Some(call) = code.call(name).filter(|_| code.function_at(name).is_some_and(|f| f.is_template)) else { return false };
+    (name + 1..code.partner(call.open)).filter(|at| code.is_name(*at) && !code.is_member_access(*at)).take(100).any(|at| {
+        let declared = program.resolve(code, code.text(at), at);
+        let is_parameter = declared.iter().any(|found| found.declaration.kind == DeclarationKind::TemplateParameter);
+        is_parameter || code.text(at) == "this" || !declared.is_empty() && program.type_of(code, at..at + 1).is_none()
+    })
+}
+
+impl<'a> Finder<'a> {
+    fn entry(&mut self, name: &str) -> Option<Rc<Entry>> {
+        if let Some(known) = self.entries.get(name) {
+            return known.clone();
+        }
+        self.entries.entry(name.to_owned()).or_insert(self.program.unit.index.get(name).map(Rc::new)).clone()
+    }
+
+    fn use_at(&mut self, token: usize) -> Option<ApiUse> {
+        let program = self.program;
+        let code = &program.code;
+        let name = code.tokens.get(token).filter(|token| token.is_name())?.text.as_str();
+        if matches!(name, "cub" | "thrust") && code.before(token) == "namespace" && code.text(token + 1) == ";" {
+            self.open_namespaces.push(name);
+            self.open_namespaces.dedup();
+        }
+        let mut presence = code.tokens[token].presence.clone();
+        let entry = if code.is_member_access(token) {
+            self.field(token)?
+        } else {
+            let entry = match code.qualifiers(token)[..] {
+                [] => self.unqualified(token).or_else(|| {
+                    presence = presence.at_most(Certainty::Likely);
+                    self.open_namespaces.clone().iter().take(2).find_map(|namespace| self.of_namespace(namespace, name))
+                })?,
+                [namespace @ ("cub" | "thrust")] => self.of_namespace(namespace, name)?,
+                [scope] => self.entry(name).filter(|entry| entry.kind == Kind::Enumerator && self.entry(scope).is_some())?,
+                _ => return None,
+            };
+            presence = self.without_own(token, &entry, presence)?;
+            entry
+        };
+        if !entry.is_uneventful() && is_dependent_call(program, code, token) {
+            presence = presence.at_most(Certainty::Maybe);
+        }
+        presence.is_possible().then(|| ApiUse { token, span: code.tokens[token].span.clone(), entry, presence })
+    }
+
+    fn field(&mut self, token: usize) -> Option<Rc<Entry>> {
+        let (program, code) = (self.program, &self.program.code);
+        let name = code.text(token);
+        if name.len() == 1 || code.text(token + 1) == "(" || program.unit.index.fields_called(name).is_empty() {
+            return None;
+        }
+        let receiver = program.receiver_type(code, token)?;
+        let entry = self.entry(&format!("{}.{name}", program.record_name(&receiver.name)))?;
+        let is_own = |found: &cuda_lsp_syntax::cuda::Declared| found.declaration.kind != DeclarationKind::Value;
+        (!program.declared(&receiver.name).iter().any(is_own)).then_some(entry)
+    }
+
+    fn unqualified(&mut self, token: usize) -> Option<Rc<Entry>> {
+        let code = &self.program.code;
+        let name = code.text(token);
+        let entry = self.entry(name)?;
+        let is_prefixed = ["cu", "CU", "nv", "NV", "PFN_cu"].iter().any(|prefix| name.starts_with(prefix));
+        let is_meant = match name {
+            "texture" | "surface" => code.angle_end(token + 1).is_some() && self.program.unit.includes_library(entry.library),
+            _ => is_prefixed || self.program.unit.includes_library(entry.library),
+        };
+        is_meant.then_some(entry)
+    }
+
+    /// A project that brings its own CUB or Thrust does not depend on the toolkit's.
+    fn of_namespace(&mut self, namespace: &str, name: &str) -> Option<Rc<Entry>> {
+        let entry = self.entry(&format!("{namespace}::{name}"))?;
+        let mut includes = self.program.unit.visits.iter().flat_map(|visit| &visit.includes);
+        let is_own = includes.any(|found| found.is_read && [Library::Cub, Library::Thrust].iter().any(|l| l.has_header(&found.name)));
+        (!is_own).then_some(entry)
+    }
+
+    /// Drops the cells in which the project declares the name itself.
+    fn without_own(&self, token: usize, entry: &Entry, presence: Presence) -> Option<Presence> {
+        let (program, code) = (self.program, &self.program.code);
+        let name = code.text(token);
+        let is_declarator = code.function_at(token).is_some_and(|function| function.name == token && function.body.is_some());
+        if is_declarator || code.declaration_at(token).is_some() {
+            return None;
+        }
+        // Reading the headers' declarations costs time, and only a name with a history can get a finding.
+        if entry.is_uneventful() && code.declarations_of(name).next().is_none() {
+            return Some(presence);
+        }
+        let mut own = program.resolve(code, name, token);
+        if code.before(token) == "::" && entry.name.contains("::") {
+            // `cub::Max` is the project's only if the project adds to that namespace.
+            let opening = format!("namespace {}", code.text(token - 2));
+            let opens = |text: &str| text.match_indices(&opening).any(|(at, _)| text[at + opening.len()..].trim_start().starts_with('{'));
+            own.retain(|found| !found.declaration.is_local);
+            if !own.is_empty() && !program.unit.visits.iter().any(|visit| opens(&visit.source.text)) {
+                own.clear();
+            }
+        }
+        Some(own.iter().fold(presence, |presence, found| presence.without(found.presence())))
+    }
+}
