@@ -6,6 +6,7 @@ use cuda_lsp_syntax::cuda::Type;
 use cuda_lsp_syntax::preprocess::Language;
 
 use super::{ApiUse, Context, fixes, with_advice};
+use crate::facts::Facts;
 use crate::severity::failure;
 
 /// Kinds of value that do not convert into each other.
@@ -41,10 +42,11 @@ fn fits(index: &ApiIndex, signature: &Signature, arguments: &[Option<Class>], is
     signature.takes(arguments.len()) && signature.parameters.iter().zip(arguments).all(converts)
 }
 
-pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
-    let (program, matrix, entry) = (&context.facts.program, context.facts.matrix, &usage.entry);
+/// The releases whose signatures a call does not fit. `None` unless it fits some other.
+pub(crate) fn misfits(facts: &Facts, usage: &ApiUse) -> Option<Vec<Release>> {
+    let (program, entry) = (&facts.program, &usage.entry);
     let (code, index) = (&program.code, program.unit.index);
-    if entry.kind != Kind::Function || entry.signature_changes(index.releases()).is_empty() {
+    if entry.kind != Kind::Function || entry.detail.changes().len() + entry.overloads.changes().len() < 2 {
         return None;
     }
     let call = code.call(usage.token)?;
@@ -53,15 +55,21 @@ pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
     }
     let classes: Vec<_> = call.arguments.iter().map(|at| class_of(index, &program.type_of(code, at.clone())?)).collect();
     let is_cxx = program.unit.options.language != Language::C;
-    let verdict = |release: Release| {
-        let signatures = entry.signatures_at(release, is_cxx);
-        let is_known = index.releases_from_headers().contains(&release) || release > matrix.newest().min(*index.releases_from_headers().last()?);
-        (is_known && !signatures.is_empty()).then(|| signatures.iter().any(|signature| fits(index, signature, &classes, is_cxx)))
+    let verdict = |release: &Release| {
+        let signatures = entry.signatures_at(*release, is_cxx);
+        let is_known = !signatures.is_empty() && index.releases_from_headers().contains(release);
+        is_known.then(|| (*release, signatures.iter().any(|signature| fits(index, signature, &classes, is_cxx))))
     };
+    let verdicts: Vec<(Release, bool)> = index.releases().iter().filter_map(verdict).collect();
     // A call that fits no release is a plain mistake, or one that we misread. The compiler will say.
-    let fitting: Vec<Release> = index.releases().iter().copied().filter(|release| verdict(*release) == Some(true)).collect();
-    fitting.first()?;
-    let misfits = |release: Release| verdict(release) == Some(false);
+    verdicts.iter().any(|(_, fits)| *fits).then(|| verdicts.iter().filter(|(_, fits)| !fits).map(|(release, _)| *release).collect())
+}
+
+pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
+    let (matrix, entry) = (context.facts.matrix, &usage.entry);
+    let is_cxx = context.facts.program.unit.options.language != Language::C;
+    let failing = misfits(context.facts, usage)?;
+    let misfits = |release: Release| failing.contains(&release);
     let (release, severity, releases) = match failure(matrix, &matrix.narrow(&usage.presence, |cell| misfits(cell.release)), matrix.releases_guessed) {
         Some(failure) => (failure.cells.last()?.release, failure.severity, matrix.releases_text(&failure.cells)),
         None => context.breaks_later(usage, misfits).map(|release| (release, Severity::Warning, format!("{release} and newer")))?,
@@ -69,7 +77,8 @@ pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
     let forms = words::or(entry.signatures_at(release, is_cxx).iter().map(|signature| format!("`{}`", signature.parameter_text())));
     let (named, target) = (context.named(usage), matrix.target_text());
     let sentence = format!("This call does not fit {named} in CUDA {releases} ({target}). There it takes {forms}.");
-    let changed_in = index.releases().iter().copied().find(|release| Some(release) > fitting.last() && misfits(*release));
+    let read = context.facts.program.unit.index.releases_from_headers().iter().copied();
+    let changed_in = read.rev().take_while(|release| misfits(*release)).last();
     let fix = changed_in.filter(|changed| *changed <= release).and_then(|changed| fixes::rewrite(context, usage, changed));
     Some(Finding::new(Rule::ApiChanged, severity, usage.span.clone(), with_advice(sentence, entry)).with_fixes(fix))
 }

@@ -13,6 +13,7 @@ use crate::facts::Facts;
 use crate::hover::Subject;
 use crate::statement::Written;
 use crate::{CudaReport, Hint};
+pub(crate) use changed::misfits;
 pub(crate) use fixes::version_guard;
 pub(crate) use uses::{ApiUse, is_dependent_call, uses};
 

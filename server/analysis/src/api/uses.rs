@@ -132,12 +132,7 @@ impl<'a> Finder<'a> {
         let mut own = program.resolve(code, name, token);
         if code.before(token) == "::" && entry.name.contains("::") {
             // `cub::Max` is the project's only if the project adds to that namespace.
-            let opening = format!("namespace {}", code.text(token - 2));
-            let opens = |text: &str| text.match_indices(&opening).any(|(at, _)| text[at + opening.len()..].trim_start().starts_with('{'));
-            own.retain(|found| !found.declaration.is_local);
-            if !own.is_empty() && !program.unit.visits.iter().any(|visit| opens(&visit.source.text)) {
-                own.clear();
-            }
+            own.retain(|found| !found.declaration.is_local && program.opens_namespace(code.text(token - 2)));
         }
         Some(own.iter().fold(presence, |presence, found| presence.without(found.presence())))
     }

@@ -1,33 +1,40 @@
 //! Where a header declares each of its names. Read without a matrix, so that every includer shares it.
 
 use cuda_lsp_model::{Presence, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::{Code, Declaration, DeclarationKind};
 use crate::preprocess::{DirectiveKind, Place, Token, mark_asides};
 use crate::{Lexer, Source};
 
-/// For each name, the stretches of text to expand in order to read its declarations.
 #[derive(Default)]
-pub(crate) struct Definitions(FxHashMap<SmolStr, Vec<Span>>);
+pub(crate) struct Definitions {
+    /// For each name, the stretches of text to expand in order to read its declarations.
+    spans: FxHashMap<SmolStr, Vec<Span>>,
+    pub namespaces: FxHashSet<SmolStr>,
+}
 
 impl Definitions {
     pub fn of(source: &Source) -> Self {
         let Ok(code) = Code::new(unexpanded_tokens(source)) else { return Self::default() };
         let mut found = Self::default();
         for declaration in code.declarations().iter().filter(|declaration| !declaration.is_local) {
-            let spans = found.0.entry(code.tokens[declaration.name].text.clone()).or_default();
+            let spans = found.spans.entry(code.tokens[declaration.name].text.clone()).or_default();
             let span = extent(&code, declaration);
             if declaration.kind != DeclarationKind::TemplateParameter && spans.last() != Some(&span) {
                 spans.push(span);
             }
         }
+        for keyword in (0..code.tokens.len()).filter(|at| code.text(*at) == "namespace" && code.before(*at) != "using") {
+            let path = code.tokens[keyword + 1..].iter().take_while(|token| token.is_name() || token.text == "::");
+            found.namespaces.extend(path.take(16).map(|token| token.text.clone()));
+        }
         found
     }
 
     pub fn spans(&self, name: &str) -> &[Span] {
-        self.0.get(name).map_or(&[], Vec::as_slice)
+        self.spans.get(name).map_or(&[], Vec::as_slice)
     }
 }
 

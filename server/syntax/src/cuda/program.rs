@@ -74,6 +74,11 @@ impl<'a> Program<'a> {
         self.unit.visits.iter().enumerate().filter(|(position, _)| *position != self.focus)
     }
 
+    /// Whether the file or one of its headers adds to a namespace.
+    pub fn opens_namespace(&self, name: &str) -> bool {
+        self.unit.visits.iter().any(|visit| visit.source.definitions().namespaces.contains(name))
+    }
+
     /// Every declaration of `name` outside functions, members too, in the file and its headers.
     pub fn declared(&self, name: &str) -> Rc<[Declared]> {
         if let Some(known) = self.declared.borrow().get(name) {
