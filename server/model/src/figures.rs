@@ -17,3 +17,25 @@ impl Figures {
         self.spill_stores > 0 || self.spill_loads > 0
     }
 }
+
+/// Counted from 1.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SourceLine {
+    pub path: std::path::PathBuf,
+    pub line: u32,
+}
+
+/// A kernel, or a function that was not inlined, as compiled for one architecture.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Compiled {
+    pub mangled: String,
+    pub is_kernel: bool,
+    pub figures: Figures,
+    pub place: Option<SourceLine>,
+    /// From `__launch_bounds__`.
+    pub most_threads: Option<u32>,
+    /// Bytes of local variables in the PTX, which spills come on top of.
+    pub local: u32,
+    /// The library code that those bytes belong to, such as `printf`.
+    pub local_owner: Option<String>,
+}

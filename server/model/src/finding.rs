@@ -65,3 +65,20 @@ impl Edit {
         Self::replace(offset..offset, text)
     }
 }
+
+/// `edits` are in order and do not overlap.
+pub fn apply_edits(text: &str, edits: &[Edit]) -> String {
+    String::from_utf8(apply_edits_to_bytes(text.as_bytes(), edits)).expect("edits lie between characters")
+}
+
+/// Keeps every other byte, UTF-8 or not.
+pub fn apply_edits_to_bytes(bytes: &[u8], edits: &[Edit]) -> Vec<u8> {
+    let (mut result, mut kept_from) = (Vec::with_capacity(bytes.len()), 0);
+    for edit in edits {
+        result.extend(&bytes[kept_from..edit.span.start]);
+        result.extend(edit.text.as_bytes());
+        kept_from = edit.span.end;
+    }
+    result.extend(&bytes[kept_from..]);
+    result
+}

@@ -17,8 +17,8 @@ pub mod toolkits;
 pub mod words;
 
 pub use arch::{Arch, ArchError, ArchRequest, Suffix};
-pub use figures::Figures;
-pub use finding::{Edit, Finding, Fix, Severity, Span};
+pub use figures::{Compiled, Figures, SourceLine};
+pub use finding::{Edit, Finding, Fix, Severity, Span, apply_edits, apply_edits_to_bytes};
 pub use matrix::{Cell, Matrix};
 pub use presence::{Certainty, Presence};
 pub use release::{Release, ReleaseError, ReleaseRange};

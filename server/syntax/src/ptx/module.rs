@@ -114,6 +114,11 @@ impl Function {
     pub fn tuning(&self, text: &str, directive: &str) -> Option<&[u32]> {
         self.tuning.iter().find(|(name, _)| name.of(text) == directive).map(|(_, numbers)| &numbers[..])
     }
+
+    pub fn most_threads(&self, text: &str) -> Option<u32> {
+        let sizes = self.tuning(text, ".reqntid").or(self.tuning(text, ".maxntid"))?;
+        Some(sizes.iter().fold(1, |product, size| product.saturating_mul(*size)))
+    }
 }
 
 /// A `.loc`.
@@ -178,6 +183,18 @@ impl Module {
 
     pub fn function_at(&self, offset: usize) -> Option<&Function> {
         touching(&self.functions, offset, |function| function.whole).map(|found| &self.functions[found])
+    }
+
+    /// The size of the variables in a state space that a function's own instructions name.
+    pub fn bytes_used(&self, text: &str, function: &Function, space: &str) -> u32 {
+        let references = self.instructions[function.instructions.clone()].iter().flat_map(|found| self.references_of(found));
+        let is_in_space = |symbol: &u32| {
+            let symbol = &self.symbols[*symbol as usize];
+            symbol.kind == SymbolKind::Variable && symbol.space.of(text) == space
+        };
+        let used: std::collections::BTreeSet<u32> = references.filter_map(|reference| reference.symbol).filter(is_in_space).collect();
+        let bytes = used.into_iter().fold(0u64, |sum, symbol| sum.saturating_add(self.symbols[symbol as usize].bits / 8));
+        bytes.try_into().unwrap_or(u32::MAX)
     }
 
     /// The `.loc` in force at `offset`.
