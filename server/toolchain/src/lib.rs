@@ -1,0 +1,9 @@
+//! All that touches NVIDIA's tools: toolkits, nvcc and ptxas, built binaries, the GPU, and the documentation.
+
+pub mod compile;
+pub mod crawl;
+pub mod folders;
+pub mod gpu;
+pub mod process;
+pub mod scan;
+pub mod toolkit;

@@ -203,6 +203,17 @@ impl Module {
         before.last().filter(|found| self.function_at(offset).is_some_and(|f| f.whole.start <= found.whole.start))
     }
 
+    /// The `.loc` in force at `offset`, then the calls that it was inlined into.
+    pub fn inlining_before(&self, offset: usize) -> impl Iterator<Item = Location> {
+        let outer = |inner: &Location| {
+            let [file, line, column] = inner.inlined_at?;
+            let before = &self.locations[..self.locations.partition_point(|found| found.whole.start < inner.whole.start)];
+            let stated = before.iter().rev().take(64).find(|found| (found.file, found.line, found.column) == (file, line, column));
+            Some(stated.cloned().unwrap_or(Location { whole: inner.whole, file, line, column, inlined_at: None }))
+        };
+        std::iter::successors(self.location_before(offset).cloned(), outer)
+    }
+
     pub fn file_name<'a>(&self, text: &'a str, number: u32) -> Option<&'a str> {
         self.files.iter().find(|(file, _)| *file == number).map(|(_, name)| name.of(text).trim_matches('"'))
     }

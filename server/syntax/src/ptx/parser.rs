@@ -221,7 +221,7 @@ impl<'a> Parser<'a> {
     }
 
     fn location(&mut self, first: Word) {
-        let mut position = |parser: &mut Self| Some([parser.number()?, parser.number()?, parser.number().unwrap_or(0)]);
+        let position = |parser: &mut Self| Some([parser.number()?, parser.number()?, parser.number().unwrap_or(0)]);
         let Some([file, line, column]) = position(self) else { return };
         let mut inlined_at = None;
         while self.eat(",") && self.word.kind == Kind::Name {

@@ -1,0 +1,85 @@
+//! One toolkit: where its parts lie, and which release it is.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use cuda_lsp_model::Release;
+
+use crate::process::{Cancel, run};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Toolkit {
+    pub root: PathBuf,
+    pub origin: String,
+    /// That of the tools if there are any, else that of the headers.
+    pub release: Release,
+    pub header_release: Option<Release>,
+    pub include: Option<PathBuf>,
+    pub nvcc: Option<PathBuf>,
+    pub ptxas: Option<PathBuf>,
+    pub nvdisasm: Option<PathBuf>,
+}
+
+fn tool(root: &Path, name: &str) -> Option<PathBuf> {
+    let folders = ["bin", "Library/bin", "cuda_nvcc/bin", "cuda_nvdisasm/bin"].map(|folder| root.join(folder));
+    folders.iter().map(|folder| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION)).find(|path| path.is_file())
+}
+
+fn include_folder(root: &Path) -> Option<PathBuf> {
+    let targets = [&format!("{}-linux", std::env::consts::ARCH), "sbsa-linux", "aarch64-linux", "x86_64-linux"].map(|target| format!("targets/{target}/include"));
+    let folders = targets.iter().map(String::as_str).chain(["include", "Library/include", "cuda_runtime/include"]);
+    folders.map(|folder| root.join(folder)).find(|folder| folder.join("cuda.h").is_file())
+}
+
+fn header_release(include: &Path) -> Option<Release> {
+    use std::io::Read;
+    let mut start = Vec::new();
+    std::fs::File::open(include.join("cuda.h")).ok()?.take(64 << 10).read_to_end(&mut start).ok()?;
+    let text = String::from_utf8_lossy(&start);
+    let value = text.lines().find_map(|line| line.strip_prefix("#define CUDA_VERSION")?.trim().parse().ok())?;
+    Release::from_macro_value(value)
+}
+
+fn tool_release(tool: &Path) -> Result<Release, String> {
+    let mut command = Command::new(tool);
+    command.arg("--version").current_dir(tool.parent().unwrap_or(tool));
+    let name = tool.file_name().unwrap_or_default().display();
+    let output = run(command, Duration::from_secs(10), &Cancel::default()).map_err(|error| format!("its {name} {error}"))?;
+    let release = output.text.split_once("release ").and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
+    release.ok_or(format!("its {name} does not state a release"))
+}
+
+impl Toolkit {
+    /// `path` is the toolkit's folder, its `bin`, or one of its tools. The error says why it is none.
+    pub fn at(path: &Path, origin: &str) -> Result<Self, String> {
+        let path = crate::compile::plain_path(path.canonicalize().map_err(|_| "it does not exist")?);
+        let folder = if path.is_file() { path.parent().unwrap_or(&path) } else { &path };
+        let root = if folder.ends_with("bin") { folder.parent().unwrap_or(folder) } else { folder };
+        let root = if root.ends_with("cuda_nvcc") { root.parent().unwrap_or(root) } else { root };
+        if root.to_string_lossy().contains(['$', '`', '"']) {
+            return Err("nvcc would hand the `$`, backtick or quote in its path to a shell".to_owned());
+        }
+        let (nvcc, ptxas, include) = (tool(root, "nvcc"), tool(root, "ptxas"), include_folder(root));
+        let header_release = include.as_deref().and_then(header_release);
+        let release = match nvcc.as_ref().or(ptxas.as_ref()) {
+            Some(tool) => tool_release(tool)?,
+            None => header_release.ok_or("it holds no nvcc, ptxas or cuda.h")?,
+        };
+        let nvdisasm = tool(root, "nvdisasm");
+        Ok(Self { root: root.to_owned(), origin: origin.to_owned(), release, header_release, include, nvcc, ptxas, nvdisasm })
+    }
+
+    /// What is wrong or missing, each with its cure.
+    pub fn problems(&self) -> Vec<String> {
+        let release = self.release;
+        let mismatch = self.header_release.filter(|headers| *headers != release);
+        let problems = [
+            mismatch.map(|headers| format!("Its tools are {release} and its headers {headers}. Install both from one release.")),
+            self.nvcc.is_none().then(|| "It has no nvcc, so `.cu` files are not compiled. `cuda-lsp toolkit install 13.3` gets a whole compiler.".to_owned()),
+            (self.nvcc.is_some() && self.include.is_none()).then(|| "It has no `cuda.h`. Install the runtime's headers beside it.".to_owned()),
+            (self.ptxas.is_some() && self.nvdisasm.is_none()).then(|| "It has no nvdisasm, so spill sites and SASS need another toolkit that has.".to_owned()),
+        ];
+        problems.into_iter().flatten().collect()
+    }
+}

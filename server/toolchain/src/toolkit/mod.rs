@@ -1,0 +1,84 @@
+//! CUDA toolkits: finding them, reading their versions, installing them.
+
+mod candidates;
+pub mod install;
+mod layout;
+mod manual;
+
+use std::path::{Path, PathBuf};
+
+use cuda_lsp_model::{Arch, Release, toolkits};
+
+pub use candidates::{Environment, site_packages_of};
+pub use layout::Toolkit;
+pub use manual::{HeaderEntry, header_entry};
+
+pub const HOW_TO_GET_ONE: &str = "Run `cuda-lsp toolkit install 13.3`, or name one with `CUDA_PATH` or the `toolkit` setting.";
+
+#[derive(Clone, Debug)]
+pub struct Rejected {
+    pub path: PathBuf,
+    pub origin: String,
+    pub reason: String,
+}
+
+/// All toolkits of a machine, the preferred one first.
+#[derive(Debug, Default)]
+pub struct Toolkits {
+    pub found: Vec<Toolkit>,
+    pub rejected: Vec<Rejected>,
+    /// A variable names something that is no toolkit, and nothing before it names one.
+    wrong_choice: Option<Rejected>,
+}
+
+impl Toolkits {
+    pub fn discover(environment: &Environment) -> Self {
+        let mut toolkits = Self::default();
+        for candidate in environment.candidates() {
+            match Toolkit::at(&candidate.path, &candidate.origin) {
+                Ok(toolkit) if toolkits.found.iter().any(|known| known.root == toolkit.root) => {}
+                Ok(toolkit) => toolkits.found.push(toolkit),
+                Err(_) if candidate.is_guess => {}
+                Err(reason) => {
+                    let rejected = Rejected { path: candidate.path, origin: candidate.origin, reason };
+                    if candidate.is_explicit && toolkits.found.is_empty() {
+                        toolkits.wrong_choice.get_or_insert(rejected.clone());
+                    }
+                    toolkits.rejected.push(rejected);
+                }
+            }
+        }
+        // Headers that a Python package brought along must not hide a compiler.
+        toolkits.found.sort_by_key(|toolkit| !candidates::is_explicit(&toolkit.origin) && toolkit.nvcc.is_none());
+        toolkits
+    }
+
+    /// `choice` is a path or a version. A wrong choice is an error, never a fall-back.
+    pub fn choose(&self, choice: Option<&str>) -> Result<Option<Toolkit>, String> {
+        let Some(choice) = choice else {
+            return match &self.wrong_choice {
+                Some(wrong) => Err(format!("{} names `{}`, but {}. Correct or unset it.", wrong.origin, wrong.path.display(), wrong.reason)),
+                None => Ok(self.found.first().cloned()),
+            };
+        };
+        match choice.parse::<Release>() {
+            Ok(release) if !choice.contains(['/', '\\']) => {
+                let found = self.found.iter().find(|toolkit| toolkit.release == release).cloned();
+                found.map(Some).ok_or(format!("CUDA {release} is not installed. `cuda-lsp toolkit list` shows what is, and `cuda-lsp toolkit install {release}` gets it."))
+            }
+            _ => Toolkit::at(Path::new(choice), "the `toolkit` setting").map(Some).map_err(|reason| format!("The toolkit `{choice}` cannot be used: {reason}.")),
+        }
+    }
+
+    /// The newest toolkit within `releases` that compiles for `arch`.
+    pub fn building(&self, arch: Arch, releases: &[Release], needs_nvcc: bool) -> Option<&Toolkit> {
+        let suits = |toolkit: &&Toolkit| releases.contains(&toolkit.release) && toolkit.can_compile(arch, needs_nvcc);
+        self.found.iter().rev().filter(suits).max_by_key(|toolkit| toolkit.release)
+    }
+}
+
+impl Toolkit {
+    pub fn can_compile(&self, arch: Arch, needs_nvcc: bool) -> bool {
+        toolkits::builds(self.release, arch) && if needs_nvcc { self.nvcc.is_some() } else { self.ptxas.is_some() }
+    }
+}
