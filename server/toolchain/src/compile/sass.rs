@@ -142,7 +142,7 @@ mod tests {
             //## File "a.cu", line 4
             /*0010*/ STL.64 [R1+0x10], R2 ;
             /*0020*/ @P0 LDL.LU R2, [R1+0x10] ;"#;
-        let listings = parse(lines, ".text.k: // |\n/*0010*/ STL ; // |  31 | | 2 |", PathBuf::from);
+        let listings = parse(lines, ".text.k: // |\n/*0010*/ STL ; // |  31 | | 2 |", |name| name.into());
         let function = Compiled { figures: Figures { spill_stores: 8, spill_loads: 4, ..Figures::default() }, ..Compiled::default() };
         let costs: Vec<_> = costs_by_line(&listings["k"], &function).into_iter().map(|(at, c)| (at.line, c.spill_stores, c.spill_loads, c.live)).collect();
         assert_eq!(costs, [(1, 8, 4, 31), (3, 0, 0, 0), (4, 8, 4, 31)]);

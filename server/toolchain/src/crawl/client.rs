@@ -40,6 +40,7 @@ impl<'a> Client<'a> {
     pub fn new(options: &Options, report: &'a dyn Fn(Event)) -> Result<Self> {
         let folder = options.base_url.trim_end_matches('/').trim_end_matches("/archive");
         let base = Url::parse(&format!("{folder}/")).context("the base address is not valid")?;
+        #[expect(deprecated, reason = "the other provider needs a C toolchain beyond what `cargo install` finds everywhere")]
         // It fails only if a provider is there already.
         let _ = rustls::crypto::ring::default_provider().install_default();
         let limit = base.clone();
