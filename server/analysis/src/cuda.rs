@@ -29,6 +29,8 @@ pub struct CudaReport {
     pub launches: Vec<LaunchSite>,
     /// The files that were read; the first is the one that a compiler would be given.
     pub files: Vec<PathBuf>,
+    /// Included, and not found among the project's own.
+    pub unread_headers: Vec<String>,
 }
 
 pub fn analyze_cuda(input: &Input, matrix: &Matrix) -> Result<CudaReport, Refusal> {
@@ -49,6 +51,10 @@ pub fn analyze_cuda(input: &Input, matrix: &Matrix) -> Result<CudaReport, Refusa
     guards::annotate(&facts, &mut report);
     (report.functions, report.launches) = kernels::sites(&facts);
     report.files = facts.program.unit.visits.iter().map(|visit| visit.source.path.clone()).collect();
+    let includes = facts.program.unit.visits.iter().flat_map(|visit| &visit.includes);
+    report.unread_headers = includes.filter(|include| !include.is_read).map(|include| include.name.clone()).collect();
+    report.unread_headers.sort();
+    report.unread_headers.dedup();
     // A macro that repeats its argument repeats what is said of it.
     report.findings.sort_by(|a, b| (a.span.start, b.severity, &a.message).cmp(&(b.span.start, a.severity, &b.message)));
     report.findings.dedup_by(|a, b| a.span == b.span && a.message == b.message);

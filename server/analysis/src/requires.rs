@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use cuda_lsp_model::{Arch, Cell, Certainty, Matrix, Presence, Release, Span, ptx, toolkits, words};
 use cuda_lsp_syntax::limits::Refusal;
+use cuda_lsp_syntax::ptx::Module;
 
 use crate::api::misfits;
 use crate::{Input, device};
@@ -39,6 +40,17 @@ pub fn obstacles(input: &Input, matrix: &Matrix) -> Result<Vec<Obstacle<Span>>, 
     let mut seen = rustc_hash::FxHashSet::default();
     found.retain(|obstacle| obstacle.fails.best() >= Certainty::Likely && seen.insert(obstacle.fails.clone()));
     Ok(found)
+}
+
+pub fn ptx_obstacles(module: &Module, matrix: &Matrix) -> Vec<Obstacle<Span>> {
+    let of_version = module.version.map(|(version, at)| {
+        Obstacle { place: at.span(), what: format!(".version {version}"), fails: matrix.presence(|cell| toolkits::of(cell.release).isa < version) }
+    });
+    let of_target = module.target.map(|(target, at)| {
+        let fails = matrix.presence(|cell| cell.arch.is_some_and(|arch| !arch.takes_ptx_of(target)));
+        Obstacle { place: at.span(), what: format!(".target {target}"), fails }
+    });
+    of_version.into_iter().chain(of_target).collect()
 }
 
 pub struct Requirements<'a, Place> {
@@ -90,8 +102,9 @@ impl<'a, Place> Requirements<'a, Place> {
         }
         let is_built = |arch: Arch| self.releases.iter().any(|release| toolkits::builds(*release, arch));
         let is_free = self.matrix.archs().iter().all(|arch| self.archs.contains(arch) || !is_built(*arch));
-        let is_newer = |arch: Arch| !is_built(arch) && self.archs.last().is_some_and(|last| arch > *last && last.suffix == cuda_lsp_model::Suffix::None || arch > *last && self.archs.contains(&Arch::plain(last.number)));
-        let archs = if is_free { "every architecture".to_owned() } else { ptx::targets_text(|arch| self.archs.contains(&arch) || is_newer(arch)) };
+        // An architecture that none of these releases builds goes with the one before it.
+        let stand_in = |arch: Arch| self.matrix.archs().iter().copied().rfind(|other| *other <= arch && is_built(*other));
+        let archs = if is_free { "every architecture".to_owned() } else { ptx::targets_text(|arch| stand_in(arch).is_some_and(|arch| self.archs.contains(&arch))) };
         format!("CUDA {}; {archs}", words::runs(self.matrix.releases(), |release| self.releases.contains(release)))
     }
 }

@@ -34,6 +34,14 @@ impl Arch {
     }
 
     /// The value of `__CUDA_ARCH__`.
+    pub fn takes_ptx_of(self, target: Self) -> bool {
+        match target.suffix {
+            Suffix::None => target.number <= self.number,
+            Suffix::Family => self.suffix != Suffix::None && target.major() == self.major() && target.number <= self.number,
+            Suffix::Specific => target == self,
+        }
+    }
+
     pub fn macro_value(self) -> i64 {
         i64::from(self.number) * 10
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// All but `registers` are bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Figures {
     pub registers: u32,
     pub spill_stores: u32,

@@ -37,10 +37,8 @@ fn affected(kernel: &Kernel, amount: impl Fn(&Instance) -> u32) -> Option<(Strin
     Some((extent(kernel, &some), worst))
 }
 
-/// With `advises`, also the hints on registers, occupancy and shared memory.
-pub fn check_resources(kernel: &Kernel, advises: bool) -> Vec<Finding> {
-    let found = [spill(kernel), local_memory(kernel)].into_iter().chain(advises.then(|| advice(kernel)).into_iter().flatten());
-    found.flatten().collect()
+pub fn check_resources(kernel: &Kernel) -> Vec<Finding> {
+    [spill(kernel), local_memory(kernel)].into_iter().chain(advice(kernel)).flatten().collect()
 }
 
 fn spill(kernel: &Kernel) -> Option<Finding> {

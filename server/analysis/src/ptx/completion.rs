@@ -110,8 +110,8 @@ mod tests {
 
     #[test]
     fn what_the_target_lacks_is_marked() {
-        assert_eq!(offered("@%p re", "redux.sync"), Some(Some("needs sm_80 and newer".into())));
-        assert_eq!(offered("min.", "NaN"), Some(Some("needs sm_80 and newer".into())));
+        assert_eq!(offered("@%p re", "redux.sync"), Some(Some("needs sm_80 or newer".into())));
+        assert_eq!(offered("min.", "NaN"), Some(Some("needs sm_80 or newer".into())));
         assert_eq!(offered("min.", "s32"), Some(None));
         assert_eq!(offered("add.s32 %r1, %r19", "%r199"), Some(None));
         assert_eq!(offered("add.s32 %r1, ", "add"), None);

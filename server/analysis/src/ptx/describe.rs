@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn an_instruction_has_forms_modifiers_needs_and_a_link() {
         let hover = instruction_hover("redux.sync.add.s32", Some((Arch::plain(75), IsaVersion(7, 0)))).unwrap();
-        for part in ["```ptx\nredux.sync", "- `.s32` a signed integer of 32 bits", "PTX 7.0 or newer, and sm_80 and newer. ✗", "#parallel-sync"] {
+        for part in ["```ptx\nredux.sync", "- `.s32` a signed integer of 32 bits", "PTX 7.0 or newer, and sm_80 or newer. ✗", "#parallel-sync"] {
             assert!(hover.contains(part), "{part} in {hover}");
         }
     }

@@ -17,9 +17,9 @@ pub use describe::{hover, instruction_hover};
 pub use estimate::estimate;
 pub use navigation::{Occurrence, Target, occurrences, rename, target_at};
 
-/// All that needs no toolkit.
-pub fn check(module: &Module, text: &str, matrix: &Matrix) -> Vec<Finding> {
-    let mut findings = [targets::check(module, text, matrix), names::check(module, text), advice::check(module, text)].concat();
+/// All that needs no toolkit. `is_range_declared` is false if the range is only the toolkit at hand.
+pub fn check(module: &Module, text: &str, matrix: &Matrix, is_range_declared: bool) -> Vec<Finding> {
+    let mut findings = [targets::check(module, text, matrix, is_range_declared), names::check(module, text), advice::check(module, text)].concat();
     findings.sort_by_key(|finding| finding.span.start);
     findings
 }
@@ -28,5 +28,5 @@ pub fn check(module: &Module, text: &str, matrix: &Matrix) -> Vec<Finding> {
 #[track_caller]
 fn check_marked(range: &str, text: &str) {
     let matrix = crate::testing::matrix(&format!("{range} sm_80"));
-    crate::testing::assert_marks(text, &check(&Module::parse(text).unwrap(), text, &matrix));
+    crate::testing::assert_marks(text, &check(&Module::parse(text).unwrap(), text, &matrix, true));
 }

@@ -16,11 +16,11 @@ struct Header {
     target: (Arch, Offsets),
 }
 
-pub(super) fn check(module: &Module, text: &str, matrix: &Matrix) -> Vec<Finding> {
+pub(super) fn check(module: &Module, text: &str, matrix: &Matrix, is_range_declared: bool) -> Vec<Finding> {
     let mut findings: Vec<Finding> = module.version.and_then(|version| against_toolkits(version, matrix)).into_iter().collect();
     let (Some(version), Some(target)) = (module.version, module.target) else { return findings };
     let header = Header { version, target };
-    findings.extend(crate::targets::check(target.0, target.1.span(), matrix));
+    findings.extend(target_against_toolkits(target, matrix, is_range_declared));
     let Some(exists) = ptx::target_versions().on(target.0) else { return findings };
     if version.0 < exists.first {
         let message = format!("`.target {}` needs `.version {}` or newer, and this file says {}.", target.0, exists.first, version.0);
@@ -39,6 +39,18 @@ pub(super) fn check(module: &Module, text: &str, matrix: &Matrix) -> Vec<Finding
         findings.extend(verdict.iter().filter(|_| *repeats <= MOST_REPEATS).map(|found| Finding { span: span.clone(), ..found.clone() }));
     }
     findings
+}
+
+/// A toolkit that has dropped a target still takes its PTX, and compiles that for a newer GPU.
+fn target_against_toolkits((target, at): (Arch, Offsets), matrix: &Matrix, is_range_declared: bool) -> Option<Finding> {
+    let mut finding = crate::targets::check(target, at.span(), matrix)?;
+    let is_dropped = toolkits::building(target).last().is_some_and(|last| *last < matrix.newest());
+    let is_for_newer = !matrix.archs_guessed && matrix.archs().iter().all(|arch| toolkits::builds(matrix.newest(), *arch));
+    if is_dropped && target.suffix == cuda_lsp_model::Suffix::None && (is_for_newer || !is_range_declared) {
+        finding.severity = Severity::Warning;
+        finding.message += " Its PTX can still be compiled for a newer GPU.";
+    }
+    Some(finding)
 }
 
 fn against_toolkits((version, at): (IsaVersion, Offsets), matrix: &Matrix) -> Option<Finding> {

@@ -1,6 +1,6 @@
 //! `NV_IF_TARGET` and its kin from `<nv/target>`, which choose code by architecture without an `#if`.
 
-use cuda_lsp_model::{Arch, Certainty, Matrix, Presence, Suffix};
+use cuda_lsp_model::{Arch, Certainty, Matrix, Presence};
 
 use super::Token;
 use crate::TokenKind;
@@ -44,10 +44,7 @@ fn query(matrix: &Matrix, tokens: &[Token]) -> Presence {
         return on_device(&|arch| arch.number == wanted.number);
     }
     if let Some(wanted) = arch("NV_HAS_FEATURE_SM_") {
-        return on_device(&|arch| match wanted.suffix {
-            Suffix::Family => arch.suffix != Suffix::None && arch.major() == wanted.major() && arch.number >= wanted.number,
-            _ => arch == wanted,
-        });
+        return on_device(&|arch| arch.takes_ptx_of(wanted));
     }
     match name {
         "NV_IS_HOST" => matrix.presence(|cell| cell.arch.is_none()),

@@ -27,6 +27,8 @@ pub struct Options {
     /// `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
     pub undefines: Vec<String>,
+    /// Headers that the build includes before the file.
+    pub pre_include: Vec<String>,
     /// `defines` is the build's own list, so other macros are probably not set.
     pub lists_every_define: bool,
 }

@@ -134,6 +134,13 @@ impl Walk<'_, '_> {
         let slot = readings.visit;
         let mut visit = empty(scope.presence.clone());
         self.open_files.push(source.clone());
+        let forced = if self.inclusions == 1 { &self.unit.options.pre_include[..] } else { &[] };
+        for name in forced {
+            match self.headers.find(name, true, &source.path) {
+                Some(header) => self.enter(header, scope.clone())?,
+                None => self.note_unread(name),
+            }
+        }
         self.walk(&source, scope, &mut visit)?;
         self.open_files.pop();
         let width = |visit: &Visit| visit.presence.cells().iter().map(|cell| *cell as usize).sum::<usize>();

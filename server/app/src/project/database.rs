@@ -1,0 +1,106 @@
+//! `compile_commands.json`. Its commands are read as data and never run.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use cuda_lsp_syntax::decode;
+use cuda_lsp_toolchain::compile::flags::CommandLine;
+use serde::Deserialize;
+
+use super::files::{Files, identity, read_bytes};
+
+pub const FILE_NAME: &str = "compile_commands.json";
+const LARGEST: usize = 512 << 20;
+const LARGEST_RESPONSE_FILE: usize = 4 << 20;
+const MOST_RESPONSE_FILES: usize = 64;
+
+#[derive(Deserialize)]
+struct Entry {
+    directory: PathBuf,
+    file: PathBuf,
+    #[serde(default)]
+    command: String,
+    #[serde(default)]
+    arguments: Vec<String>,
+}
+
+pub struct Database(Result<HashMap<PathBuf, Entry>, String>);
+
+/// The nearest one at or above `file`, up to `root`, also in a usual build folder.
+pub fn find(files: &Files, file: &Path, root: &Path) -> Option<PathBuf> {
+    let folders = file.ancestors().skip(1).enumerate().take_while(|(up, folder)| folder.starts_with(root) || *up < 8 && files.exists(&folder.join("CMakeLists.txt")) || *up < 2);
+    let places = folders.flat_map(|(_, folder)| ["", "build", "out", "cmake-build-release", "cmake-build-debug"].map(|build| folder.join(build).join(FILE_NAME)));
+    places.into_iter().find(|path| files.exists(path))
+}
+
+fn read_text(path: &Path, most: usize) -> Result<String, String> {
+    let text = decode(&read_bytes(path, most).map_err(|error| format!("{} cannot be read: {error}", path.display()))?);
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+fn split(command: &str) -> Result<Vec<String>, String> {
+    // On Windows a backslash is part of a path, unless a quote follows it.
+    let command = if cfg!(windows) { command.replace('\\', "\\\\").replace("\\\\\"", "\\\"") } else { command.to_owned() };
+    shlex::split(&command.replace('\r', " ")).ok_or_else(|| "a command has an unclosed quote".to_owned())
+}
+
+impl Database {
+    pub fn read(path: &Path) -> Self {
+        let entries = read_text(path, LARGEST).and_then(|text| {
+            serde_json::from_str::<Vec<Entry>>(&text).map_err(|error| format!("{} is not a compilation database: {error}", path.display()))
+        });
+        let folder = path.parent().unwrap_or(path);
+        let keyed = |entry: Entry| {
+            let directory = folder.join(&entry.directory);
+            (identity(&directory.join(&entry.file)), Entry { directory, ..entry })
+        };
+        // Of several entries for one file, the first counts.
+        Self(entries.map(|entries| entries.into_iter().rev().map(keyed).collect()))
+    }
+
+    /// Whether none of its files exists, as after the checkout has moved.
+    pub fn is_stale(&self) -> bool {
+        self.0.as_ref().is_ok_and(|entries| !entries.is_empty() && !entries.keys().any(|file| file.exists()))
+    }
+
+    /// A file that it does not list borrows the command of the nearest file of its kind. True if it is the file's own.
+    pub fn command(&self, file: &Path) -> Result<Option<(CommandLine, bool)>, String> {
+        let entries = self.0.as_ref().map_err(Clone::clone)?;
+        let extension = if file.extension().is_some_and(|extension| extension == "cuh") { Some("cu".as_ref()) } else { file.extension() };
+        let shared_folders = |other: &Path| other.components().zip(file.components()).take_while(|(a, b)| a == b).count();
+        let nearest = || entries.iter().filter(|(other, _)| other.extension() == extension).max_by_key(|(other, _)| (shared_folders(other), *other));
+        let Some((listed, entry)) = entries.get_key_value(file).or_else(nearest) else { return Ok(None) };
+        Ok(Some((CommandLine::parse(&entry.arguments()?, &entry.directory), listed == file)))
+    }
+
+    /// The commands of its CUDA files.
+    pub fn cuda_commands(&self) -> Vec<CommandLine> {
+        let entries = self.0.iter().flatten().filter(|(file, _)| file.extension().is_some_and(|extension| extension == "cu"));
+        entries.filter_map(|(_, entry)| Some(CommandLine::parse(&entry.arguments().ok()?, &entry.directory))).collect()
+    }
+}
+
+impl Entry {
+    /// With response files in place of their names.
+    fn arguments(&self) -> Result<Vec<String>, String> {
+        let mut pending = if self.arguments.is_empty() { split(&self.command)? } else { self.arguments.clone() };
+        pending.reverse();
+        let (mut arguments, mut opened) = (Vec::new(), 0);
+        while let Some(argument) = pending.pop() {
+            let name = match argument.as_str() {
+                "--options-file" | "-optf" => pending.pop(),
+                other => ["--options-file=", "-optf=", "@"].iter().find_map(|flag| other.strip_prefix(flag)).map(str::to_owned),
+            };
+            let Some(name) = name else {
+                arguments.push(argument);
+                continue;
+            };
+            opened += 1;
+            if opened > MOST_RESPONSE_FILES {
+                return Err(format!("a command opens more than {MOST_RESPONSE_FILES} response files"));
+            }
+            pending.extend(split(&read_text(&self.directory.join(name), LARGEST_RESPONSE_FILE)?)?.into_iter().rev());
+        }
+        Ok(arguments)
+    }
+}

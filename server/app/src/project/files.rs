@@ -1,0 +1,135 @@
+//! Reads each file once, and prefers an editor's buffer to the disk.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+use cuda_lsp_syntax::limits::Refusal;
+use cuda_lsp_syntax::{Source, decode};
+use cuda_lsp_toolchain::compile::plain_path;
+use dashmap::DashMap;
+
+type Stamp = (u64, Option<SystemTime>);
+
+#[derive(Clone, Default)]
+pub struct Files {
+    /// Files may change under us, so each use asks the disk whether they have.
+    is_live: bool,
+    buffers: Arc<DashMap<PathBuf, Arc<Source>>>,
+    read: Arc<DashMap<PathBuf, (Stamp, Arc<Source>)>>,
+    /// For a run that is not live: what each path that was tried led to.
+    tried: Arc<DashMap<PathBuf, Option<Arc<Source>>>>,
+    existing: Arc<DashMap<PathBuf, bool>>,
+}
+
+/// The one name by which we know a file, whether or not it exists yet.
+pub fn identity(path: &Path) -> PathBuf {
+    let through_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    plain_path(path.canonicalize().ok().or_else(through_folder).or_else(|| std::path::absolute(path).ok()).unwrap_or_else(|| path.to_owned()))
+}
+
+pub fn read_bytes(path: &Path, most: usize) -> io::Result<Vec<u8>> {
+    let file = path.metadata()?;
+    if !file.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    } else if file.len() > most as u64 {
+        return Err(io::Error::other(Refusal::Size(most)));
+    }
+    let bytes = std::fs::read(path)?;
+    match bytes[..] {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1.., 0, 1.., 0, ..] => Err(io::Error::other("it is UTF-16, which nvcc does not read; save it as UTF-8")),
+        _ => Ok(bytes),
+    }
+}
+
+pub fn read_source(path: &Path) -> io::Result<Source> {
+    let most = super::kind::Kind::of(path).unwrap_or(super::kind::Kind::Header).most_bytes();
+    Ok(Source::new(path, decode(&read_bytes(path, most)?)))
+}
+
+impl Files {
+    pub fn live() -> Self {
+        Self { is_live: true, ..Self::default() }
+    }
+
+    pub fn set_buffer(&self, source: Arc<Source>) {
+        self.buffers.insert(source.path.clone(), source);
+    }
+
+    pub fn drop_buffer(&self, path: &Path) {
+        self.buffers.remove(path);
+    }
+
+    pub fn keep_only(&self, is_needed: impl Fn(&Path) -> bool) {
+        self.read.retain(|_, (_, source)| is_needed(&source.path));
+    }
+
+    pub fn exists(&self, path: &Path) -> bool {
+        if self.is_live {
+            return path.exists();
+        }
+        let known = self.existing.get(path).map(|known| *known);
+        known.unwrap_or_else(|| *self.existing.entry(path.to_owned()).or_insert(path.exists()))
+    }
+
+    /// For a path that may well not exist, such as each place where a header might be.
+    pub fn try_load(&self, path: &Path) -> Option<Arc<Source>> {
+        if self.is_live {
+            return self.load(path).ok();
+        }
+        let known = self.tried.get(path).map(|known| known.clone());
+        known.unwrap_or_else(|| {
+            let loaded = self.load(path).ok();
+            self.tried.entry(path.to_owned()).or_insert(loaded).clone()
+        })
+    }
+
+    pub fn load(&self, path: &Path) -> io::Result<Arc<Source>> {
+        let buffer = |path: &Path| self.buffers.get(path).map(|buffer| buffer.clone());
+        if let Some(buffer) = buffer(path) {
+            return Ok(buffer);
+        }
+        let stamp = stamp(path)?;
+        let current = |path: &Path| self.read.get(path).filter(|known| known.0 == stamp).map(|known| known.1.clone());
+        if let Some(known) = current(path) {
+            return Ok(buffer(&known.path).unwrap_or(known));
+        }
+        let real = identity(path);
+        let source = current(&real).map_or_else(|| read_source(&real).map(Arc::new), Ok)?;
+        self.read.insert(real.clone(), (stamp, source.clone()));
+        self.read.insert(path.to_owned(), (stamp, source.clone()));
+        Ok(buffer(&real).unwrap_or(source))
+    }
+}
+
+fn stamp(path: &Path) -> io::Result<Stamp> {
+    path.metadata().map(|file| (file.len(), file.modified().ok()))
+}
+
+/// What has been worked out from files, for as long as each file stays the same.
+pub struct Derived<T>(DashMap<PathBuf, (Option<Stamp>, Arc<OnceLock<Arc<T>>>)>);
+
+impl<T> Default for Derived<T> {
+    fn default() -> Self {
+        Self(DashMap::new())
+    }
+}
+
+impl<T> Derived<T> {
+    pub fn get(&self, path: &Path, derive: impl FnOnce() -> T) -> Arc<T> {
+        let stamp = stamp(path).ok();
+        let slot = {
+            let mut entry = self.0.entry(path.to_owned()).or_insert((stamp, Arc::default()));
+            if entry.0 != stamp {
+                *entry = (stamp, Arc::default());
+            }
+            entry.1.clone()
+        };
+        slot.get_or_init(|| derive().into()).clone()
+    }
+
+    pub fn clear(&self) {
+        self.0.clear();
+    }
+}

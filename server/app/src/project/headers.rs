@@ -1,0 +1,65 @@
+//! Finds a project's own headers, also where no setting names their folder.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cuda_lsp_syntax::Source;
+use cuda_lsp_syntax::preprocess::{Headers, is_standard_header};
+
+use super::files::Files;
+
+pub struct ProjectHeaders<'a> {
+    files: &'a Files,
+    include: Vec<&'a Path>,
+    root: &'a Path,
+    found: RefCell<HashMap<(PathBuf, String, bool), Option<Arc<Source>>>>,
+    /// Folders that held a header and that no setting named.
+    pub guessed: RefCell<Vec<PathBuf>>,
+}
+
+fn is_of_toolkit(files: &Files, folder: &Path) -> bool {
+    let has_runtime = |folder: &Path| files.exists(&folder.join("cuda_runtime_api.h")) && files.exists(&folder.join("driver_types.h"));
+    has_runtime(folder) || folder.ends_with("cccl") && folder.parent().is_some_and(has_runtime) || folder.starts_with("/usr/include")
+}
+
+impl<'a> ProjectHeaders<'a> {
+    pub fn new(files: &'a Files, include: &'a [PathBuf], root: &'a Path) -> Self {
+        let include = include.iter().map(PathBuf::as_path).filter(|folder| !is_of_toolkit(files, folder)).collect();
+        Self { files, include, root, found: Default::default(), guessed: Default::default() }
+    }
+
+    fn search(&self, name: &str, is_quoted: bool, folder: &Path) -> Option<Arc<Source>> {
+        let mut named = is_quoted.then_some(folder).into_iter().chain(self.include.iter().copied());
+        named.find_map(|folder| self.files.try_load(&folder.join(name))).or_else(|| self.guess(name, is_quoted, folder))
+    }
+
+    /// Projects include from their top folder, or from an `include` or `src` on the way up to it.
+    fn guess(&self, name: &str, is_quoted: bool, folder: &Path) -> Option<Arc<Source>> {
+        let is_toolkits = !name.contains('/') && cuda_lsp_model::api::Library::ALL.iter().any(|library| library.has_header(name));
+        if is_standard_header(name) || is_toolkits && !is_quoted || matches!(name, "cuda.h" | "cuda_runtime.h" | "cuda_runtime_api.h") {
+            return None;
+        }
+        let below: &[&str] = if is_quoted || name.contains('/') { &["", "include", "src"] } else { &["include"] };
+        let above = folder.ancestors().enumerate().take_while(|(up, folder)| folder.starts_with(self.root) || *up < 4 && folder.components().count() > 3);
+        let candidates = above.flat_map(|(_, folder)| below.iter().map(|below| folder.join(below).components().collect::<PathBuf>()));
+        let (folder, header) = candidates.into_iter().find_map(|folder| self.files.try_load(&folder.join(name)).map(|header| (folder, header)))?;
+        if is_of_toolkit(self.files, &folder) {
+            return None;
+        }
+        let mut guessed = self.guessed.borrow_mut();
+        if !guessed.contains(&folder) {
+            guessed.push(folder);
+        }
+        Some(header)
+    }
+}
+
+impl Headers for ProjectHeaders<'_> {
+    fn find(&self, name: &str, is_quoted: bool, includer: &Path) -> Option<Arc<Source>> {
+        let folder = includer.parent()?;
+        let key = (folder.to_owned(), name.to_owned(), is_quoted);
+        self.found.borrow_mut().entry(key).or_insert_with(|| self.search(name, is_quoted, folder)).clone()
+    }
+}

@@ -1,0 +1,54 @@
+//! What a file is, by its name and, for C and C++, by whether it speaks of CUDA.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use cuda_lsp_analysis::build_files::is_build_file;
+use cuda_lsp_syntax::preprocess::Language;
+use cuda_lsp_syntax::{Lexer, limits};
+use regex::Regex;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Source(Language),
+    Header,
+    Ptx,
+    BuildFile,
+    Config,
+}
+
+impl Kind {
+    pub fn of(path: &Path) -> Option<Self> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy();
+        Some(match extension.to_lowercase().as_str() {
+            "cu" => Self::Source(Language::Cuda),
+            // GCC reads `.C` as C++.
+            "c" if extension == "c" => Self::Source(Language::C),
+            "c" | "cc" | "cpp" | "cxx" | "c++" => Self::Source(Language::Cxx),
+            "cuh" | "h" | "hh" | "hpp" | "hxx" | "inl" | "ipp" | "tpp" => Self::Header,
+            "ptx" => Self::Ptx,
+            _ if path.ends_with(super::config::FILE_NAME) => Self::Config,
+            _ if is_build_file(path) => Self::BuildFile,
+            _ => return None,
+        })
+    }
+
+    pub fn most_bytes(self) -> usize {
+        if self == Self::Ptx { limits::PTX_FILE_BYTES } else { limits::CUDA_FILE_BYTES }
+    }
+}
+
+/// A name of the index, a CUDA keyword, or a header of the project's own, whose macros may hold either.
+pub fn may_use_cuda(text: &str) -> bool {
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"(?-u)(?i:cuda|cublas|cufft|curand|cusolver|cusparse|nvrtc|nvgraph)|cu[A-Zb]|CU[a-z_]|thrust|__device__|__global__|include[ \t]*""#;
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    SIGN.is_match(text)
+}
+
+/// Whether only nvcc can compile it.
+pub fn has_device_code(text: &str) -> bool {
+    const KEYWORDS: [&str; 4] = ["__global__", "__device__", "__CUDA_ARCH__", "<<<"];
+    KEYWORDS.iter().any(|keyword| text.contains(keyword)) && Lexer::new(text).any(|lexeme| KEYWORDS.contains(&&text[lexeme.span]))
+}

@@ -1,0 +1,223 @@
+//! The settings in effect for one file, each from the first of: user, `cuda-lsp.toml`, database, machine, default.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cuda_lsp_analysis::kernels::Budget;
+use cuda_lsp_model::{Arch, ArchRequest, Finding, Matrix, Release, ReleaseRange, Rule, toolkits};
+use cuda_lsp_toolchain::compile::flags::{BuildFlags, CommandLine};
+use cuda_lsp_toolchain::compile::plain_path;
+use cuda_lsp_toolchain::toolkit::Toolkit;
+
+use super::config::{self, Config, Settings};
+use super::database::{self, Database};
+use super::Workspace;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    User,
+    Config,
+    Database,
+    Toolkit,
+    Gpu,
+    Default,
+}
+
+impl Origin {
+    pub fn text(self) -> &'static str {
+        ["the command line or the editor", config::FILE_NAME, database::FILE_NAME, "the toolkit", "the local GPU", "the default"][self as usize]
+    }
+}
+
+pub struct Setup {
+    pub root: PathBuf,
+    pub config: Option<Arc<Config>>,
+    pub database: Option<PathBuf>,
+    /// The user's, then the config's.
+    layers: [Settings; 2],
+    pub matrix: Matrix,
+    pub range_origin: Origin,
+    pub arch_origin: Origin,
+    /// Those named one by one, which `all` and its kin do not do.
+    pub named_archs: Vec<Arch>,
+    pub flags: BuildFlags,
+    /// The database's entry, and whether it is this file's own.
+    pub command: Option<(CommandLine, bool)>,
+    /// Settings that are wrong. The file is checked without them, and never passes as clean.
+    pub problems: Vec<String>,
+}
+
+impl Workspace {
+    pub fn config_of(&self, file: &Path) -> Option<Arc<Config>> {
+        let path = file.ancestors().skip(1).map(|folder| folder.join(config::FILE_NAME)).find(|path| self.files.exists(path))?;
+        Some(self.configs.get(&path, || Config::read(&path)))
+    }
+
+    pub fn setup(&self, file: &Path) -> Setup {
+        self.setup_with(file, self.config_of(file))
+    }
+
+    pub fn setup_with(&self, file: &Path, config: Option<Arc<Config>>) -> Setup {
+        let root = self.root_of(file);
+        let of_config = config.as_ref().map(|config| config.settings.clone()).unwrap_or_default();
+        let mut problems = Vec::from_iter(self.index_problem.clone());
+        problems.extend(config.as_ref().and_then(|config| Some(format!("{}: {}", config.path.display(), config.problem.as_ref()?.1))));
+        let mut setup = Setup {
+            config,
+            database: None,
+            layers: [self.settings.clone(), of_config],
+            matrix: Matrix::new(vec![toolkits::newest().release], Vec::new()),
+            range_origin: Origin::Default,
+            arch_origin: Origin::Default,
+            named_archs: Vec::new(),
+            flags: BuildFlags::permissive(),
+            command: None,
+            problems,
+            root,
+        };
+        self.add_flags(&mut setup, file);
+        let releases = self.releases(&mut setup);
+        let archs = self.archs(&mut setup, releases[releases.len() - 1]);
+        setup.matrix = Matrix::new(releases, archs);
+        setup.matrix.releases_guessed = setup.range_origin == Origin::Default;
+        setup.matrix.archs_guessed = setup.arch_origin == Origin::Default;
+        setup
+    }
+
+    /// The commands of the CUDA files in a folder's compilation database.
+    pub fn database_commands(&self, folder: &Path) -> Vec<CommandLine> {
+        database::find(&self.files, &folder.join("-"), folder).map_or(Vec::new(), |path| Database::read(&path).cuda_commands())
+    }
+
+    /// Response files and includes change without the files that we watch changing.
+    pub fn forget_project_layout(&self) {
+        self.databases.clear();
+        self.includers.clear();
+    }
+
+    fn add_flags(&self, setup: &mut Setup, file: &Path) {
+        let opened = self.folders.iter().filter(|folder| file.starts_with(folder)).max();
+        let folders = [opened.unwrap_or(&setup.root).as_path(), setup.config.as_ref().map_or(&setup.root, |config| config.folder())].map(Path::to_owned);
+        let named = setup.layers.iter().zip(&folders).find_map(|(layer, folder)| Some(folder.join(layer.compile_commands.as_ref()?)));
+        let named = named.map(|path| if path.is_dir() { path.join(database::FILE_NAME) } else { path });
+        setup.database = named.or_else(|| database::find(&self.files, file, &setup.root));
+        if let Some(path) = &setup.database {
+            let database = self.databases.get(path, || Database::read(path));
+            let cure = "Generate it again, or name another with `compile-commands`";
+            match database.command(file) {
+                Ok(Some((line, true))) => setup.command = Some((line, true)),
+                _ if database.is_stale() => setup.problems.push(format!("{} is stale: none of its files exists. {cure}", path.display())),
+                Ok(command) => setup.command = command,
+                Err(problem) => setup.problems.push(format!("{problem}. {cure}")),
+            }
+        }
+        if let Some((line, _)) = &setup.command {
+            setup.flags = line.flags.clone();
+        }
+        let mut include = Vec::new();
+        for (layer, folder) in setup.layers.iter().zip(&folders).rev() {
+            let mut flags = BuildFlags::default();
+            (flags.defines, flags.undefines) = (layer.defines.clone(), layer.undefines.clone());
+            setup.flags.extend(&flags);
+            include.splice(0..0, layer.include.iter().map(|path| plain_path(folder.join(path))));
+        }
+        setup.flags.include.splice(0..0, include);
+    }
+
+    fn releases(&self, setup: &mut Setup) -> Vec<Release> {
+        if let Some((range, origin)) = setup.first(|layer| layer.range().ok().flatten()) {
+            match self.releases_in(range) {
+                releases if releases.is_empty() => setup.problems.push(format!("we know no CUDA release in the range that {} gives", origin.text())),
+                releases => {
+                    setup.range_origin = origin;
+                    return releases;
+                }
+            }
+        }
+        match setup.toolkit(self) {
+            Ok(Some(toolkit)) => {
+                setup.range_origin = Origin::Toolkit;
+                return vec![toolkit.release];
+            }
+            Ok(None) => {}
+            Err(problem) => setup.problems.push(problem),
+        }
+        Vec::from_iter(self.index.releases().last().copied())
+    }
+
+    /// A release newer than the index is taken to be like the newest in it.
+    fn releases_in(&self, range: ReleaseRange) -> Vec<Release> {
+        let known = self.index.releases();
+        let newer = [Some(range.oldest), range.newest].into_iter().flatten().filter(|release| Some(release) > known.last());
+        let mut releases: Vec<Release> = known.iter().copied().filter(|release| range.contains(*release)).chain(newer).collect();
+        releases.dedup();
+        releases
+    }
+
+    fn archs(&self, setup: &mut Setup, newest: Release) -> Vec<Arch> {
+        let of_database = || Some((setup.command.as_ref()?.0.archs.clone(), Origin::Database)).filter(|(archs, _)| !archs.is_empty());
+        let named = setup.first(|layer| layer.archs().ok().filter(|archs| !archs.is_empty())).or_else(of_database);
+        let (requests, origin) = named.unwrap_or((vec![ArchRequest::Native], Origin::Gpu));
+        let mut archs = Vec::new();
+        for request in requests {
+            let expanded = match request {
+                ArchRequest::One(arch) => vec![*setup.named_archs.push_mut(arch)],
+                ArchRequest::Native => self.gpus().iter().flatten().map(|gpu| gpu.arch()).filter(|arch| toolkits::builds(newest, *arch)).collect(),
+                many => toolkits::expand(many, newest),
+            };
+            archs.extend(expanded);
+        }
+        let mut seen = std::collections::HashSet::new();
+        archs.retain(|arch| seen.insert(*arch));
+        if archs.is_empty() {
+            return vec![toolkits::of(newest).default_arch];
+        }
+        setup.arch_origin = origin;
+        archs
+    }
+}
+
+impl Setup {
+    pub fn first<T>(&self, get: impl Fn(&Settings) -> Option<T>) -> Option<(T, Origin)> {
+        self.layers.iter().zip([Origin::User, Origin::Config]).find_map(|(layer, origin)| Some((get(layer)?, origin)))
+    }
+
+    pub fn setting<T>(&self, get: impl Fn(&Settings) -> Option<T>) -> Option<T> {
+        self.first(get).map(|(value, _)| value)
+    }
+
+    pub fn toolkit(&self, workspace: &Workspace) -> Result<Option<Toolkit>, String> {
+        workspace.toolkit(self.layers[1].toolkit.as_ref().map(|version| version.text()).as_deref())
+    }
+
+    pub fn compiles(&self) -> bool {
+        self.setting(|layer| layer.compile).unwrap_or(true)
+    }
+
+    pub fn budget(&self, kernel: &str) -> Budget {
+        let limit = |get: fn(&config::Budget) -> Option<u32>| self.setting(|layer| layer.budget.kernels.get(kernel).and_then(get).or(get(&layer.budget)));
+        Budget { registers: limit(|budget| budget.registers), spill_bytes: limit(|budget| budget.spill_bytes) }
+    }
+
+    pub fn excludes(&self, file: &Path) -> bool {
+        let by_user = |pattern: &String| {
+            let mut patterns = ignore::gitignore::GitignoreBuilder::new(&self.root);
+            let patterns = patterns.add_line(None, pattern).and_then(|patterns| patterns.build());
+            file.starts_with(&self.root) && patterns.is_ok_and(|patterns| patterns.matched_path_or_any_parents(file, false).is_ignore())
+        };
+        self.config.as_ref().is_some_and(|config| config.excludes(file)) || self.layers[0].exclude.iter().any(by_user)
+    }
+
+    /// Applies `[rules]`. What was not checked cannot be switched off, or it would pass as clean.
+    pub fn apply_levels(&self, findings: &mut Vec<Finding>) {
+        let level = |rule: Rule| self.setting(|layer| layer.rules.iter().find(|(name, _)| name.parse().ok() == Some(rule)).map(|(_, level)| *level));
+        findings.retain_mut(|finding| match level(finding.rule).map(|level| level.severity()) {
+            Some(Some(severity)) => {
+                finding.severity = severity;
+                true
+            }
+            Some(None) => finding.incomplete,
+            None => true,
+        });
+    }
+}
