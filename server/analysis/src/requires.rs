@@ -95,7 +95,7 @@ impl<'a, Place> Requirements<'a, Place> {
         Self { releases, archs, bounds, matrix }
     }
 
-    /// `CUDA 11.2 to 12.9; sm_80 and newer`.
+    /// `CUDA 11.2 to 12.9; sm_80 or newer`.
     pub fn summary(&self) -> String {
         if self.releases.is_empty() {
             return "no toolkit builds all of it".to_owned();
@@ -120,7 +120,7 @@ mod tests {
             let matrix = whole_matrix(input.index.releases());
             let obstacles = obstacles(input, &matrix).unwrap();
             let found = Requirements::of(&matrix, &obstacles);
-            assert_eq!(found.summary(), "CUDA 11.2 to 12.9; sm_80 and newer");
+            assert_eq!(found.summary(), "CUDA 11.2 to 12.9; sm_80 or newer");
             let bounds: Vec<_> = found.bounds.iter().map(|(bound, by)| format!("{} {bound}", by.what)).collect();
             assert_eq!(bounds, ["cudaFreeAsync needs CUDA 11.2", "cudaThreadExit breaks in CUDA 13.0", "cp.async.wait_all rules out sm_35 to sm_75"]);
         });

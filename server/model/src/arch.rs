@@ -33,7 +33,7 @@ impl Arch {
         self.number / 10
     }
 
-    /// The value of `__CUDA_ARCH__`.
+    /// Whether ptxas builds PTX with that `.target` for this architecture.
     pub fn takes_ptx_of(self, target: Self) -> bool {
         match target.suffix {
             Suffix::None => target.number <= self.number,
@@ -42,6 +42,7 @@ impl Arch {
         }
     }
 
+    /// The value of `__CUDA_ARCH__`.
     pub fn macro_value(self) -> i64 {
         i64::from(self.number) * 10
     }

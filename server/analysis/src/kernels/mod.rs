@@ -65,6 +65,11 @@ impl Instance {
         Self { name, arch, toolkit, compiled, threads, threads_origin, dynamic_shared }
     }
 
+    fn cost(&self) -> [u32; 3] {
+        let figures = self.compiled.figures;
+        [figures.spill_stores, figures.stack, figures.registers]
+    }
+
     pub fn demand(&self) -> Demand {
         let figures = self.compiled.figures;
         Demand { threads: self.threads, registers: figures.registers, shared: figures.shared.saturating_add(self.dynamic_shared) }
@@ -99,10 +104,10 @@ impl Instance {
 impl Kernel {
     /// The one that spills most or, failing that, takes most registers.
     pub fn worst(&self) -> &Instance {
-        let cost = |instance: &&Instance| {
-            let figures = instance.compiled.figures;
-            (figures.spill_stores, figures.stack, figures.registers)
-        };
-        self.instances.iter().rev().max_by_key(cost).expect("never empty")
+        self.instances.iter().rev().max_by_key(|instance| instance.cost()).expect("never empty")
+    }
+
+    pub fn worst_on(&self, arch: Arch) -> Option<&Instance> {
+        self.instances.iter().rev().filter(|instance| instance.arch == arch).max_by_key(|instance| instance.cost())
     }
 }

@@ -44,6 +44,23 @@ pub fn first_line(source: &Source) -> Span {
     source.lines().trimmed(&source.text, 0)
 }
 
+impl Checked {
+    /// The first is the one that a compiler is given.
+    pub fn files_read(&self) -> &[PathBuf] {
+        if let Report::Cuda(report) = &self.report { &report.files } else { &[] }
+    }
+
+    /// Frees what only hover and hints need, since a run holds every file until its end.
+    pub fn without_editor_data(mut self) -> Self {
+        if let Report::Cuda(report) = &mut self.report {
+            (report.hints, report.subjects) = Default::default();
+            report.files.truncate(1);
+            report.files.shrink_to_fit();
+        }
+        self
+    }
+}
+
 impl Workspace {
     pub fn check(&self, source: Arc<Source>, kind: Kind) -> Checked {
         let path = &source.path;

@@ -39,11 +39,12 @@ impl Checked {
         if let Report::Cuda(report) = &self.report { &report.launches } else { &[] }
     }
 
-    /// Every function of the compiles once, wherever it stands.
-    pub fn instances(&self, outcomes: &[Outcome]) -> Vec<Instance> {
+    /// Every function of the compiles once, wherever it stands. `elsewhere` are launches in other files.
+    pub fn instances(&self, outcomes: &[Outcome], elsewhere: &[LaunchSite]) -> Vec<Instance> {
+        let launches = [self.launches(), elsewhere].concat();
         let (block_size, mut seen) = (self.setup.setting(|layer| layer.block_size), HashSet::new());
         let functions = builds(outcomes).flat_map(|(job, build)| build.compilation.functions.iter().map(move |function| (job, function)));
-        let instance = |(job, function): (&Job, &cuda_lsp_model::Compiled)| Instance::new(function.clone(), job.arch, Some(job.toolkit.release), self.launches(), block_size);
+        let instance = |(job, function): (&Job, &cuda_lsp_model::Compiled)| Instance::new(function.clone(), job.arch, Some(job.toolkit.release), &launches, block_size);
         functions.map(instance).filter(|found| seen.insert((found.name.clone(), found.arch, found.compiled.place.clone(), found.compiled.figures))).collect()
     }
 
@@ -58,8 +59,8 @@ impl Checked {
     }
 
     /// `compiled` is the text that the compiler saw, and `follow` finds a span of it in the text of today.
-    pub fn results(&self, outcomes: &[Outcome], compiled: &Source, follow: &dyn Fn(Span) -> Option<Span>) -> Results {
-        let instances = self.instances(outcomes);
+    pub fn results(&self, outcomes: &[Outcome], elsewhere: &[LaunchSite], compiled: &Source, follow: &dyn Fn(Span) -> Option<Span>) -> Results {
+        let instances = self.instances(outcomes, elsewhere);
         let mut findings = self.findings.clone();
         findings.extend(kernels::check_launches(self.launches(), &self.setup.matrix, &instances));
         let mut found: Vec<Kernel> = kernels::group(compiled, instances).into_iter().filter_map(|kernel| Some(Kernel { span: follow(kernel.span.clone())?, ..kernel })).collect();

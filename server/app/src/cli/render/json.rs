@@ -1,0 +1,38 @@
+//! `--format json`.
+
+use cuda_lsp_model::Figures;
+use serde_json::{Value, json};
+
+use super::{FileReport, position};
+
+pub(super) fn of(reports: &[FileReport]) -> Value {
+    let (mut findings, mut kernels) = (Vec::new(), Vec::new());
+    for report in reports {
+        let file = report.name();
+        for finding in &report.results.findings {
+            let ((line, column), (end_line, end_column)) = (position(&report.source, finding.span.start), position(&report.source, finding.span.end));
+            findings.push(json!({
+                "rule": finding.rule.as_str(), "severity": finding.severity.as_str(), "message": finding.message,
+                "file": file, "line": line, "column": column, "end_line": end_line, "end_column": end_column,
+                "fixable": finding.fixes.iter().any(|fix| fix.mechanical),
+            }));
+        }
+        for kernel in &report.results.kernels {
+            for instance in kernel.instances.iter().filter(|instance| instance.compiled.is_kernel) {
+                let Figures { registers, spill_stores, spill_loads, stack, shared } = instance.compiled.figures;
+                let occupancy = instance.occupancy();
+                kernels.push(json!({
+                    "name": instance.name, "mangled": instance.compiled.mangled,
+                    "file": file, "line": position(&report.source, kernel.span.start).0, "arch": instance.arch.to_string(),
+                    "registers": registers, "spill_stores": spill_stores, "spill_loads": spill_loads, "stack": stack, "shared": shared,
+                    "occupancy": occupancy.map(|found| found.fraction), "blocks_per_sm": occupancy.map(|found| found.blocks),
+                    "limited_by": occupancy.map(|found| found.limit.as_str()), "block_size": instance.threads,
+                    "source": if instance.toolkit.is_some() { "ptxas" } else { "estimate" },
+                    "toolkit": instance.toolkit.map(|release| release.to_string()),
+                }));
+            }
+        }
+    }
+    let is_complete = reports.iter().all(|report| report.results.findings.iter().all(|finding| !finding.incomplete));
+    json!({ "findings": findings, "kernels": kernels, "files": reports.len(), "complete": is_complete })
+}

@@ -1,0 +1,68 @@
+//! Findings in the style of rustc, then each kernel's figures.
+
+use std::io::Write;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use anyhow::Result;
+use cuda_lsp_analysis::kernels::{base_name, lens};
+use cuda_lsp_model::{Finding, Rule, Severity, words};
+
+use super::{FileReport, position};
+use crate::cli::printable;
+
+/// A longer line is not quoted.
+const LONGEST_LINE: usize = 2000;
+
+pub(super) fn print(reports: &[FileReport]) -> Result<()> {
+    let mut out = anstream::AutoStream::auto(std::io::stdout().lock());
+    for report in reports {
+        let mut rest = String::new();
+        for finding in report.results.findings.iter().filter(|finding| finding.rule != Rule::GuardDead) {
+            match finding.severity >= Severity::Warning {
+                true => writeln!(out, "{}\n", snippet(report, finding))?,
+                false => rest += &format!("{}\n", one_line(report, finding)),
+            }
+        }
+        for kernel in &report.results.kernels {
+            let mut archs: Vec<_> = kernel.instances.iter().map(|instance| instance.arch).collect();
+            archs.sort();
+            archs.dedup();
+            rest += &format!("{}:{}: {}\n", report.name(), position(&report.source, kernel.span.start).0, base_name(&kernel.worst().name));
+            rest.extend(archs.into_iter().filter_map(|arch| Some(format!("  {}\n", lens(kernel, arch, |_| None)?))));
+        }
+        if !rest.is_empty() {
+            writeln!(out, "{}", printable(&rest))?;
+        }
+    }
+    eprintln!("{}", summary(reports));
+    Ok(())
+}
+
+fn one_line(report: &FileReport, finding: &Finding) -> String {
+    let (line, column) = position(&report.source, finding.span.start);
+    format!("{}:{line}:{column}: {}[{}]: {}", report.name(), finding.severity, finding.rule, finding.message)
+}
+
+fn snippet(report: &FileReport, finding: &Finding) -> String {
+    let (text, lines) = (&report.source.text, report.source.lines());
+    let number = lines.line_of(finding.span.start);
+    let line = lines.span(number);
+    let start = line.end - text[line.clone()].trim_start_matches('\u{feff}').len();
+    let code = text[start..line.end].trim_end();
+    if code.len() > LONGEST_LINE || code.is_empty() {
+        return printable(&one_line(report, finding));
+    }
+    let within = |offset: usize| offset.saturating_sub(start).min(code.len());
+    let (name, message) = (printable(&report.name()), printable(&finding.message));
+    let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+    let source = Snippet::source(code).line_start(number + 1).path(&name).annotation(AnnotationKind::Primary.span(within(finding.span.start)..within(finding.span.end)));
+    let help = finding.fixes.iter().find(|fix| fix.mechanical).map(|fix| Level::HELP.message(format!("`--fix` does this: {}", fix.title)));
+    Renderer::styled().render(&[level.primary_title(&message).id(finding.rule.as_str()).element(source).elements(help)])
+}
+
+fn summary(reports: &[FileReport]) -> String {
+    let findings = || reports.iter().flat_map(|report| &report.results.findings);
+    let count = |severity: Severity| words::count(findings().filter(|finding| finding.severity == severity).count(), severity.as_str());
+    let gap = if findings().any(|finding| finding.incomplete) { " Not everything could be checked." } else { "" };
+    format!("Checked {}: {}, {}.{gap}", words::count(reports.len(), "file"), count(Severity::Error), count(Severity::Warning))
+}

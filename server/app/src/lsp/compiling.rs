@@ -1,0 +1,144 @@
+//! Compiles a saved document in the background. A newer save cancels an older one.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use cuda_lsp_analysis::kernels::demangle;
+use cuda_lsp_toolchain::compile::{Failure, Job};
+use cuda_lsp_toolchain::process::Cancel;
+use tower_lsp::lsp_types::notification::Progress;
+use tower_lsp::lsp_types::request::{CodeLensRefresh, WorkDoneProgressCreate};
+use tower_lsp::lsp_types::{
+    ProgressParams, ProgressParamsValue, ProgressToken, WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressCreateParams,
+    WorkDoneProgressEnd,
+};
+
+use super::document::{Compiles, Document};
+use super::server::{Server, lock};
+use crate::project::build::{self, Build};
+use crate::project::files::read_source;
+use crate::project::results::Outcome;
+
+/// One save's compiles.
+#[derive(Clone)]
+struct Generation {
+    server: Arc<Server>,
+    document: Arc<Document>,
+    cancel: Cancel,
+    /// With no outcomes.
+    start: Arc<Compiles>,
+}
+
+impl Server {
+    /// Queues the work and returns.
+    pub fn compile(self: &Arc<Self>, document: Arc<Document>) {
+        let (server, cancel) = (self.clone(), Cancel::default());
+        {
+            let mut state = lock(&document.state);
+            std::mem::replace(&mut state.compiling, cancel.clone()).cancel();
+            state.requirements = Arc::default();
+        }
+        tokio::spawn(async move {
+            let Some((start, jobs)) = server.prepare(&document).await else { return };
+            let generation = Generation { server, document, cancel, start: start.into() };
+            generation.run(jobs).await;
+        });
+    }
+
+    async fn prepare(self: &Arc<Self>, document: &Arc<Document>) -> Option<(Compiles, Vec<Job>)> {
+        let view = document.view(self).await?;
+        let prepare = move || {
+            let (mut plan, path) = (view.workspace.plan(&view.checked), &view.checked.source.path);
+            // The compiler reads the disk, which an edit or another encoding can set apart from the buffer.
+            let on_disk = (!plan.jobs.is_empty()).then(|| read_source(path)).transpose().unwrap_or_else(|error| {
+                plan.jobs.clear();
+                plan.gaps.push(if path.exists() { format!("It is not compiled: {error}.") } else { "It is compiled once it is saved.".to_owned() });
+                None
+            });
+            let source = on_disk.filter(|on_disk| on_disk.text != view.text()).map_or(view.checked.source.clone(), Arc::new);
+            (Compiles { source, outcomes: Vec::new(), gaps: plan.gaps, before: figures(view.compiles.as_deref()).into() }, plan.jobs)
+        };
+        tokio::task::spawn_blocking(prepare).await.ok()
+    }
+
+    /// Shows progress until the returned sender is dropped.
+    pub fn progress(&self, title: &str, message: String) -> tokio::sync::oneshot::Sender<()> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let (done, finished) = tokio::sync::oneshot::channel();
+        let (client, token) = (self.client.clone(), ProgressToken::String(format!("cuda-lsp/{}", COUNT.fetch_add(1, Ordering::Relaxed))));
+        let begin = WorkDoneProgressBegin { title: title.to_owned(), message: Some(self.editor().plain(&message)), ..Default::default() };
+        let show = async move {
+            client.send_request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token.clone() }).await.ok()?;
+            let send = |step| client.send_notification::<Progress>(ProgressParams { token: token.clone(), value: ProgressParamsValue::WorkDone(step) });
+            send(WorkDoneProgress::Begin(begin)).await;
+            _ = finished.await;
+            send(WorkDoneProgress::End(WorkDoneProgressEnd::default())).await;
+            Some(())
+        };
+        if self.editor().shows_progress {
+            tokio::spawn(show);
+        }
+        done
+    }
+}
+
+/// The figures to compare the next compile with. One that failed keeps those before it.
+fn figures(compiles: Option<&Compiles>) -> HashMap<(String, cuda_lsp_model::Arch), cuda_lsp_model::Figures> {
+    let builds = compiles.iter().flat_map(|compiles| &compiles.outcomes).filter_map(|outcome| Some((outcome.job.arch, outcome.build.as_ref().ok()?)));
+    let functions = builds.flat_map(|(arch, build)| build.compilation.functions.iter().map(move |function| ((demangle(&function.mangled), arch), function.figures)));
+    let figures: HashMap<_, _> = functions.collect();
+    compiles.filter(|_| figures.is_empty()).map_or(figures, |compiles| (*compiles.before).clone())
+}
+
+impl Generation {
+    async fn run(self, jobs: Vec<Job>) {
+        if jobs.is_empty() {
+            self.start.gaps.iter().filter(|gap| gap.contains("toolkit")).for_each(|gap| self.server.tell_once(gap.clone()));
+            let has_news = !self.start.gaps.is_empty() || lock(&self.document.state).compiles.is_some();
+            return if has_news { self.record(None).await };
+        }
+        let name = self.document.path.file_name().unwrap_or_default().display();
+        let _progress = self.server.progress("Compiling", format!("{name} for {}", cuda_lsp_model::words::and(jobs.iter().map(|job| job.arch))));
+        // The semaphore is fair, so the first architecture starts first.
+        futures::future::join_all(jobs.into_iter().enumerate().map(|(position, job)| self.run_one(position, job))).await;
+    }
+
+    async fn run_one(&self, position: usize, job: Job) {
+        let Ok(permit) = self.server.compilers.acquire().await else { return };
+        if self.cancel.is_cancelled() {
+            return;
+        }
+        let (send_figures, figures) = tokio::sync::oneshot::channel();
+        let (running, cancel) = (job.clone(), self.cancel.clone());
+        let task = tokio::task::spawn_blocking(move || build::run(&running, &cancel, |build: &Build| drop(send_figures.send(build.clone()))));
+        if let Ok(build) = figures.await {
+            self.record(Some((position, Outcome { job: job.clone(), build: Ok(build.into()) }))).await;
+        }
+        let build = task.await.unwrap_or(Err(Failure::Other("cuda-lsp failed on the compiler's output. Its log says where.".to_owned())));
+        drop(permit);
+        self.record(Some((position, Outcome { job, build: build.map(Arc::new) }))).await;
+    }
+
+    /// The first outcome of a save replaces all those of the save before.
+    async fn record(&self, outcome: Option<(usize, Outcome)>) {
+        {
+            let mut state = lock(&self.document.state);
+            if self.cancel.is_cancelled() {
+                return;
+            }
+            let ours = state.compiles.as_deref().filter(|compiles| Arc::ptr_eq(&compiles.before, &self.start.before));
+            let mut compiles = ours.unwrap_or(&self.start).clone();
+            if let Some((position, outcome)) = outcome {
+                compiles.outcomes.retain(|known| known.job.arch != outcome.job.arch);
+                compiles.outcomes.insert(position.min(compiles.outcomes.len()), outcome);
+            }
+            state.compiles = Some(compiles.into());
+        }
+        self.server.publish(&self.document).await;
+        if self.server.editor().refreshes_lenses {
+            let client = self.server.client.clone();
+            tokio::spawn(async move { client.send_request::<CodeLensRefresh>(()).await });
+        }
+    }
+}

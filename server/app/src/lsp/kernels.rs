@@ -1,0 +1,177 @@
+//! Our own requests, which the editor plug-ins build their views on. `docs/editors.md` lists them.
+
+use std::sync::Arc;
+
+use cuda_lsp_analysis::kernels::{Instance, Kernel, base_name};
+use cuda_lsp_model::hardware::{Demand, Hardware, MOST_REGISTERS, MOST_THREADS, WARP};
+use cuda_lsp_model::{Span, toolkits};
+use cuda_lsp_toolchain::compile::{Failure, Job};
+use cuda_lsp_toolchain::process::Cancel;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::lsp_types::{DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, TextDocumentEdit, Url, WorkspaceEdit};
+
+use super::document::View;
+use super::handlers::{Handlers, failed};
+use crate::project::listing::{self, Form, Listing};
+use crate::project::tune::{self, Row};
+
+/// Names a kernel by `mangled`, else by a line in it; without `arch`, its worst instance.
+#[derive(Clone, Deserialize)]
+pub struct KernelParams {
+    pub uri: Url,
+    pub mangled: Option<String>,
+    pub line: Option<usize>,
+    pub arch: Option<String>,
+    pub form: Option<Form>,
+}
+
+pub struct Chosen {
+    view: Arc<View>,
+    job: Option<Job>,
+    span: Span,
+    pub instance: Instance,
+}
+
+#[derive(Serialize)]
+pub struct TunedRow {
+    #[serde(flatten)]
+    pub row: Row,
+    pub label: String,
+    pub edit: Option<WorkspaceEdit>,
+    /// Why there is no edit.
+    pub problem: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Tuning {
+    pub name: String,
+    pub arch: String,
+    pub rows: Vec<TunedRow>,
+}
+
+/// Stops the compiler when the request is cancelled.
+struct CancelOnDrop(Cancel);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+impl Handlers {
+    pub async fn chosen(&self, params: &KernelParams) -> Result<Chosen> {
+        let document = self.0.document(&params.uri).ok_or_else(|| failed("That file is not open."))?;
+        let view = document.view(&self.0).await.ok_or_else(Error::internal_error)?;
+        let is_meant = |instance: &Instance| {
+            params.mangled.as_ref().is_none_or(|name| *name == instance.compiled.mangled) && params.arch.as_ref().is_none_or(|arch| *arch == instance.arch.to_string())
+        };
+        let narrowed = |kernel: &Kernel| Kernel { span: kernel.span.clone(), instances: kernel.instances.iter().filter(|instance| is_meant(instance)).cloned().collect() };
+        let kernels: Vec<Kernel> = view.results.kernels.iter().map(narrowed).filter(|kernel| !kernel.instances.is_empty()).collect();
+        let is_above = |kernel: &&Kernel| params.line.is_some_and(|line| view.checked.source.lines().line_of(kernel.span.start) <= line);
+        let kernel = kernels.iter().rfind(is_above).or(kernels.first()).ok_or_else(|| failed("There is no compiled kernel here. Save the file, and wait for the compiler."))?;
+        let (span, instance) = (kernel.span.clone(), kernel.worst().clone());
+        let job = view.compiles.iter().flat_map(|compiles| &compiles.outcomes).find(|outcome| outcome.job.arch == instance.arch).map(|outcome| outcome.job.clone());
+        Ok(Chosen { view, job, span, instance })
+    }
+
+    async fn with_compiler<T: Send + 'static>(&self, params: &KernelParams, title: &str, work: impl FnOnce(&Chosen, &Job, &Cancel) -> std::result::Result<T, Failure> + Send + 'static) -> Result<T> {
+        let chosen = self.chosen(params).await?;
+        let job = chosen.job.clone().filter(|_| chosen.view.checked.setup.compiles()).ok_or_else(|| failed("This needs a toolkit, and compiling switched on."))?;
+        let (_progress, cancel) = (self.0.progress(title, base_name(&chosen.instance.name).to_owned()), CancelOnDrop(Cancel::default()));
+        let running = cancel.0.clone();
+        tokio::task::spawn_blocking(move || work(&chosen, &job, &running)).await.map_err(|_| Error::internal_error())?.map_err(failed)
+    }
+
+    pub async fn listing(&self, params: KernelParams) -> Result<Listing> {
+        let form = params.form.unwrap_or(Form::Sass);
+        self.with_compiler(&params, "Disassembling", move |Chosen { view, instance, .. }, job, cancel| {
+            let compiled = view.compiles.as_ref().map_or(&view.checked.source, |compiles| &compiles.source);
+            let mut listing = listing::listing(job, instance, compiled, form, cancel)?;
+            listing.source_lines.iter_mut().for_each(|line| *line = line.and_then(|line| Some(view.follower.line(line as usize - 1)? as u32 + 1)));
+            Ok(listing)
+        })
+        .await
+    }
+
+    pub async fn pressure(&self, params: KernelParams) -> Result<Value> {
+        self.with_compiler(&params, "Disassembling", |Chosen { view, instance, .. }, job, cancel| {
+            let costs = listing::line_costs(job, instance, &view.checked.source.path, cancel)?;
+            let line = |(line, cost): (u32, cuda_lsp_toolchain::compile::sass::LineCost)| {
+                let line = view.follower.line((line as usize).checked_sub(1)?)? + 1;
+                Some(json!({ "line": line, "live": cost.live, "spill_stores": cost.spill_stores, "spill_loads": cost.spill_loads }))
+            };
+            Ok(json!({ "name": instance.name, "arch": instance.arch.to_string(), "lines": costs.into_iter().filter_map(line).collect::<Vec<_>>() }))
+        })
+        .await
+    }
+
+    pub async fn tune(&self, params: KernelParams) -> Result<Tuning> {
+        self.with_compiler(&params, "Tuning", |Chosen { view, span, instance, .. }, job, cancel| {
+            let tuned = |row: Row| {
+                let edit = row.bounds.map(|bounds| tune::bounds_edit(&view.checked, span, instance, bounds));
+                // With the version, so that the editor refuses it once the text has moved on.
+                let versioned = |edit| {
+                    let text_document = OptionalVersionedTextDocumentIdentifier::new(view.uri.clone(), view.version);
+                    let edits = view.positions().edits(&[edit]).into_iter().map(OneOf::Left).collect();
+                    WorkspaceEdit { document_changes: Some(DocumentChanges::Edits(vec![TextDocumentEdit { text_document, edits }])), ..WorkspaceEdit::default() }
+                };
+                TunedRow { label: row.label(), problem: edit.clone().and_then(|edit| edit.err()), edit: edit.and_then(|edit| edit.ok()).map(versioned), row }
+            };
+            Ok(Tuning { name: instance.name.clone(), arch: instance.arch.to_string(), rows: tune::rows(job, instance, cancel)?.into_iter().map(tuned).collect() })
+        })
+        .await
+    }
+
+    pub async fn kernels(&self, params: KernelParams) -> Result<Option<Vec<Value>>> {
+        self.answer(&params.uri, |view| {
+            let line = |kernel: &Kernel| view.checked.source.lines().line_of(kernel.span.start) + 1;
+            let instances = view.results.kernels.iter().flat_map(|kernel| kernel.instances.iter().map(move |instance| (line(kernel), instance)));
+            Some(instances.filter(|(_, instance)| instance.compiled.is_kernel).map(|(line, instance)| describe(line, instance)).collect())
+        })
+        .await
+    }
+
+    pub async fn status(&self, params: KernelParams) -> Result<Option<Value>> {
+        self.answer(&params.uri, |view| {
+            let (setup, workspace) = (&view.checked.setup, &view.workspace);
+            let toolkit = |toolkit: &cuda_lsp_toolchain::toolkit::Toolkit| json!({ "version": toolkit.release.to_string(), "path": toolkit.root.to_string_lossy() });
+            let known = toolkits::known_archs().iter().filter(|arch| setup.matrix.releases().iter().any(|release| toolkits::builds(*release, **arch)));
+            // Looking for toolkits runs them, which must wait until compiling is allowed.
+            let toolkits = if setup.compiles() { &workspace.toolkits().found[..] } else { &[] };
+            (!matches!(view.checked.report, crate::project::check::Report::Nothing)).then(|| json!({
+                "cuda": setup.matrix.range_text(), "cuda_origin": setup.range_origin.text(),
+                "arch": setup.matrix.archs().iter().map(ToString::to_string).collect::<Vec<_>>(), "arch_origin": setup.arch_origin.text(),
+                "compiles": setup.compiles(),
+                "toolkit": setup.compiles().then(|| setup.toolkit(workspace).ok().flatten().as_ref().map(toolkit)),
+                "toolkits": toolkits.iter().map(toolkit).collect::<Vec<_>>(),
+                "known_archs": known.map(|arch| json!({ "name": arch.to_string(), "generation": arch.generation(), "products": arch.products() })).collect::<Vec<_>>(),
+            }))
+        })
+        .await
+    }
+}
+
+fn describe(line: usize, instance: &Instance) -> Value {
+    let (demand, hardware) = (instance.demand(), Hardware::of(instance.arch));
+    let curve = |points: &mut dyn Iterator<Item = (u32, Demand)>| {
+        points.filter_map(|(at, demand)| Some((at, hardware?.occupancy(demand).fraction))).collect::<Vec<_>>()
+    };
+    let mut described = json!(instance.compiled.figures);
+    described.as_object_mut().into_iter().for_each(|fields| fields.extend(serde_json::Map::from_iter([
+        ("name", json!(instance.name)),
+        ("mangled", json!(instance.compiled.mangled)),
+        ("line", json!(line)),
+        ("arch", json!(instance.arch.to_string())),
+        ("is_estimate", json!(instance.toolkit.is_none())),
+        ("occupancy", json!(instance.occupancy().map(|found| found.fraction))),
+        ("limited_by", json!(instance.occupancy().map(|found| found.limit.as_str()))),
+        ("next_step", json!(instance.next_step())),
+        ("block_size", json!(instance.threads)),
+        ("block_text", json!(instance.block_text())),
+        ("by_block_size", json!(curve(&mut (WARP..=MOST_THREADS).step_by(WARP as usize).map(|threads| (threads, Demand { threads, ..demand }))))),
+        ("by_registers", json!(curve(&mut (8..=MOST_REGISTERS + 1).step_by(8).map(|registers| (registers, Demand { registers, ..demand }))))),
+    ].map(|(key, value)| (key.to_owned(), value)))));
+    described
+}

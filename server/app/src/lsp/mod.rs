@@ -1,0 +1,21 @@
+//! The language server. No other module knows the protocol.
+
+mod actions;
+mod capabilities;
+mod commands;
+mod compiling;
+mod diagnostics;
+mod document;
+mod following;
+mod handlers;
+mod hints;
+mod hover;
+mod kernels;
+mod lenses;
+mod positions;
+mod ptx;
+mod semantic_tokens;
+mod server;
+mod transport;
+
+pub use transport::serve;
