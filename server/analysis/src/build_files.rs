@@ -15,7 +15,9 @@ pub struct Mention {
 
 pub fn is_build_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    matches!(name.as_str(), "cmakelists.txt" | "makefile" | "gnumakefile" | "setup.py") || name.ends_with(".cmake") || name.ends_with(".mk")
+    matches!(name.as_str(), "cmakelists.txt" | "makefile" | "gnumakefile" | "setup.py")
+        || name.ends_with(".cmake")
+        || name.ends_with(".mk")
 }
 
 fn regex(pattern: &str) -> Regex {
@@ -23,16 +25,22 @@ fn regex(pattern: &str) -> Regex {
 }
 
 static FLAG: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r#"(?:-arch|--gpu-architecture|--cuda-gpu-arch|\barch|\bcode)(?:=|\s+|["'],\s*["'])[\\"'\[]*((?:(?:sm|compute|lto)_\d+[af]?\b,?)+|all-major\b|all\b|native\b)"#)
+    regex(
+        r#"(?:-arch|--gpu-architecture|--cuda-gpu-arch|\barch|\bcode)(?:=|\s+|["'],\s*["'])[\\"'\[]*((?:(?:sm|compute|lto)_\d+[af]?\b,?)+|all-major\b|all\b|native\b)"#,
+    )
 });
 static LIST: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r#"(?:CUDA_ARCHITECTURES|TORCH_CUDA_ARCH_LIST|CUDAARCHS)["'\]}]*[ \t]*(?:[:?+]?=|,|\s)\s*((?:["';, \t\r\n]*(?:\d+(?:\.\d)?[af]?(?:-real|-virtual|\+PTX)?|all-major|all|native)\b)+)"#)
+    regex(
+        r#"(?:CUDA_ARCHITECTURES|TORCH_CUDA_ARCH_LIST|CUDAARCHS)["'\]}]*[ \t]*(?:[:?+]?=|,|\s)\s*((?:["';, \t\r\n]*(?:\d+(?:\.\d)?[af]?(?:-real|-virtual|\+PTX)?|all-major|all|native)\b)+)"#,
+    )
 });
 static VALUE: LazyLock<Regex> = LazyLock::new(|| regex(r#"[^\s"';,]+"#));
-static OPENS: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)^\s*(?:(?:if|function|macro|foreach)\s*\(|ifn?eq\b|ifn?def\b)"));
+static OPENS: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i)^\s*(?:(?:if|function|macro|foreach)\s*\(|ifn?eq\b|ifn?def\b)"));
 static CLOSES: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)^\s*end(?:if|function|macro|foreach)\b"));
 /// The commonest way to set a default, which holds in every plain build.
-static DEFAULTS: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)^\s*if\s*\(\s*NOT\s+(?:DEFINED\s+)?CMAKE_CUDA_ARCHITECTURES\s*\)"));
+static DEFAULTS: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i)^\s*if\s*\(\s*NOT\s+(?:DEFINED\s+)?CMAKE_CUDA_ARCHITECTURES\s*\)"));
 
 pub fn mentions(path: &Path, text: &str) -> Vec<Mention> {
     let is_python = path.extension().is_some_and(|extension| extension == "py");
@@ -51,7 +59,10 @@ pub fn mentions(path: &Path, text: &str) -> Vec<Mention> {
             conditions -= usize::from(open.pop() == Some(true));
         }
         let is_prose = ["message", "echo", "print", "help"].iter().any(|word| kept.contains(word));
-        lines.push((code.len(), conditions > 0 || in_python_block || kept.contains(" if ") || kept.contains("$(if") || kept.contains("$<")));
+        lines.push((
+            code.len(),
+            conditions > 0 || in_python_block || kept.contains(" if ") || kept.contains("$(if") || kept.contains("$<"),
+        ));
         let end = if is_prose { 0 } else { line.find('#').unwrap_or(line.len()) };
         code.push_str(&line[..end]);
         code.extend(std::iter::repeat_n(' ', line.len() - end));
@@ -61,7 +72,9 @@ pub fn mentions(path: &Path, text: &str) -> Vec<Mention> {
         let is_conditional = lines[lines.partition_point(|(start, _)| *start <= span.start) - 1].1;
         Some(Mention { request: text[span.clone()].parse().ok()?, span, is_conditional })
     };
-    let values = lists.flat_map(|list| VALUE.find_iter(list.as_str()).map(move |value| list.start() + value.start()..list.start() + value.end()));
+    let values = lists.flat_map(|list| {
+        VALUE.find_iter(list.as_str()).map(move |value| list.start() + value.start()..list.start() + value.end())
+    });
     let mut found: Vec<Mention> = values.filter_map(mention).collect();
     found.sort_by_key(|mention| mention.span.start);
     found
@@ -90,7 +103,8 @@ mod tests {
     use super::*;
 
     fn found(name: &str, text: &str) -> String {
-        let show = |mention: Mention| format!("{}{} ", &text[mention.span], if mention.is_conditional { "?" } else { "" });
+        let show =
+            |mention: Mention| format!("{}{} ", &text[mention.span], if mention.is_conditional { "?" } else { "" });
         mentions(Path::new(name), text).into_iter().map(show).collect()
     }
 
@@ -98,7 +112,16 @@ mod tests {
     fn every_spelling_is_found_outside_comments() {
         let cmake = "set(CMAKE_CUDA_ARCHITECTURES \"70;90a-real\"\r\n 120) # 50\nIF(X)\nset_property(TARGET t PROPERTY CUDA_ARCHITECTURES all-major)\nendif()";
         assert_eq!(found("CMakeLists.txt", cmake), "70 90a-real 120 all-major? ");
-        assert_eq!(found("Makefile", "F = -gencode arch=compute_70,code=[sm_70,compute_70] -arch=native"), "compute_70 sm_70 compute_70 native ");
-        assert_eq!(found("setup.py", "os.environ[\"TORCH_CUDA_ARCH_LIST\"] = \"7.0 8.6+PTX\"\nif new:\n  f = ['-arch', 'sm_90']"), "7.0 8.6+PTX sm_90? ");
+        assert_eq!(
+            found("Makefile", "F = -gencode arch=compute_70,code=[sm_70,compute_70] -arch=native"),
+            "compute_70 sm_70 compute_70 native "
+        );
+        assert_eq!(
+            found(
+                "setup.py",
+                "os.environ[\"TORCH_CUDA_ARCH_LIST\"] = \"7.0 8.6+PTX\"\nif new:\n  f = ['-arch', 'sm_90']"
+            ),
+            "7.0 8.6+PTX sm_90? "
+        );
     }
 }

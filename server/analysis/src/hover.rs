@@ -19,7 +19,9 @@ pub enum Subject {
 pub fn render(subject: &Subject, matrix: &Matrix, index: &ApiIndex) -> Option<String> {
     let paragraphs = match subject {
         Subject::Api(name) => api(&index.get(name)?, matrix, index),
-        Subject::Guard(presence, arch) => arch.iter().map(|arch| arch_title(*arch)).chain([guard(presence, matrix)]).collect(),
+        Subject::Guard(presence, arch) => {
+            arch.iter().map(|arch| arch_title(*arch)).chain([guard(presence, matrix)]).collect()
+        }
         Subject::Arch(ArchRequest::One(arch)) => architecture(*arch, matrix),
         Subject::Arch(ArchRequest::Native) => vec!["The GPUs of the machine that builds.".to_owned()],
         Subject::Arch(request) => {
@@ -39,20 +41,30 @@ pub fn history(entry: &Entry) -> String {
         false => format!("Introduced in CUDA {release}"),
     });
     let deprecated = entry.deprecated().map(|release| format!("deprecated in {release}"));
-    let removed = entry.removed().map(|release| format!("removed in {release}{}", if entry.removed_or_earlier() { " or earlier" } else { "" }));
+    let removed = entry
+        .removed()
+        .map(|release| format!("removed in {release}{}", if entry.removed_or_earlier() { " or earlier" } else { "" }));
     format!("{}.", [introduced, deprecated, removed].into_iter().flatten().collect::<Vec<_>>().join(", "))
 }
 
 fn api(entry: &Entry, matrix: &Matrix, index: &ApiIndex) -> Vec<String> {
-    let mut paragraphs = vec![format!("{} · {} {}", code(&entry.display_name()), entry.library.title(), entry.kind), history(entry)];
+    let mut paragraphs =
+        vec![format!("{} · {} {}", code(&entry.display_name()), entry.library.title(), entry.kind), history(entry)];
     let lacks = |release: &Release| entry.status_at(*release).missing().is_possible();
     paragraphs.push(match words::runs(matrix.releases(), lacks) {
-        _ if !matrix.releases().iter().any(lacks) => format!("✓ In every release that you target ({}).", matrix.range_text()),
+        _ if !matrix.releases().iter().any(lacks) => {
+            format!("✓ In every release that you target ({}).", matrix.range_text())
+        }
         missing => format!("✗ Missing in {missing} ({}).", matrix.target_text()),
     });
     let changes = entry.signature_changes(index.releases());
     for change in changes.iter().filter(|change| !change.in_cxx_only && entry.kind == Kind::Function) {
-        paragraphs.push(format!("Changed in {}, from {} to {}.", change.release, code(&change.before), code(&change.after)));
+        paragraphs.push(format!(
+            "Changed in {}, from {} to {}.",
+            change.release,
+            code(&change.before),
+            code(&change.after)
+        ));
     }
     paragraphs.extend(advice(&entry.name).filter(|_| !entry.is_uneventful()));
     paragraphs.push(format!("[NVIDIA's reference]({})", entry.link(index.releases())));
@@ -62,7 +74,8 @@ fn api(entry: &Entry, matrix: &Matrix, index: &ApiIndex) -> Vec<String> {
 /// The matrix, with neighbouring releases that agree in one column.
 fn guard(presence: &Presence, matrix: &Matrix) -> String {
     let passes: Vec<Option<Arch>> = [None].into_iter().chain(matrix.archs().iter().copied().map(Some)).collect();
-    let mark = |cell: Cell| match matrix.cells().iter().position(|other| *other == cell).map(|at| presence.cells()[at]) {
+    let mark = |cell: Cell| match matrix.cells().iter().position(|other| *other == cell).map(|at| presence.cells()[at])
+    {
         None => "",
         Some(Certainty::Yes) => "✓",
         Some(Certainty::No) => "·",
@@ -70,13 +83,18 @@ fn guard(presence: &Presence, matrix: &Matrix) -> String {
     };
     let column = |release: Release| passes.iter().map(|&arch| mark(Cell { release, arch })).collect::<Vec<_>>();
     let columns: Vec<&[Release]> = matrix.releases().chunk_by(|a, b| column(*a) == column(*b)).collect();
-    let title = |run: &&[Release]| if let [first, .., last] = run { format!("{first}–{last}") } else { run[0].to_string() };
+    let title =
+        |run: &&[Release]| if let [first, .., last] = run { format!("{first}–{last}") } else { run[0].to_string() };
     let mut rows = vec![["CUDA".to_owned()].into_iter().chain(columns.iter().map(title)).collect::<Vec<_>>()];
     for &arch in &passes {
         let marks = columns.iter().map(|run| mark(Cell { release: run[0], arch }).to_owned());
         rows.push([arch.map_or("host".to_owned(), |arch| arch.to_string())].into_iter().chain(marks).collect());
     }
-    let doubt = if rows.iter().flatten().any(|mark| mark == "?") { "; ? rests on a macro that only the build knows" } else { "" };
+    let doubt = if rows.iter().flatten().any(|mark| mark == "?") {
+        "; ? rests on a macro that only the build knows"
+    } else {
+        ""
+    };
     format!("{}\n\n✓ takes this branch; · does not{doubt}.", table(&rows))
 }
 
@@ -94,7 +112,9 @@ fn architecture(arch: Arch, matrix: &Matrix) -> Vec<String> {
         cuda_lsp_model::Suffix::None => None,
     });
     let builds = words::runs(&all, |release| toolkits::builds(*release, arch));
-    paragraphs.extend((!builds.is_empty()).then(|| format!("Built by CUDA {builds}. `__CUDA_ARCH__` is {}.", arch.macro_value())));
+    paragraphs.extend(
+        (!builds.is_empty()).then(|| format!("Built by CUDA {builds}. `__CUDA_ARCH__` is {}.", arch.macro_value())),
+    );
     paragraphs.extend(crate::targets::check(arch, 0..0, matrix).map(|finding| finding.message));
     let role = if matrix.archs().contains(&arch) { "among" } else { "not among" };
     paragraphs.push(format!("It is {role} your architectures ({}).", words::and(matrix.archs())));
@@ -106,8 +126,13 @@ fn builtin(name: &str, matrix: &Matrix) -> Vec<String> {
     let mut groups: Vec<(String, Vec<String>)> = Vec::new();
     for overload in device::overloads(name) {
         let feature = Feature::Builtin(vec![overload]);
-        let works = |arch: Arch| if toolkits::builds(newest, arch) { feature.works(newest, arch) } else { feature.is_on(arch) };
-        let needs = if feature.is_in(newest) { ptx::targets_text(works) } else { format!("another release than CUDA {newest}") };
+        let works =
+            |arch: Arch| if toolkits::builds(newest, arch) { feature.works(newest, arch) } else { feature.is_on(arch) };
+        let needs = if feature.is_in(newest) {
+            ptx::targets_text(works)
+        } else {
+            format!("another release than CUDA {newest}")
+        };
         match groups.iter_mut().find(|(text, _)| *text == needs) {
             Some((_, names)) => names.push(feature.name()),
             None => groups.push((needs, vec![feature.name()])),

@@ -19,7 +19,9 @@ pub fn escape(text: &str) -> String {
 
 /// The first row is the heading. Cells are Markdown.
 pub fn table(rows: &[Vec<String>]) -> String {
-    let line = |row: &Vec<String>| format!("| {} |", row.iter().map(|cell| cell.replace('|', "\\|")).collect::<Vec<_>>().join(" | "));
+    let line = |row: &Vec<String>| {
+        format!("| {} |", row.iter().map(|cell| cell.replace('|', "\\|")).collect::<Vec<_>>().join(" | "))
+    };
     let mut lines: Vec<String> = rows.iter().map(line).collect();
     lines.insert(1, format!("|{}", "---|".repeat(rows[0].len())));
     lines.join("\n")

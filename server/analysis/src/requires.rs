@@ -27,14 +27,28 @@ pub fn obstacles(input: &Input, matrix: &Matrix) -> Result<Vec<Obstacle<Span>>, 
     let mut found = Vec::new();
     for usage in &facts.api_uses {
         let misfits = misfits(&facts, usage).unwrap_or_default();
-        let fails = matrix.narrow(&usage.presence, |cell| usage.entry.status_at(cell.release).missing().max(misfits.contains(&cell.release).into()));
+        let fails = matrix.narrow(&usage.presence, |cell| {
+            usage.entry.status_at(cell.release).missing().max(misfits.contains(&cell.release).into())
+        });
         found.push(Obstacle { place: usage.span.clone(), what: usage.entry.display_name(), fails });
     }
-    found.extend(device::needs(&facts).into_iter().map(|need| Obstacle { place: need.span, what: need.feature.name(), fails: need.fails }));
+    found.extend(device::needs(&facts).into_iter().map(|need| Obstacle {
+        place: need.span,
+        what: need.feature.name(),
+        fails: need.fails,
+    }));
     for visit in &facts.program.unit.visits {
         let is_here = std::ptr::eq(visit, facts.program.visit());
-        let what = if is_here { "#error".to_owned() } else { format!("#error in {}", visit.source.path.file_name().unwrap_or_default().display()) };
-        let obstacle = |out: &cuda_lsp_syntax::preprocess::RuledOut| Obstacle { place: if is_here { out.span.clone() } else { 0..0 }, what: what.clone(), fails: out.cells.clone() };
+        let what = if is_here {
+            "#error".to_owned()
+        } else {
+            format!("#error in {}", visit.source.path.file_name().unwrap_or_default().display())
+        };
+        let obstacle = |out: &cuda_lsp_syntax::preprocess::RuledOut| Obstacle {
+            place: if is_here { out.span.clone() } else { 0..0 },
+            what: what.clone(),
+            fails: out.cells.clone(),
+        };
         found.extend(visit.ruled_out.iter().map(obstacle));
     }
     let mut seen = rustc_hash::FxHashSet::default();
@@ -43,8 +57,10 @@ pub fn obstacles(input: &Input, matrix: &Matrix) -> Result<Vec<Obstacle<Span>>, 
 }
 
 pub fn ptx_obstacles(module: &Module, matrix: &Matrix) -> Vec<Obstacle<Span>> {
-    let of_version = module.version.map(|(version, at)| {
-        Obstacle { place: at.span(), what: format!(".version {version}"), fails: matrix.presence(|cell| toolkits::of(cell.release).isa < version) }
+    let of_version = module.version.map(|(version, at)| Obstacle {
+        place: at.span(),
+        what: format!(".version {version}"),
+        fails: matrix.presence(|cell| toolkits::of(cell.release).isa < version),
     });
     let of_target = module.target.map(|(target, at)| {
         let fails = matrix.presence(|cell| cell.arch.is_some_and(|arch| !arch.takes_ptx_of(target)));
@@ -63,19 +79,32 @@ pub struct Requirements<'a, Place> {
 
 impl<'a, Place> Requirements<'a, Place> {
     pub fn of(matrix: &'a Matrix, obstacles: &'a [Obstacle<Place>]) -> Self {
-        let blockers = |cell: usize| obstacles.iter().filter(move |obstacle| obstacle.fails.cells()[cell] >= Certainty::Likely);
-        let cells: BTreeMap<(Release, Option<Arch>), usize> = (matrix.cells().iter().zip(0..)).map(|(cell, at)| ((cell.release, cell.arch), at)).collect();
+        let blockers =
+            |cell: usize| obstacles.iter().filter(move |obstacle| obstacle.fails.cells()[cell] >= Certainty::Likely);
+        let cells: BTreeMap<(Release, Option<Arch>), usize> =
+            (matrix.cells().iter().zip(0..)).map(|(cell, at)| ((cell.release, cell.arch), at)).collect();
         let blocker = |release: Release, arch: Option<Arch>| blockers(*cells.get(&(release, arch))?).next();
-        let works = |cell: &&Cell| cell.arch.is_some() && blocker(cell.release, None).or(blocker(cell.release, cell.arch)).is_none();
+        let works = |cell: &&Cell| {
+            cell.arch.is_some() && blocker(cell.release, None).or(blocker(cell.release, cell.arch)).is_none()
+        };
         let working: Vec<&Cell> = matrix.cells().iter().filter(works).collect();
-        let releases: Vec<Release> = matrix.releases().iter().copied().filter(|r| working.iter().any(|cell| cell.release == *r)).collect();
-        let archs: Vec<Arch> = matrix.archs().iter().copied().filter(|arch| working.iter().any(|cell| cell.arch == Some(*arch))).collect();
-        let in_release = |release: Release| blocker(release, None).or_else(|| matrix.archs().iter().rev().find_map(|arch| blocker(release, Some(*arch))));
+        let releases: Vec<Release> =
+            matrix.releases().iter().copied().filter(|r| working.iter().any(|cell| cell.release == *r)).collect();
+        let archs: Vec<Arch> =
+            matrix.archs().iter().copied().filter(|arch| working.iter().any(|cell| cell.arch == Some(*arch))).collect();
+        let in_release = |release: Release| {
+            blocker(release, None)
+                .or_else(|| matrix.archs().iter().rev().find_map(|arch| blocker(release, Some(*arch))))
+        };
         let mut bounds = Vec::new();
         for pair in matrix.releases().windows(2) {
             match (releases.contains(&pair[0]), releases.contains(&pair[1])) {
-                (false, true) => bounds.extend(in_release(pair[0]).map(|found| (format!("needs CUDA {}", pair[1]), found))),
-                (true, false) => bounds.extend(in_release(pair[1]).map(|found| (format!("breaks in CUDA {}", pair[1]), found))),
+                (false, true) => {
+                    bounds.extend(in_release(pair[0]).map(|found| (format!("needs CUDA {}", pair[1]), found)))
+                }
+                (true, false) => {
+                    bounds.extend(in_release(pair[1]).map(|found| (format!("breaks in CUDA {}", pair[1]), found)))
+                }
                 _ => {}
             }
         }
@@ -90,7 +119,15 @@ impl<'a, Place> Requirements<'a, Place> {
         let runs = |archs: &[Arch]| words::runs(matrix.archs(), |arch| archs.contains(arch));
         bounds.extend(excluded.into_iter().map(|(archs, found)| (format!("rules out {}", runs(&archs)), found)));
         if releases.is_empty() {
-            bounds.extend(obstacles.iter().map(|found| (format!("rules out CUDA {}", matrix.releases_text(&matrix.cells_at(&found.fails, Certainty::Likely))), found)));
+            bounds.extend(obstacles.iter().map(|found| {
+                (
+                    format!(
+                        "rules out CUDA {}",
+                        matrix.releases_text(&matrix.cells_at(&found.fails, Certainty::Likely))
+                    ),
+                    found,
+                )
+            }));
         }
         Self { releases, archs, bounds, matrix }
     }
@@ -103,8 +140,13 @@ impl<'a, Place> Requirements<'a, Place> {
         let is_built = |arch: Arch| self.releases.iter().any(|release| toolkits::builds(*release, arch));
         let is_free = self.matrix.archs().iter().all(|arch| self.archs.contains(arch) || !is_built(*arch));
         // An architecture that none of these releases builds goes with the one before it.
-        let stand_in = |arch: Arch| self.matrix.archs().iter().copied().rfind(|other| *other <= arch && is_built(*other));
-        let archs = if is_free { "every architecture".to_owned() } else { ptx::targets_text(|arch| stand_in(arch).is_some_and(|arch| self.archs.contains(&arch))) };
+        let stand_in =
+            |arch: Arch| self.matrix.archs().iter().copied().rfind(|other| *other <= arch && is_built(*other));
+        let archs = if is_free {
+            "every architecture".to_owned()
+        } else {
+            ptx::targets_text(|arch| stand_in(arch).is_some_and(|arch| self.archs.contains(&arch)))
+        };
         format!("CUDA {}; {archs}", words::runs(self.matrix.releases(), |release| self.releases.contains(release)))
     }
 }
@@ -122,7 +164,14 @@ mod tests {
             let found = Requirements::of(&matrix, &obstacles);
             assert_eq!(found.summary(), "CUDA 11.2 to 12.9; sm_80 or newer");
             let bounds: Vec<_> = found.bounds.iter().map(|(bound, by)| format!("{} {bound}", by.what)).collect();
-            assert_eq!(bounds, ["cudaFreeAsync needs CUDA 11.2", "cudaThreadExit breaks in CUDA 13.0", "cp.async.wait_all rules out sm_35 to sm_75"]);
+            assert_eq!(
+                bounds,
+                [
+                    "cudaFreeAsync needs CUDA 11.2",
+                    "cudaThreadExit breaks in CUDA 13.0",
+                    "cp.async.wait_all rules out sm_35 to sm_75"
+                ]
+            );
         });
     }
 }

@@ -30,9 +30,11 @@ impl<'a> Written<'a> {
         let name = self.index_of(offset);
         let (mut depth, mut arguments, mut start) = (0, Vec::new(), name + 2);
         for at in name + 1..self.lexemes.len().min(name + LONGEST) {
-            depth += i32::from(matches!(self.text(at), "(" | "[" | "{")) - i32::from(matches!(self.text(at), ")" | "]" | "}"));
+            depth += i32::from(matches!(self.text(at), "(" | "[" | "{"))
+                - i32::from(matches!(self.text(at), ")" | "]" | "}"));
             if depth == 0 || depth == 1 && self.text(at) == "," {
-                arguments.push(self.lexemes.get(start).filter(|_| start < at)?.span.start..self.lexemes[at - 1].span.end);
+                arguments
+                    .push(self.lexemes.get(start).filter(|_| start < at)?.span.start..self.lexemes[at - 1].span.end);
                 start = at + 1;
             }
             if depth == 0 {
@@ -45,13 +47,16 @@ impl<'a> Written<'a> {
     /// The plain statement that holds `offset`: no braces, and no directive within.
     pub fn statement(&self, offset: usize) -> Option<Span> {
         let here = self.index_of(offset);
-        let mut first = (here.saturating_sub(LONGEST)..=here).rev().find(|at| *at == 0 || matches!(self.text(at - 1), ";" | "{" | "}"))?;
+        let mut first = (here.saturating_sub(LONGEST)..=here)
+            .rev()
+            .find(|at| *at == 0 || matches!(self.text(at - 1), ";" | "{" | "}"))?;
         while self.text(first) == "#" {
             first = (first + 1..=here).find(|at| self.lexemes[*at].starts_line)?;
         }
         let last = (here..here + LONGEST).find(|at| matches!(self.text(*at), ";" | "{" | "}" | ""))?;
         let count = |text: &str| (first..last).filter(|at| self.text(*at) == text).count();
-        let is_plain = self.text(last) == ";" && count("#") == 0 && count("(") == count(")") && self.text(first) != "else";
+        let is_plain =
+            self.text(last) == ";" && count("#") == 0 && count("(") == count(")") && self.text(first) != "else";
         is_plain.then(|| self.lexemes[first].span.start..self.lexemes[last].span.end)
     }
 

@@ -15,7 +15,11 @@ pub fn apply(source: &Source, findings: &mut Vec<Finding>) {
         let line = lines.line_of(at);
         let before = text[lines.span(line).start..at].trim_end();
         let Some(code) = ["//", "/*", "#"].iter().find_map(|opener| before.strip_suffix(opener)) else { continue };
-        let Some((verb, list)) = text[rest..lines.span(line).end].split_once(')').and_then(|(call, _)| call.split_once('(')) else { continue };
+        let Some((verb, list)) =
+            text[rest..lines.span(line).end].split_once(')').and_then(|(call, _)| call.split_once('('))
+        else {
+            continue;
+        };
         let scope = match verb.trim() {
             "allow-file" => None,
             "allow" if code.trim_matches([' ', '\t', '/', '\u{feff}']).is_empty() => Some(line + 1),
@@ -34,7 +38,8 @@ pub fn apply(source: &Source, findings: &mut Vec<Finding>) {
     }
     if !allowed.is_empty() {
         let scopes = |finding: &Finding| [None, Some(source.lines().line_of(finding.span.start))];
-        findings.retain(|finding| !scopes(finding).iter().any(|scope| allowed.contains(&(*scope, finding.rule.as_str()))));
+        findings
+            .retain(|finding| !scopes(finding).iter().any(|scope| allowed.contains(&(*scope, finding.rule.as_str()))));
     }
     findings.append(&mut mistakes);
 }

@@ -53,9 +53,14 @@ pub fn assert_marks(text: &str, findings: &[Finding]) {
     let mark = |finding: &Finding| {
         let line = source.lines().line_of(finding.span.start);
         let carets = "^".repeat(finding.span.len());
-        (line, finding.span.start - source.lines().span(line).start, format!("{carets} {}: {}", finding.severity, finding.rule))
+        (
+            line,
+            finding.span.start - source.lines().span(line).start,
+            format!("{carets} {}: {}", finding.severity, finding.rule),
+        )
     };
-    let shown = findings.iter().filter(|finding| finding.severity >= Severity::Warning || expected.contains(&mark(finding)));
+    let shown =
+        findings.iter().filter(|finding| finding.severity >= Severity::Warning || expected.contains(&mark(finding)));
     let mut actual: Vec<_> = shown.map(mark).collect();
     actual.sort();
     expected.sort();

@@ -15,7 +15,9 @@ fn main() -> ExitCode {
     let status = match job.map(|job| job.join()) {
         Ok(Ok(Ok(status))) => status,
         Ok(Ok(Err(error))) => {
-            let is_reader_gone = error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
+            let is_reader_gone = error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
             if !is_reader_gone {
                 eprintln!("error: {}", cli::printable(&format!("{error:#}")));
             }

@@ -37,7 +37,9 @@ impl Arch {
     pub fn takes_ptx_of(self, target: Self) -> bool {
         match target.suffix {
             Suffix::None => target.number <= self.number,
-            Suffix::Family => self.suffix != Suffix::None && target.major() == self.major() && target.number <= self.number,
+            Suffix::Family => {
+                self.suffix != Suffix::None && target.major() == self.major() && target.number <= self.number
+            }
             Suffix::Specific => target == self,
         }
     }

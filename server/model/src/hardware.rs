@@ -60,7 +60,15 @@ impl Hardware {
         let mut rows = include_str!("../data/hardware.tsv").lines().filter_map(numbers);
         let row = rows.find(|row| row[0] == u32::from(arch.number))?;
         let [registers, registers_per_block, shared, shared_per_block] = [3, 4, 5, 6].map(|column| row[column] << 10);
-        Some(Self { number: arch.number, warps: row[1], blocks: row[2], registers, registers_per_block, shared, shared_per_block })
+        Some(Self {
+            number: arch.number,
+            warps: row[1],
+            blocks: row[2],
+            registers,
+            registers_per_block,
+            shared,
+            shared_per_block,
+        })
     }
 
     fn blocks_by_registers(&self, demand: Demand) -> u32 {
@@ -122,13 +130,15 @@ mod tests {
 
     #[test]
     fn every_architecture_since_kepler_has_its_limits() {
-        let unknown: Vec<_> = crate::toolkits::known_archs().iter().filter(|a| a.number >= 30 && Hardware::of(**a).is_none()).collect();
+        let unknown: Vec<_> =
+            crate::toolkits::known_archs().iter().filter(|a| a.number >= 30 && Hardware::of(**a).is_none()).collect();
         assert_eq!(unknown, [&Arch::plain(0); 0]);
     }
 
     #[test]
     fn steps_are_where_another_block_fits() {
-        let steps = Hardware::of(Arch::plain(80)).unwrap().register_steps(Demand { threads: 256, registers: 72, shared: 0 });
+        let steps =
+            Hardware::of(Arch::plain(80)).unwrap().register_steps(Demand { threads: 256, registers: 72, shared: 0 });
         let steps: Vec<_> = steps.iter().map(|(registers, occupancy)| (*registers, occupancy.blocks)).collect();
         assert_eq!(steps, [(64, 4), (48, 5), (40, 6), (32, 8)]);
     }

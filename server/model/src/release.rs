@@ -102,7 +102,8 @@ mod tests {
 
     #[test]
     fn ranges_are_inclusive_and_may_be_open() {
-        let has = |range: &str, release: &str| range.parse::<ReleaseRange>().unwrap().contains(release.parse().unwrap());
+        let has =
+            |range: &str, release: &str| range.parse::<ReleaseRange>().unwrap().contains(release.parse().unwrap());
         assert!(has("11.8..13.0", "13.0") && has("11.8 .. 13.0", "11.8") && has("12.0..", "13.5"));
         assert!(!has("11.8..13.0", "13.1") && !has("12.4", "12.5"));
         assert!(matches!("13.0..11.8".parse::<ReleaseRange>(), Err(ReleaseError::Backwards(..))));

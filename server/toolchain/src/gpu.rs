@@ -50,7 +50,9 @@ pub fn ask_driver() -> String {
 
 #[expect(unsafe_code, reason = "cudarc has no safe way to ask these without making a context, which takes GPU memory")]
 fn gpus() -> Result<Vec<Gpu>, cudarc::driver::DriverError> {
-    use cudarc::driver::sys::CUdevice_attribute::{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR};
+    use cudarc::driver::sys::CUdevice_attribute::{
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+    };
     use cudarc::driver::{result, sys};
     result::init()?;
     let mut version = 0;
@@ -60,8 +62,13 @@ fn gpus() -> Result<Vec<Gpu>, cudarc::driver::DriverError> {
         let device = result::device::get(ordinal)?;
         // SAFETY: the driver has just given us this device.
         let attribute = |attribute| unsafe { result::device::get_attribute(device, attribute) };
-        let capability = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10 + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        Ok(Gpu { name: result::device::get_name(device)?, capability: capability as u16, driver_version: version.into() })
+        let capability = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10
+            + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        Ok(Gpu {
+            name: result::device::get_name(device)?,
+            capability: capability as u16,
+            driver_version: version.into(),
+        })
     };
     (0..result::device::get_count()?).map(gpu).collect()
 }

@@ -12,8 +12,7 @@ use zip::ZipArchive;
 
 use crate::paths;
 
-const COMPONENTS: &str =
-    "cuda-(runtime|nvcc|crt|cccl|nvrtc|profiler-api)|nvvm|cublas|cufft|curand|cusolver|cusparse";
+const COMPONENTS: &str = "cuda-(runtime|nvcc|crt|cccl|nvrtc|profiler-api)|nvvm|cublas|cufft|curand|cusolver|cusparse";
 
 /// 11.7 is older than NVIDIA's `cuda-toolkit` package, which names the parts of later releases.
 const PARTS_OF_11_7: [&str; 8] = [

@@ -35,7 +35,8 @@ fn fits(index: &ApiIndex, signature: &Signature, arguments: &[Option<Class>], is
             // Zero is a pointer, `dim3` is made from a number, and C only warns of a pointer used as a number.
             (Some(Class::Number), Some(Class::Record)) => parameter.type_name.contains("dim3"),
             (Some(Class::Pointer), Some(Class::Number)) => !is_cxx,
-            (Some(Class::Record), Some(Class::Number | Class::Pointer)) | (Some(Class::Pointer), Some(Class::Record)) => false,
+            (Some(Class::Record), Some(Class::Number | Class::Pointer))
+            | (Some(Class::Pointer), Some(Class::Record)) => false,
             _ => true,
         }
     };
@@ -53,7 +54,8 @@ pub(crate) fn misfits(facts: &Facts, usage: &ApiUse) -> Option<Vec<Release>> {
     if !code.is_uniform(code.inside(call.open), usage.token) || code.has(code.inside(call.open), "...") {
         return None;
     }
-    let classes: Vec<_> = call.arguments.iter().map(|at| class_of(index, &program.type_of(code, at.clone())?)).collect();
+    let classes: Vec<_> =
+        call.arguments.iter().map(|at| class_of(index, &program.type_of(code, at.clone())?)).collect();
     let is_cxx = program.unit.options.language != Language::C;
     let verdict = |release: &Release| {
         let signatures = entry.signatures_at(*release, is_cxx);
@@ -62,7 +64,10 @@ pub(crate) fn misfits(facts: &Facts, usage: &ApiUse) -> Option<Vec<Release>> {
     };
     let verdicts: Vec<(Release, bool)> = index.releases().iter().filter_map(verdict).collect();
     // A call that fits no release is a plain mistake, or one that we misread. The compiler will say.
-    verdicts.iter().any(|(_, fits)| *fits).then(|| verdicts.iter().filter(|(_, fits)| !fits).map(|(release, _)| *release).collect())
+    verdicts
+        .iter()
+        .any(|(_, fits)| *fits)
+        .then(|| verdicts.iter().filter(|(_, fits)| !fits).map(|(release, _)| *release).collect())
 }
 
 pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
@@ -70,16 +75,22 @@ pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
     let is_cxx = context.facts.program.unit.options.language != Language::C;
     let failing = misfits(context.facts, usage)?;
     let misfits = |release: Release| failing.contains(&release);
-    let (release, severity, releases) = match failure(matrix, &matrix.narrow(&usage.presence, |cell| misfits(cell.release)), matrix.releases_guessed) {
-        Some(failure) => (failure.cells.last()?.release, failure.severity, matrix.releases_text(&failure.cells)),
-        None => context.breaks_later(usage, misfits).map(|release| (release, Severity::Warning, format!("{release} and newer")))?,
-    };
-    let forms = words::or(entry.signatures_at(release, is_cxx).iter().map(|signature| format!("`{}`", signature.parameter_text())));
+    let (release, severity, releases) =
+        match failure(matrix, &matrix.narrow(&usage.presence, |cell| misfits(cell.release)), matrix.releases_guessed) {
+            Some(failure) => (failure.cells.last()?.release, failure.severity, matrix.releases_text(&failure.cells)),
+            None => context
+                .breaks_later(usage, misfits)
+                .map(|release| (release, Severity::Warning, format!("{release} and newer")))?,
+        };
+    let forms = words::or(
+        entry.signatures_at(release, is_cxx).iter().map(|signature| format!("`{}`", signature.parameter_text())),
+    );
     let (named, target) = (context.named(usage), matrix.target_text());
     let sentence = format!("This call does not fit {named} in CUDA {releases} ({target}). There it takes {forms}.");
     let read = context.facts.program.unit.index.releases_from_headers().iter().copied();
     let changed_in = read.rev().take_while(|release| misfits(*release)).last();
-    let fix = changed_in.filter(|changed| *changed <= release).and_then(|changed| fixes::rewrite(context, usage, changed));
+    let fix =
+        changed_in.filter(|changed| *changed <= release).and_then(|changed| fixes::rewrite(context, usage, changed));
     Some(Finding::new(Rule::ApiChanged, severity, usage.span.clone(), with_advice(sentence, entry)).with_fixes(fix))
 }
 
@@ -89,13 +100,16 @@ mod tests {
 
     #[test]
     fn a_call_is_held_against_each_releases_signatures() {
-        check_marked("12.9..13.0 sm_80", r"
+        check_marked(
+            "12.9..13.0 sm_80",
+            r"
             void f(void *p, int device, cudaMemLocation where, cudaStream_t s, cudaGraphExec_t *e, cudaGraph_t g) {
               cudaMemPrefetchAsync(p, 1, device, s);
             //^^^^^^^^^^^^^^^^^^^^ error: api-changed
               cudaMemPrefetchAsync(p, 1, where, 0, s);
               cudaGraphInstantiate(e, g, 0, 0, 0);
               cudaMemAdvise(p, 1, cudaMemAdviseSetReadMostly, unknown());
-            }");
+            }",
+        );
     }
 }

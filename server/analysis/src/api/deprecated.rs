@@ -7,7 +7,8 @@ use super::{ApiUse, Context, fixes, with_advice};
 
 pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
     let (matrix, entry) = (context.facts.matrix, &usage.entry);
-    let is = |status: Status| matrix.narrow(&usage.presence, |cell| entry.status_at(cell.release) == status).is_possible();
+    let is =
+        |status: Status| matrix.narrow(&usage.presence, |cell| entry.status_at(cell.release) == status).is_possible();
     let (severity, manner) = match (is(Status::Deprecated), is(Status::Discouraged)) {
         (true, _) => (Severity::Warning, ""),
         (_, true) => (Severity::Info, ", though the compiler does not say so"),
@@ -15,5 +16,8 @@ pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
     };
     let since = entry.deprecated().map_or(String::new(), |release| format!(" since CUDA {release}"));
     let sentence = with_advice(format!("{} is deprecated{since}{manner}.", context.named(usage)), entry);
-    Some(Finding::new(Rule::ApiDeprecated, severity, usage.span.clone(), sentence).with_fixes(fixes::rename(context, usage)))
+    Some(
+        Finding::new(Rule::ApiDeprecated, severity, usage.span.clone(), sentence)
+            .with_fixes(fixes::rename(context, usage)),
+    )
 }

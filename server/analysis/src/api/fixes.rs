@@ -27,7 +27,11 @@ pub(super) fn rename(context: &Context, usage: &ApiUse) -> Option<Fix> {
     let is_safe = lacking.best() == Certainty::No && is_written_here(context, usage);
     // A vector type also changes the functions that take it, which may be declared elsewhere.
     let mechanical = !new.ends_with("_16a");
-    is_safe.then(|| Fix { title: format!("Replace with {new}"), edits: vec![Edit::replace(usage.span.clone(), new)], mechanical })
+    is_safe.then(|| Fix {
+        title: format!("Replace with {new}"),
+        edits: vec![Edit::replace(usage.span.clone(), new)],
+        mechanical,
+    })
 }
 
 pub(super) fn guard(context: &Context, usage: &ApiUse, rule: Rule) -> Option<Fix> {
@@ -59,7 +63,11 @@ pub(super) fn rewrite(context: &Context, usage: &ApiUse, changed: Release) -> Op
     let new_call = fill(template, &usage.entry.name, &arguments, facts.program.unit.options.language)?;
     let title = format!("Rewrite the call for CUDA {changed}");
     if !facts.matrix.narrow(&usage.presence, |cell| cell.release < changed).is_possible() {
-        return Some(Fix { title, edits: vec![Edit::replace(call, new_call)], mechanical: !new_call_hides_bytes(&arguments) });
+        return Some(Fix {
+            title,
+            edits: vec![Edit::replace(call, new_call)],
+            mechanical: !new_call_hides_bytes(&arguments),
+        });
     }
     let statement = written.statement(call.start).filter(|statement| statement.end >= call.end)?;
     let new_statement = [&text[statement.start..call.start], &new_call, &text[call.end..statement.end]].concat();
@@ -74,12 +82,15 @@ fn new_call_hides_bytes(arguments: &[&str]) -> bool {
 
 /// `None` if an argument with an effect would be repeated or dropped.
 fn fill(template: &str, name: &str, arguments: &[&str], language: Language) -> Option<String> {
-    let is_plain = |argument: &str| !argument.contains(['(', '=']) && !argument.contains("++") && !argument.contains("--");
+    let is_plain =
+        |argument: &str| !argument.contains(['(', '=']) && !argument.contains("++") && !argument.contains("--");
     let is_null = |argument: &str| matches!(argument, "0" | "NULL" | "nullptr");
-    let keeps_meaning = arguments.iter().enumerate().all(|(position, argument)| match template.matches(&format!("${position}")).count() {
-        0 => is_null(argument),
-        1 => true,
-        _ => is_plain(argument),
+    let keeps_meaning = arguments.iter().enumerate().all(|(position, argument)| {
+        match template.matches(&format!("${position}")).count() {
+            0 => is_null(argument),
+            1 => true,
+            _ => is_plain(argument),
+        }
     });
     let mut template = template.replace("$name", name);
     if let Some((before, literal)) = template.split_once('@') {

@@ -29,10 +29,12 @@ impl Context<'_> {
     /// The first release after the range that compiles this use and `breaks` it.
     fn breaks_later(&self, usage: &ApiUse, breaks: impl Fn(Release) -> bool) -> Option<Release> {
         let newest = self.facts.matrix.newest();
-        let first = self.facts.program.unit.index.releases().iter().find(|release| **release > newest && breaks(**release))?;
+        let first =
+            self.facts.program.unit.index.releases().iter().find(|release| **release > newest && breaks(**release))?;
         let wide = (self.wide)()?;
         let same = wide.api_uses[wide.api_uses.partition_point(|other| other.span.start < usage.span.start)..].iter();
-        let same = same.take_while(|other| other.span == usage.span).find(|other| other.entry.name == usage.entry.name)?;
+        let same =
+            same.take_while(|other| other.span == usage.span).find(|other| other.entry.name == usage.entry.name)?;
         wide.matrix.narrow(&same.presence, |cell| cell.release == *first).is_possible().then_some(*first)
     }
 

@@ -39,12 +39,19 @@ pub(crate) fn uses(program: &Program) -> Vec<ApiUse> {
 
 /// In a template, a call is not looked up before instantiation if an argument's type rests on a parameter.
 pub(crate) fn is_dependent_call(program: &Program, code: &Rc<Code>, name: usize) -> bool {
-    let Some(call) = code.call(name).filter(|_| code.function_at(name).is_some_and(|f| f.is_template)) else { return false };
-    (name + 1..code.partner(call.open)).filter(|at| code.is_name(*at) && !code.is_member_access(*at)).take(100).any(|at| {
-        let declared = program.resolve(code, code.text(at), at);
-        let is_parameter = declared.iter().any(|found| found.declaration.kind == DeclarationKind::TemplateParameter);
-        is_parameter || code.text(at) == "this" || !declared.is_empty() && program.type_of(code, at..at + 1).is_none()
-    })
+    let Some(call) = code.call(name).filter(|_| code.function_at(name).is_some_and(|f| f.is_template)) else {
+        return false;
+    };
+    (name + 1..code.partner(call.open)).filter(|at| code.is_name(*at) && !code.is_member_access(*at)).take(100).any(
+        |at| {
+            let declared = program.resolve(code, code.text(at), at);
+            let is_parameter =
+                declared.iter().any(|found| found.declaration.kind == DeclarationKind::TemplateParameter);
+            is_parameter
+                || code.text(at) == "this"
+                || !declared.is_empty() && program.type_of(code, at..at + 1).is_none()
+        },
+    )
 }
 
 impl<'a> Finder<'a> {
@@ -73,7 +80,9 @@ impl<'a> Finder<'a> {
                     self.open_namespaces.clone().iter().take(2).find_map(|namespace| self.of_namespace(namespace, name))
                 })?,
                 [namespace @ ("cub" | "thrust")] => self.of_namespace(namespace, name)?,
-                [scope] => self.entry(name).filter(|entry| entry.kind == Kind::Enumerator && self.entry(scope).is_some())?,
+                [scope] => {
+                    self.entry(name).filter(|entry| entry.kind == Kind::Enumerator && self.entry(scope).is_some())?
+                }
                 _ => return None,
             };
             presence = self.without_own(token, &entry, presence)?;
@@ -103,7 +112,9 @@ impl<'a> Finder<'a> {
         let entry = self.entry(name)?;
         let is_prefixed = ["cu", "CU", "nv", "NV", "PFN_cu"].iter().any(|prefix| name.starts_with(prefix));
         let is_meant = match name {
-            "texture" | "surface" => code.angle_end(token + 1).is_some() && self.program.unit.includes_library(entry.library),
+            "texture" | "surface" => {
+                code.angle_end(token + 1).is_some() && self.program.unit.includes_library(entry.library)
+            }
             _ => is_prefixed || self.program.unit.includes_library(entry.library),
         };
         is_meant.then_some(entry)
@@ -113,7 +124,8 @@ impl<'a> Finder<'a> {
     fn of_namespace(&mut self, namespace: &str, name: &str) -> Option<Rc<Entry>> {
         let entry = self.entry(&format!("{namespace}::{name}"))?;
         let mut includes = self.program.unit.visits.iter().flat_map(|visit| &visit.includes);
-        let is_own = includes.any(|found| found.is_read && [Library::Cub, Library::Thrust].iter().any(|l| l.has_header(&found.name)));
+        let is_own = includes
+            .any(|found| found.is_read && [Library::Cub, Library::Thrust].iter().any(|l| l.has_header(&found.name)));
         (!is_own).then_some(entry)
     }
 
@@ -121,7 +133,8 @@ impl<'a> Finder<'a> {
     fn without_own(&self, token: usize, entry: &Entry, presence: Presence) -> Option<Presence> {
         let (program, code) = (self.program, &self.program.code);
         let name = code.text(token);
-        let is_declarator = code.function_at(token).is_some_and(|function| function.name == token && function.body.is_some());
+        let is_declarator =
+            code.function_at(token).is_some_and(|function| function.name == token && function.body.is_some());
         if is_declarator || code.declaration_at(token).is_some() {
             return None;
         }

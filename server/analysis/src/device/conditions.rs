@@ -32,7 +32,8 @@ impl Conditions {
             while open.last().is_some_and(|(end, ..)| *end <= at) {
                 open.pop();
             }
-            let (outer, is_branch) = open.last().map_or((Certainty::Yes, false), |(_, certainty, is_branch)| (*certainty, *is_branch));
+            let (outer, is_branch) =
+                open.last().map_or((Certainty::Yes, false), |(_, certainty, is_branch)| (*certainty, *is_branch));
             certainties.push(outer.min(after_return.0));
             branches.push(is_branch || after_return.1);
             if matches!(code.text(at), "return" | "__trap" | "__builtin_unreachable" | "throw") {
@@ -72,7 +73,11 @@ impl Statements for Code {
             }
             let is_block = self.text(at) == "{";
             let mut rest = self.top_level(at..self.tokens.len()).take(2000);
-            let last = if is_block { self.partner(at) } else { rest.find(|at| matches!(self.text(*at), ";" | "}" | ")")).unwrap_or(at) };
+            let last = if is_block {
+                self.partner(at)
+            } else {
+                rest.find(|at| matches!(self.text(*at), ";" | "}" | ")")).unwrap_or(at)
+            };
             if open_ifs == 0 || self.text(last + 1) != "else" {
                 return last + 1;
             }
@@ -84,7 +89,9 @@ impl Statements for Code {
 
 fn speaks_of_architecture(name: &str) -> bool {
     let lower = name.to_lowercase();
-    let is_word = |word: &str| matches!(word.trim_end_matches(|c: char| c.is_ascii_digit()), "sm" | "cc" | "available" | "supported");
+    let is_word = |word: &str| {
+        matches!(word.trim_end_matches(|c: char| c.is_ascii_digit()), "sm" | "cc" | "available" | "supported")
+    };
     lower.replace("search", "").contains("arch") || lower.contains("capab") || lower.split('_').any(is_word)
 }
 
@@ -96,21 +103,38 @@ impl Reader<'_> {
             "if" | "switch" | "while" => {
                 let open = at + 1 + usize::from(code.text(at + 1) == "constexpr");
                 let is_macro_idiom = code.text(at) == "while" && code.text(code.partner(open) + 1) == ";";
-                (!is_macro_idiom).then(|| (code.statement_end(at), self.judge(code.inside(open)), code.text(at) != "while"))
+                (!is_macro_idiom)
+                    .then(|| (code.statement_end(at), self.judge(code.inside(open)), code.text(at) != "while"))
             }
             "for" => {
                 let head = code.inside(at + 1);
-                let is_template_bound = |at: usize| self.program.resolve(code, code.text(at), at).iter().any(|d| d.declaration.kind == DeclarationKind::TemplateParameter);
-                let may_be_empty = self.function.is_template && head.filter(|at| code.is_name(*at)).take(30).any(is_template_bound);
+                let is_template_bound = |at: usize| {
+                    self.program
+                        .resolve(code, code.text(at), at)
+                        .iter()
+                        .any(|d| d.declaration.kind == DeclarationKind::TemplateParameter)
+                };
+                let may_be_empty =
+                    self.function.is_template && head.filter(|at| code.is_name(*at)).take(30).any(is_template_bound);
                 Some((code.statement_end(at), if may_be_empty { Certainty::Maybe } else { Certainty::Yes }, false))
             }
-            "?" | "&&" | "||" if !matches!(code.parent(at).map(|open| code.before(open)), Some("if" | "constexpr" | "while")) => {
-                let end = code.top_level(at..code.tokens.len()).take(2000).find(|at| matches!(code.text(*at), ";" | ")" | "}"))?;
-                let start = (at.saturating_sub(40)..at).rev().find(|at| matches!(code.text(*at), ";" | "{" | "}" | "=" | "return"));
+            "?" | "&&" | "||"
+                if !matches!(code.parent(at).map(|open| code.before(open)), Some("if" | "constexpr" | "while")) =>
+            {
+                let end = code
+                    .top_level(at..code.tokens.len())
+                    .take(2000)
+                    .find(|at| matches!(code.text(*at), ";" | ")" | "}"))?;
+                let start = (at.saturating_sub(40)..at)
+                    .rev()
+                    .find(|at| matches!(code.text(*at), ";" | "{" | "}" | "=" | "return"));
                 Some((end, self.judge(start.map_or(at, |start| start + 1)..at), true))
             }
             // A lambda's body is compiled only if the lambda is called.
-            "[" if !code.is_name(at.wrapping_sub(1)) && !matches!(code.before(at), "]" | ")" | "[") && code.text(at + 1) != "[" => {
+            "[" if !code.is_name(at.wrapping_sub(1))
+                && !matches!(code.before(at), "]" | ")" | "[")
+                && code.text(at + 1) != "[" =>
+            {
                 let body = code.top_level(at..code.tokens.len()).take(12).find(|at| code.text(*at) == "{")?;
                 Some((code.partner(body), Certainty::Maybe, true))
             }
@@ -133,7 +157,10 @@ impl Reader<'_> {
     /// Whether a token stands for a value that only the running kernel knows.
     fn is_dynamic(&self, at: usize, depth: usize) -> bool {
         let code = self.code;
-        if !code.is_name(at) || code.is_member_access(at) || code.text(code.parent(at).unwrap_or(0).wrapping_sub(1)) == "sizeof" {
+        if !code.is_name(at)
+            || code.is_member_access(at)
+            || code.text(code.parent(at).unwrap_or(0).wrapping_sub(1)) == "sizeof"
+        {
             return false;
         }
         let [local] = code.locals(code.text(at), at)[..] else {
@@ -143,6 +170,9 @@ impl Reader<'_> {
             // Any other function may be inlined with constant arguments.
             return self.function.space == Space::Kernel;
         }
-        depth < 3 && local.initializer(code).is_some_and(|value| value.take(24).any(|at| at != local.name && self.is_dynamic(at, depth + 1)))
+        depth < 3
+            && local
+                .initializer(code)
+                .is_some_and(|value| value.take(24).any(|at| at != local.name && self.is_dynamic(at, depth + 1)))
     }
 }

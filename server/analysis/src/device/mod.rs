@@ -7,11 +7,11 @@ mod reach;
 use cuda_lsp_model::{Certainty, Finding, Rule, Severity, ptx};
 use cuda_lsp_syntax::cuda::Space;
 
+use crate::CudaReport;
 use crate::api::{Context, version_guard};
 use crate::facts::Facts;
 use crate::hover::Subject;
 use crate::severity::failure;
-use crate::CudaReport;
 pub(crate) use conditions::Conditions;
 pub(crate) use needs::{Feature, Need};
 use reach::Reach;
@@ -35,16 +35,26 @@ pub(crate) fn check(context: &Context, needs: &[Need]) -> Vec<Finding> {
 
 fn finding(context: &Context, need: &Need) -> Option<Finding> {
     let (matrix, code) = (context.facts.matrix, &context.facts.program.code);
-    let by_arch = matrix.narrow(&need.fails, |cell| cell.arch.is_some_and(|arch| need.feature.is_in(cell.release) || !need.feature.is_on(arch)));
-    let by_arch = matrix.narrow(&by_arch, |cell| need.feature.is_in(cell.release) || matches!(need.feature, Feature::Instruction(..)));
+    let by_arch = matrix.narrow(&need.fails, |cell| {
+        cell.arch.is_some_and(|arch| need.feature.is_in(cell.release) || !need.feature.is_on(arch))
+    });
+    let by_arch = matrix
+        .narrow(&by_arch, |cell| need.feature.is_in(cell.release) || matches!(need.feature, Feature::Instruction(..)));
     let what = match &need.through {
         Some(callee) => format!("`{callee}` uses `{}`, which", need.feature.name()),
-        None => format!("`{}`{}", need.feature.name(), need.token.map_or(String::new(), |token| context.facts.through(token))),
+        None => format!(
+            "`{}`{}",
+            need.feature.name(),
+            need.token.map_or(String::new(), |token| context.facts.through(token))
+        ),
     };
     let (rule, failure, sentence, guard) = match failure(matrix, &by_arch, matrix.archs_guessed) {
         Some(failure) => {
             let last = *failure.cells.last()?;
-            let on = |arch| need.feature.is_on(arch) && (need.feature.works(last.release, arch) || !cuda_lsp_model::toolkits::builds(last.release, arch));
+            let on = |arch| {
+                need.feature.is_on(arch)
+                    && (need.feature.works(last.release, arch) || !cuda_lsp_model::toolkits::builds(last.release, arch))
+            };
             let lacks_arch = !need.feature.is_on(last.arch?);
             let targets = ptx::targets_text(|arch| if lacks_arch { need.feature.is_on(arch) } else { on(arch) });
             let mut sentence = format!("{what} does not compile for {}.", matrix.device_text(&failure.cells));
@@ -59,7 +69,10 @@ fn finding(context: &Context, need: &Need) -> Option<Finding> {
             let failure = failure(matrix, &need.fails, matrix.releases_guessed)?;
             let (releases, target) = (matrix.releases_text(&failure.cells), matrix.target_text());
             let last = failure.cells.last()?.release;
-            let later = cuda_lsp_model::toolkits::all().iter().map(|toolkit| toolkit.release).find(|r| *r > last && need.feature.is_in(*r));
+            let later = cuda_lsp_model::toolkits::all()
+                .iter()
+                .map(|toolkit| toolkit.release)
+                .find(|r| *r > last && need.feature.is_in(*r));
             let cure = later.map_or(String::new(), |release| format!(" It needs CUDA {release} or newer."));
             let rule = if later.is_some() { Rule::ApiUnavailable } else { Rule::ApiRemoved };
             let guard = later.map(|release| format!("CUDART_VERSION >= {}", release.macro_value()));
@@ -81,7 +94,8 @@ fn finding(context: &Context, need: &Need) -> Option<Finding> {
 }
 
 pub(crate) fn annotate(facts: &Facts, needs: &[Need], report: &mut CudaReport) {
-    let is_written_here = |need: &&Need| need.through.is_none() && need.token.is_none_or(|t| !facts.program.code.tokens[t].is_from_macro);
+    let is_written_here =
+        |need: &&Need| need.through.is_none() && need.token.is_none_or(|t| !facts.program.code.tokens[t].is_from_macro);
     report.subjects.extend(needs.iter().filter(is_written_here).map(|need| {
         let subject = match &need.feature {
             Feature::Instruction(mnemonic, _) => Subject::Instruction(mnemonic.clone()),
@@ -97,28 +111,36 @@ mod tests {
 
     #[test]
     fn an_overload_is_chosen_by_its_argument() {
-        check_marked("12.9 sm_52 sm_80", r"
+        check_marked(
+            "12.9 sm_52 sm_80",
+            r"
             __global__ void k(double *d, float *f) {
               atomicAdd(f, 1); atomicAdd(&d[0], 1);
               //               ^^^^^^^^^ error: arch-feature
             #if __CUDA_ARCH__ >= 600
               atomicAdd(d, 1);
             #endif
-            }");
+            }",
+        );
     }
 
     #[test]
     fn a_polyfill_silences_it() {
-        check_marked("12.9 sm_52", r"
+        check_marked(
+            "12.9 sm_52",
+            r"
             #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600
             __device__ double atomicAdd(double *p, double v) { return 0; }
             #endif
-            __global__ void k(double *d) { atomicAdd(d, 1); }");
+            __global__ void k(double *d) { atomicAdd(d, 1); }",
+        );
     }
 
     #[test]
     fn an_instruction_is_an_error_only_where_a_kernel_certainly_reaches_it() {
-        check_marked("13.0 sm_75 sm_90", r#"
+        check_marked(
+            "13.0 sm_75 sm_90",
+            r#"
             __device__ inline void called() { asm volatile("fence.sc.gpu;\n"
                "  cp.async.commit_group;"); }
               //  ^^^^^^^^^^^^^^^^^^^^^ error: arch-feature
@@ -133,24 +155,31 @@ mod tests {
             #if __CUDA_ARCH__ >= 800
               guarded();
             #endif
-            }"#);
+            }"#,
+        );
     }
 
     #[test]
     fn a_condition_on_the_architecture_is_a_guard() {
-        check_marked("13.0 sm_75 sm_90", r#"
+        check_marked(
+            "13.0 sm_75 sm_90",
+            r#"
             template <int Arch> __global__ void k() {
               if constexpr (Arch < 800) return;
               asm volatile("cp.async.wait_all;");
             }
-            void run() { k<750><<<1, 1>>>(); }"#);
+            void run() { k<750><<<1, 1>>>(); }"#,
+        );
     }
 
     #[test]
     fn a_headers_need_shows_at_the_call() {
-        check_marked("13.0 sm_75", r#"
+        check_marked(
+            "13.0 sm_75",
+            r#"
             #include "sum.cuh"
             __global__ void k(int *p) { *p = sum(*p); }
-            //                               ^^^ error: arch-feature"#);
+            //                               ^^^ error: arch-feature"#,
+        );
     }
 }

@@ -47,7 +47,9 @@ impl Feature {
         match self {
             Self::Instruction(mnemonic, _) => mnemonic.clone(),
             Self::Builtin(overloads) => match (&overloads[..], device::overloads(overloads[0].name).len()) {
-                ([only], 2..) if only.name.ends_with("fragment") => format!("{}<{}>", only.name, only.parameters.join(", ")),
+                ([only], 2..) if only.name.ends_with("fragment") => {
+                    format!("{}<{}>", only.name, only.parameters.join(", "))
+                }
                 ([only], 2..) => format!("{}({})", only.name, only.parameters.join(", ")),
                 _ => overloads[0].name.to_owned(),
             },
@@ -57,7 +59,9 @@ impl Feature {
     pub fn works(&self, release: Release, arch: Arch) -> bool {
         match self {
             Self::Instruction(_, support) => support.allows(arch, toolkits::of(release).isa),
-            Self::Builtin(overloads) => overloads.iter().any(|one| one.fails(release, |found| !has(found, arch)) == Certainty::No),
+            Self::Builtin(overloads) => {
+                overloads.iter().any(|one| one.fails(release, |found| !has(found, arch)) == Certainty::No)
+            }
         }
     }
 
@@ -101,7 +105,8 @@ pub(super) fn of_file(program: &Program) -> Vec<Need> {
     let includes = program.visit().includes.iter().filter(|include| !include.is_read);
     let mut needs: Vec<Need> = (includes.filter_map(|include| {
         let overloads: Vec<_> = device::overloads(&format!("<{}>", include.name)).iter().collect();
-        let need = finder.builtin_need(overloads, &include.presence.and(&program.unit.viable), None, include.span.clone())?;
+        let need =
+            finder.builtin_need(overloads, &include.presence.and(&program.unit.viable), None, include.span.clone())?;
         Some(Need { fails_unreached: need.fails.clone(), ..need })
     }))
     .collect();
@@ -131,12 +136,17 @@ impl Finder<'_> {
     fn in_range(&mut self, code: &Rc<Code>, range: Tokens) -> Vec<Need> {
         let mut needs = Vec::new();
         for token in range.filter(|at| code.is_name(*at) && !code.is_member_access(*at)) {
-            let is_device_code = || code.function_at(token).is_none_or(|function| function.space != Space::Host || in_device_lambda(code, token));
+            let is_device_code = || {
+                code.function_at(token)
+                    .is_none_or(|function| function.space != Space::Host || in_device_lambda(code, token))
+            };
             if code.inline_asm(token).is_some() {
                 needs.extend(self.instructions(code, token).into_iter().flatten().filter(|_| is_device_code()));
             } else if let Some(need) = self.builtin(code, token) {
                 needs.push(need);
-            } else if let Some(call) = code.call(token).filter(|_| code.function_at(token).is_some_and(|f| f.space != Space::Host)) {
+            } else if let Some(call) =
+                code.call(token).filter(|_| code.function_at(token).is_some_and(|f| f.space != Space::Host))
+            {
                 needs.extend(self.callee(code, &call));
             }
         }
@@ -147,19 +157,23 @@ impl Finder<'_> {
         let (asm, matrix) = (code.inline_asm(keyword)?, self.program.unit.matrix);
         let module = Module::parse(&asm.text).ok()?;
         let instructions = module.instructions.iter().filter(|found| !asm.text[found.span()].contains('?'));
-        let instructions = instructions.map(|found| (found.mnemonic.span(), found.mnemonic(&asm.text).into_owned(), found.operands));
+        let instructions =
+            instructions.map(|found| (found.mnemonic.span(), found.mnemonic(&asm.text).into_owned(), found.operands));
         let registers = module.references.iter().filter_map(|reference| {
             let name = reference.name.of(&asm.text).replace("%%", "%");
             (reference.symbol.is_none() && name.starts_with('%')).then(|| (reference.name.span(), name, 0))
         });
         let need = |(part, mnemonic, operands): (Span, String, u8)| {
             let support = self.supports.entry((mnemonic.clone(), operands));
-            let support = support.or_insert_with(|| ptx::support_of(&mnemonic, Some(operands.into())).map(Rc::new)).clone()?;
+            let support =
+                support.or_insert_with(|| ptx::support_of(&mnemonic, Some(operands.into())).map(Rc::new)).clone()?;
             let lacks = |release: Release, arch: Arch| {
                 let isa = toolkits::of(release).isa;
                 ptx::target_versions().allows(arch, isa) && !support.allows(arch, isa)
             };
-            let fails = matrix.narrow(&asm.presence(code, part.clone()), |cell| cell.arch.is_some_and(|arch| lacks(cell.release, arch)));
+            let fails = matrix.narrow(&asm.presence(code, part.clone()), |cell| {
+                cell.arch.is_some_and(|arch| lacks(cell.release, arch))
+            });
             let (feature, span) = (Feature::Instruction(mnemonic, support), asm.span(code, part));
             Some(Need { feature, token: Some(keyword), span, through: None, fails, fails_unreached: matrix.nowhere() })
         };
@@ -178,7 +192,9 @@ impl Finder<'_> {
             _ => return None,
         };
         overloads.first()?;
-        if code.declaration_at(token).is_some() || code.function_at(token).is_some_and(|function| function.name == token) {
+        if code.declaration_at(token).is_some()
+            || code.function_at(token).is_some_and(|function| function.name == token)
+        {
             return None;
         }
         let call = code.call(token);
@@ -189,8 +205,12 @@ impl Finder<'_> {
             self.narrow(&mut chosen, &arguments, |argument, _| {
                 let folded = program.constant(code, argument.clone()).map(|number| number.to_string());
                 let last = code.text(argument.end - 1);
-                let is_keyword = argument.len() > 1 && code.text(argument.end - 2) == "::" || last.starts_with("matrix_") || last == "accumulator";
-                folded.or(is_keyword.then(|| last.to_owned())).or_else(|| Some(program.type_named(code, &code.spelling(argument.clone()), token)?.name))
+                let is_keyword = argument.len() > 1 && code.text(argument.end - 2) == "::"
+                    || last.starts_with("matrix_")
+                    || last == "accumulator";
+                folded
+                    .or(is_keyword.then(|| last.to_owned()))
+                    .or_else(|| Some(program.type_named(code, &code.spelling(argument.clone()), token)?.name))
             });
         } else if let Some(call) = call.as_ref().filter(|_| overloads.len() > 1) {
             self.narrow(&mut chosen, &call.arguments, |argument, position| {
@@ -213,33 +233,51 @@ impl Finder<'_> {
     }
 
     /// Keeps the overloads that agree with each argument whose `meaning` is known, unless none does.
-    fn narrow(&self, chosen: &mut Vec<&DeviceFeature>, arguments: &[Tokens], meaning: impl Fn(&Tokens, usize) -> Option<String>) {
+    fn narrow(
+        &self,
+        chosen: &mut Vec<&DeviceFeature>,
+        arguments: &[Tokens],
+        meaning: impl Fn(&Tokens, usize) -> Option<String>,
+    ) {
         for (position, argument) in arguments.iter().enumerate().filter(|(_, argument)| !argument.is_empty()) {
             let Some(meaning) = meaning(argument, position) else { continue };
-            let agrees = |one: &&DeviceFeature| one.parameters.get(position).is_some_and(|p| canonical(p) == canonical(&meaning));
+            let agrees = |one: &&DeviceFeature| {
+                one.parameters.get(position).is_some_and(|p| canonical(p) == canonical(&meaning))
+            };
             if chosen.iter().any(agrees) {
                 chosen.retain(agrees);
             }
         }
     }
 
-    fn builtin_need(&self, overloads: Vec<&'static DeviceFeature>, presence: &Presence, token: Option<usize>, span: Span) -> Option<Need> {
+    fn builtin_need(
+        &self,
+        overloads: Vec<&'static DeviceFeature>,
+        presence: &Presence,
+        token: Option<usize>,
+        span: Span,
+    ) -> Option<Need> {
         overloads.first()?;
         let matrix = self.program.unit.matrix;
         let all_fail = |lacks: fn(Availability, Arch) -> bool| {
             matrix.narrow(presence, |cell| {
-                let fails = |found: Availability| cell.arch.map_or(found.declared == ArchSpan::NONE, |arch| lacks(found, arch));
+                let fails =
+                    |found: Availability| cell.arch.map_or(found.declared == ArchSpan::NONE, |arch| lacks(found, arch));
                 overloads.iter().map(|one| one.fails(cell.release, fails)).min().unwrap_or(Certainty::No)
             })
         };
-        let (fails, fails_unreached) = (all_fail(|found, arch| !has(found, arch)), all_fail(|found, arch| !found.declared.contains(arch)));
+        let (fails, fails_unreached) =
+            (all_fail(|found, arch| !has(found, arch)), all_fail(|found, arch| !found.declared.contains(arch)));
         Some(Need { feature: Feature::Builtin(overloads), token, span, through: None, fails, fails_unreached })
     }
 
     /// The first thing that certainly fails in a header's function, placed at the call.
     fn callee(&mut self, code: &Rc<Code>, call: &Call) -> Option<Need> {
         let name = code.text(call.name);
-        let is_local = || !code.locals(name, call.name).is_empty() || code.record_at(call.name).is_some() && code.declarations_of(name).next().is_some();
+        let is_local = || {
+            !code.locals(name, call.name).is_empty()
+                || code.record_at(call.name).is_some() && code.declarations_of(name).next().is_some()
+        };
         if self.depth >= DEEPEST_CALL || self.program.unit.visits.len() == 1 || is_local() {
             return None;
         }
@@ -273,12 +311,16 @@ impl Finder<'_> {
             return Vec::new();
         }
         let declared = program.declared(name);
-        let takes = |found: &&cuda_lsp_syntax::cuda::Declared| found.function().is_none_or(|f| f.body.is_some() && f.arity(&found.code).contains(&arguments));
+        let takes = |found: &&cuda_lsp_syntax::cuda::Declared| {
+            found.function().is_none_or(|f| f.body.is_some() && f.arity(&found.code).contains(&arguments))
+        };
         let candidates: Vec<_> = declared.iter().filter(takes).collect();
         let mut needs = Vec::new();
         for (position, found) in candidates.iter().enumerate() {
             let function = found.function().filter(|f| !f.is_in_class && !Rc::ptr_eq(&found.code, &program.code));
-            let Some((function, body)) = function.and_then(|function| Some((function, function.body.clone()?))) else { continue };
+            let Some((function, body)) = function.and_then(|function| Some((function, function.body.clone()?))) else {
+                continue;
+            };
             let conditions = Conditions::of(program, &found.code, function);
             for mut need in self.in_range(&found.code, body) {
                 let others = candidates.iter().enumerate().filter(|(other, _)| *other != position);

@@ -28,7 +28,8 @@ struct Mention {
 impl<'a> Reach<'a> {
     pub fn of(program: &'a Program<'a>) -> Self {
         let (code, matrix) = (&program.code, program.unit.matrix);
-        let mut reach = Self { program, reached: Vec::new(), conditions: code.functions.iter().map(|_| OnceCell::new()).collect() };
+        let mut reach =
+            Self { program, reached: Vec::new(), conditions: code.functions.iter().map(|_| OnceCell::new()).collect() };
         let mut by_caller: Vec<Vec<Mention>> = code.functions.iter().map(|_| Vec::new()).collect();
         let mut is_mentioned = vec![false; code.functions.len()];
         for mention in reach.mentions() {
@@ -70,16 +71,28 @@ impl<'a> Reach<'a> {
         }
         let mut mentions = Vec::new();
         for token in 0..code.tokens.len() {
-            let Some(namesakes) = by_name.get(code.text(token)).filter(|found| found.len() <= MOST_OVERLOADS) else { continue };
-            if code.function_at(token).is_none_or(|function| function.name == token) || !code.locals(code.text(token), token).is_empty() {
+            let Some(namesakes) = by_name.get(code.text(token)).filter(|found| found.len() <= MOST_OVERLOADS) else {
+                continue;
+            };
+            if code.function_at(token).is_none_or(|function| function.name == token)
+                || !code.locals(code.text(token), token).is_empty()
+            {
                 continue;
             }
             let call = code.call(token);
-            let takes = |callee: &usize| call.as_ref().is_none_or(|call| code.functions[*callee].arity(code).contains(&call.arguments.len()));
+            let takes = |callee: &usize| {
+                call.as_ref().is_none_or(|call| code.functions[*callee].arity(code).contains(&call.arguments.len()))
+            };
             let callees: Vec<usize> = namesakes.iter().copied().filter(takes).collect();
-            let is_alone = callees.len() == 1 && !code.is_member_access(token) && self.program.header_declarations(code.text(token)) == 0;
+            let is_alone = callees.len() == 1
+                && !code.is_member_access(token)
+                && self.program.header_declarations(code.text(token)) == 0;
             let is_used = |callee: usize| call.is_some() || code.functions[callee].space == Space::Kernel;
-            mentions.extend(callees.iter().map(|&callee| Mention { token, callee, is_sure: is_alone && is_used(callee) }));
+            mentions.extend(callees.iter().map(|&callee| Mention {
+                token,
+                callee,
+                is_sure: is_alone && is_used(callee),
+            }));
         }
         mentions
     }

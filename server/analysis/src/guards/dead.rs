@@ -10,8 +10,12 @@ pub(super) fn check(facts: &Facts) -> Vec<Finding> {
     let mut findings = Vec::new();
     for conditional in visit.conditionals.iter().filter(|found| found.presence.is_possible()) {
         let mut dead = conditional.arms.iter().filter(|arm| arm.presence.best() == Certainty::No).peekable();
-        let (is_of_releases, is_of_archs) = if dead.peek().is_some() { subjects_of(facts, &conditional.arms) } else { continue };
-        if !(is_of_releases || is_of_archs) || is_of_releases && matrix.releases_guessed || is_of_archs && matrix.archs_guessed {
+        let (is_of_releases, is_of_archs) =
+            if dead.peek().is_some() { subjects_of(facts, &conditional.arms) } else { continue };
+        if !(is_of_releases || is_of_archs)
+            || is_of_releases && matrix.releases_guessed
+            || is_of_archs && matrix.archs_guessed
+        {
             continue;
         }
         for arm in dead {
@@ -19,19 +23,35 @@ pub(super) fn check(facts: &Facts) -> Vec<Finding> {
             let start = lines.span(lines.line_of(arm.body.start)).end.min(arm.body.end);
             let code = facts.text()[start..arm.body.end].trim_end();
             let message = "No toolkit and architecture that you target compiles this.";
-            findings.extend((!code.is_empty()).then(|| Finding::new(Rule::GuardDead, Severity::Hint, start..start + code.len(), message)));
+            findings.extend(
+                (!code.is_empty())
+                    .then(|| Finding::new(Rule::GuardDead, Severity::Hint, start..start + code.len(), message)),
+            );
         }
     }
     for ruled_out in &visit.ruled_out {
         let cells = matrix.cells_at(&ruled_out.cells, Certainty::Yes);
         let (releases, device): (Vec<_>, Vec<_>) = cells.into_iter().partition(|cell| cell.arch.is_none());
-        let which = if releases.is_empty() { matrix.device_text(&device) } else { format!("CUDA {}", matrix.releases_text(&releases)) };
+        let which = if releases.is_empty() {
+            matrix.device_text(&device)
+        } else {
+            format!("CUDA {}", matrix.releases_text(&releases))
+        };
         let message = format!("This stops the build for {which}, so the file is not checked there.");
         findings.push(Finding::new(Rule::RuledOut, Severity::Info, ruled_out.span.clone(), message));
     }
     if visit.ruled_out.is_empty() && !facts.program.unit.viable.is_possible() {
-        let header = facts.program.unit.visits.iter().find(|other| !other.ruled_out.is_empty()).and_then(|other| other.source.path.file_name());
-        let message = format!("`{}` stops the build for all that you target, so this file is not checked.", header.unwrap_or_default().display());
+        let header = facts
+            .program
+            .unit
+            .visits
+            .iter()
+            .find(|other| !other.ruled_out.is_empty())
+            .and_then(|other| other.source.path.file_name());
+        let message = format!(
+            "`{}` stops the build for all that you target, so this file is not checked.",
+            header.unwrap_or_default().display()
+        );
         findings.push(Finding::new(Rule::RuledOut, Severity::Info, 0..0, message));
     }
     findings
@@ -43,11 +63,15 @@ mod tests {
 
     #[test]
     fn code_that_no_cell_compiles_is_faded_and_not_checked() {
-        check_marked("13.0 sm_80", "
+        check_marked(
+            "13.0 sm_80",
+            "
 #if CUDART_VERSION < 12000
   texture<float> t;
-#endif");
-        let report = crate::testing::analyze("13.0 sm_80", "#if CUDART_VERSION < 12000\nold();\n#endif\n#if 0\nno();\n#endif");
+#endif",
+        );
+        let report =
+            crate::testing::analyze("13.0 sm_80", "#if CUDART_VERSION < 12000\nold();\n#endif\n#if 0\nno();\n#endif");
         assert_eq!(report.findings.iter().map(|finding| finding.span.clone()).collect::<Vec<_>>(), vec![27..33]);
     }
 }

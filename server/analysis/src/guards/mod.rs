@@ -31,9 +31,12 @@ fn comparisons(condition: &[Word]) -> impl Iterator<Item = Comparison<'_>> {
             _ => return None,
         };
         let is_operand = |word: &&Word| word.text != "(" && word.text != ")";
-        let (mut before, mut after) = (condition[..at].iter().rev().filter(is_operand), condition[at + 1..].iter().filter(is_operand));
+        let (mut before, mut after) =
+            (condition[..at].iter().rev().filter(is_operand), condition[at + 1..].iter().filter(is_operand));
         let (left, right) = (before.next()?, after.next()?);
-        let is_whole = |next: Option<&Word>| next.is_none_or(|word| matches!(word.text.as_str(), "&&" | "||" | "!" | "and" | "or"));
+        let is_whole = |next: Option<&Word>| {
+            next.is_none_or(|word| matches!(word.text.as_str(), "&&" | "||" | "!" | "and" | "or"))
+        };
         let found = match parse_integer(&right.text) {
             Some(value) => Comparison { name: left, operator: &condition[at].text, number: right, value },
             None => Comparison { name: right, operator: mirrored, number: left, value: parse_integer(&left.text)? },
@@ -54,7 +57,9 @@ fn is_arch_macro(name: &str) -> bool {
 fn subjects_of(facts: &Facts, arms: &[Arm]) -> (bool, bool) {
     let names: Vec<_> = arms.iter().take(64).flat_map(|arm| facts.program.unit.names_behind(arm)).collect();
     let is_version = |name: &str| {
-        is_release_macro(name) || name.starts_with("__CUDACC_VER_") || name.contains("_VER") && facts.program.unit.index.get(name).is_some()
+        is_release_macro(name)
+            || name.starts_with("__CUDACC_VER_")
+            || name.contains("_VER") && facts.program.unit.index.get(name).is_some()
     };
     (names.iter().any(|name| is_version(name)), names.iter().any(|name| is_arch_macro(name)))
 }
@@ -71,13 +76,22 @@ pub(crate) fn annotate(facts: &Facts, report: &mut CudaReport) {
             let presence = arm.presence.and(&facts.program.unit.viable);
             let mut compared = None;
             for comparison in comparisons(&arm.condition) {
-                let arch = u16::try_from(comparison.value / 10).ok().map(Arch::plain).filter(|arch| arch.number >= 30 && arch.generation().is_some());
+                let arch = u16::try_from(comparison.value / 10)
+                    .ok()
+                    .map(Arch::plain)
+                    .filter(|arch| arch.number >= 30 && arch.generation().is_some());
                 let label = match comparison.name.text.as_str() {
-                    name if is_release_macro(name) => Release::from_macro_value(comparison.value).map(|release| release.to_string()),
+                    name if is_release_macro(name) => {
+                        Release::from_macro_value(comparison.value).map(|release| release.to_string())
+                    }
                     "__CUDA_ARCH__" => arch.inspect(|arch| compared = Some(*arch)).map(Arch::with_generation),
                     _ => None,
                 };
-                report.hints.extend(label.map(|label| Hint { span: comparison.number.span.clone(), label, is_plain: false }));
+                report.hints.extend(label.map(|label| Hint {
+                    span: comparison.number.span.clone(),
+                    label,
+                    is_plain: false,
+                }));
             }
             if is_of_archs {
                 let cells = matrix.cells_at(&presence, Certainty::Maybe);

@@ -13,7 +13,9 @@ pub(super) fn check(facts: &Facts) -> Vec<Finding> {
     for arm in conditionals.flat_map(|conditional| &conditional.arms) {
         for comparison in comparisons(&arm.condition).filter(|found| !facts.program.unit.has_macro(&found.name.text)) {
             let found = wrong_release(&comparison).or_else(|| wrong_arch(&comparison));
-            findings.extend(found.or_else(|| in_host_code(facts, arm, &comparison)).or_else(|| undefined(facts, arm, &comparison)));
+            findings.extend(
+                found.or_else(|| in_host_code(facts, arm, &comparison)).or_else(|| undefined(facts, arm, &comparison)),
+            );
         }
         findings.extend(major_and_minor(arm));
     }
@@ -21,7 +23,11 @@ pub(super) fn check(facts: &Facts) -> Vec<Finding> {
 }
 
 fn suspect(span: &Span, message: String, replacement: Option<String>) -> Finding {
-    let fix = |text: String| Fix { title: format!("Replace with {text}"), edits: vec![Edit::replace(span.clone(), text)], mechanical: false };
+    let fix = |text: String| Fix {
+        title: format!("Replace with {text}"),
+        edits: vec![Edit::replace(span.clone(), text)],
+        mechanical: false,
+    };
     Finding::new(Rule::GuardSuspect, Severity::Warning, span.clone(), message).with_fixes(replacement.map(fix))
 }
 
@@ -34,7 +40,9 @@ fn wrong_release(comparison: &Comparison) -> Option<Finding> {
         // A minor of 99 stands for "any release of this major".
         700..=1999 => (value / 100, if value % 10 == 0 { value % 100 / 10 } else { value % 100 }),
         7000..=19_999 if (100..990).contains(&(value % 1000)) => (value / 1000, value % 1000 / 100),
-        70_000..=199_999 => (value / 10_000, if value % 1000 == 0 { value % 10_000 / 1000 } else { value % 10_000 / 100 }),
+        70_000..=199_999 => {
+            (value / 10_000, if value % 1000 == 0 { value % 10_000 / 1000 } else { value % 10_000 / 100 })
+        }
         _ => return None,
     };
     let meant = Release::from_macro_value(major * 1000 + minor * 10).filter(|_| minor < 10);
@@ -50,7 +58,8 @@ fn wrong_arch(comparison: &Comparison) -> Option<Finding> {
         value @ 3000..=13_000 if value % 100 == 0 => value / 10,
         _ => return None,
     };
-    let message = format!("`__CUDA_ARCH__` is {meant} for sm_{}, so no architecture is near {}.", meant / 10, comparison.value);
+    let message =
+        format!("`__CUDA_ARCH__` is {meant} for sm_{}, so no architecture is near {}.", meant / 10, comparison.value);
     Some(suspect(&comparison.number.span, message, Some(meant.to_string())))
 }
 
@@ -64,9 +73,13 @@ fn in_host_code(facts: &Facts, arm: &Arm, comparison: &Comparison) -> Option<Fin
     let body = function.body.clone().filter(|body| (body.start..=body.end).contains(&next))?;
     // Code that also tests whether it is defined knows of the host pass, and a lambda may be device code.
     let is_aware = arm.condition.iter().any(|word| word.text == "defined") && arm.presence.cells()[0].is_possible();
-    let has_lambda = body.take(20_000).any(|at| code.text(at) == "__device__" || code.text(at) == "[" && matches!(code.text(at + 1), "=" | "&" | "]"));
+    let has_lambda = body.take(20_000).any(|at| {
+        code.text(at) == "__device__" || code.text(at) == "[" && matches!(code.text(at + 1), "=" | "&" | "]")
+    });
     let name = code.text(function.name);
-    let message = format!("`{name}` is host code, where `__CUDA_ARCH__` is never defined. Ask the device at run time, with `cudaDeviceGetAttribute`.");
+    let message = format!(
+        "`{name}` is host code, where `__CUDA_ARCH__` is never defined. Ask the device at run time, with `cudaDeviceGetAttribute`."
+    );
     (!is_aware && !has_lambda).then(|| suspect(&comparison.name.span, message, None))
 }
 
@@ -75,14 +88,17 @@ fn undefined(facts: &Facts, arm: &Arm, comparison: &Comparison) -> Option<Findin
     let header = if name == "CUDA_VERSION" { "cuda.h" } else { "cuda_runtime_api.h" };
     let is_tested = arm.condition.iter().filter(|word| word.text == *name).count() > 1;
     let message = format!("`{name}` is not defined here, so it counts as 0. Include `<{header}>` first.");
-    (is_release_macro(name) && !is_tested && facts.program.unit.is_undefined_at(name, arm)).then(|| suspect(&comparison.name.span, message, None))
+    (is_release_macro(name) && !is_tested && facts.program.unit.is_undefined_at(name, arm))
+        .then(|| suspect(&comparison.name.span, message, None))
 }
 
 /// `MAJOR >= 12 && MINOR >= 4` is false for 13.0.
 fn major_and_minor(arm: &Arm) -> Option<Finding> {
     let all: Vec<Comparison> = comparisons(&arm.condition).collect();
     let (major, minor) = all.iter().zip(all.iter().skip(1)).find(|(major, minor)| {
-        let between = |word: &&cuda_lsp_syntax::preprocess::Word| major.number.span.end <= word.span.start && word.span.end <= minor.name.span.start;
+        let between = |word: &&cuda_lsp_syntax::preprocess::Word| {
+            major.number.span.end <= word.span.start && word.span.end <= minor.name.span.start
+        };
         let is_joined = arm.condition.iter().filter(between).all(|word| word.text != "||" && word.text != "!");
         major.name.text == "__CUDACC_VER_MAJOR__" && minor.name.text == "__CUDACC_VER_MINOR__" && is_joined
     })?;
@@ -93,10 +109,16 @@ fn major_and_minor(arm: &Arm) -> Option<Finding> {
         ("<=", "<=" | "<") if minor.value < 8 => format!("false for CUDA {}.8", major.value - 1),
         _ => return None,
     };
-    let replacement = format!("CUDART_VERSION {} {}", minor.operator, major.value.saturating_mul(1000).saturating_add(minor.value.saturating_mul(10)));
+    let replacement = format!(
+        "CUDART_VERSION {} {}",
+        minor.operator,
+        major.value.saturating_mul(1000).saturating_add(minor.value.saturating_mul(10))
+    );
     let span = major.name.span.start.min(major.number.span.start)..minor.number.span.end.max(minor.name.span.end);
-    let has_parentheses = arm.condition.iter().any(|word| span.contains(&word.span.start) && matches!(word.text.as_str(), "(" | ")"));
-    let message = format!("Major and minor are compared apart, so this is {wrong}. Compare one number: `{replacement}`.");
+    let has_parentheses =
+        arm.condition.iter().any(|word| span.contains(&word.span.start) && matches!(word.text.as_str(), "(" | ")"));
+    let message =
+        format!("Major and minor are compared apart, so this is {wrong}. Compare one number: `{replacement}`.");
     is_alone.then(|| suspect(&span, message, (!has_parentheses).then_some(replacement)))
 }
 
@@ -106,7 +128,9 @@ mod tests {
 
     #[test]
     fn guards_that_cannot_mean_what_they_seem_to() {
-        check_marked("12.0..13.0 sm_80", r"
+        check_marked(
+            "12.0..13.0 sm_80",
+            r"
             #if CUDART_VERSION >= 11200 || CUDART_VERSION <= 11999 || CUDART_VERSION / 100 > 112
             //                    ^^^^^ warning: guard-suspect
             #elif 80 <= __CUDA_ARCH__
@@ -121,6 +145,7 @@ mod tests {
             #if __CUDA_ARCH__ >= 800
             //  ^^^^^^^^^^^^^ warning: guard-suspect
             #endif
-            }");
+            }",
+        );
     }
 }

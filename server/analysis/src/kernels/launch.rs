@@ -11,8 +11,12 @@ const MOST_GRID: [i64; 3] = [i32::MAX as i64, 65_535, 65_535];
 /// `instances` adds the checks that need the compiler's figures, and may be empty.
 pub fn check_launches(launches: &[LaunchSite], matrix: &Matrix, instances: &[Instance]) -> Vec<Finding> {
     let finding = |launch: &LaunchSite| {
-        let own: Vec<&Instance> = instances.iter().filter(|instance| base_name(&instance.name) == launch.kernel).collect();
-        let (is_certain, message) = shape(launch).map(|message| (true, message)).or_else(|| registers(launch, matrix, &own)).or_else(|| shared(launch, matrix, &own))?;
+        let own: Vec<&Instance> =
+            instances.iter().filter(|instance| base_name(&instance.name) == launch.kernel).collect();
+        let (is_certain, message) = shape(launch)
+            .map(|message| (true, message))
+            .or_else(|| registers(launch, matrix, &own))
+            .or_else(|| shared(launch, matrix, &own))?;
         let is_compiled = matrix.narrow(&launch.presence, |cell| cell.arch.is_none()).best();
         let severity = if is_certain && is_compiled == Certainty::Yes { Severity::Error } else { Severity::Warning };
         launch.presence.is_possible().then(|| Finding::new(Rule::LaunchInvalid, severity, launch.span.clone(), message))
@@ -27,12 +31,16 @@ fn shape(launch: &LaunchSite) -> Option<String> {
     for (what, sizes, limits) in [("block", launch.block, MOST_BLOCK), ("grid", launch.grid, MOST_GRID)] {
         for ((axis, size), most) in ["x", "y", "z"].into_iter().zip(sizes).zip(limits) {
             if let Some(size) = size.filter(|size| !(1..=most).contains(size)) {
-                return Some(format!("A {what}'s {axis} size lies between 1 and {most}, and this launch asks for {size}."));
+                return Some(format!(
+                    "A {what}'s {axis} size lies between 1 and {most}, and this launch asks for {size}."
+                ));
             }
         }
     }
     let (threads, most) = (launch.threads()?, launch.most_threads.filter(|most| *most > 0)?);
-    (threads > most).then(|| format!("`{}` has `__launch_bounds__({most})`, and this launch asks for {threads} threads.", launch.kernel))
+    (threads > most).then(|| {
+        format!("`{}` has `__launch_bounds__({most})`, and this launch asks for {threads} threads.", launch.kernel)
+    })
 }
 
 /// Whether failing on `failing` makes the launch certainly fail somewhere.
@@ -42,13 +50,18 @@ fn is_certain(launch: &LaunchSite, matrix: &Matrix, failing: &[Arch]) -> bool {
 
 /// We do not know which instantiation a launch means, so only the cheapest counts.
 fn least(instances: &[&Instance], arch: Arch, figure: impl Fn(&Instance) -> u32) -> Option<u32> {
-    instances.iter().filter(|instance| instance.arch == arch && instance.toolkit.is_some()).map(|instance| figure(instance)).min()
+    instances
+        .iter()
+        .filter(|instance| instance.arch == arch && instance.toolkit.is_some())
+        .map(|instance| figure(instance))
+        .min()
 }
 
 fn registers(launch: &LaunchSite, matrix: &Matrix, instances: &[&Instance]) -> Option<(bool, String)> {
     let threads = u32::try_from(launch.threads()?).ok()?;
     let too_many = |arch: &Arch| {
-        let (hardware, registers) = (Hardware::of(*arch)?, least(instances, *arch, |instance| instance.compiled.figures.registers)?);
+        let (hardware, registers) =
+            (Hardware::of(*arch)?, least(instances, *arch, |instance| instance.compiled.figures.registers)?);
         let fits = |threads: &u32| hardware.occupancy(Demand { threads: *threads, registers, shared: 0 }).blocks > 0;
         (!fits(&threads)).then(|| (*arch, registers, (1..threads).rev().find(fits).unwrap_or(0)))
     };
@@ -64,20 +77,31 @@ fn registers(launch: &LaunchSite, matrix: &Matrix, instances: &[&Instance]) -> O
 
 fn shared(launch: &LaunchSite, matrix: &Matrix, instances: &[&Instance]) -> Option<(bool, String)> {
     let dynamic = launch.shared.filter(|bytes| *bytes > 0)?;
-    let total = |arch: Arch| dynamic.saturating_add(least(instances, arch, |instance| instance.compiled.figures.shared).unwrap_or(0).into());
+    let total = |arch: Arch| {
+        dynamic.saturating_add(least(instances, arch, |instance| instance.compiled.figures.shared).unwrap_or(0).into())
+    };
     let limit = |arch: Arch| Hardware::of(arch).map_or(i64::MAX, |hardware| hardware.shared_per_block.into());
     let failing: Vec<Arch> = matrix.archs().iter().copied().filter(|arch| total(*arch) > limit(*arch)).collect();
     if let Some(&first) = failing.first() {
         let limits = words::and(failing.iter().map(|arch| format!("{} on {arch}", limit(*arch))));
-        let message = format!("This launch takes {} bytes of shared memory, and a block can have {limits}.", total(first));
+        let message =
+            format!("This launch takes {} bytes of shared memory, and a block can have {limits}.", total(first));
         return Some((is_certain(launch, matrix, &failing), message));
     }
     let bytes = matrix.archs().iter().map(|arch| total(*arch)).min().filter(|bytes| *bytes > DEFAULT_SHARED.into())?;
     let cure = "`cudaFuncSetAttribute` with `cudaFuncAttributeMaxDynamicSharedMemorySize`";
     match launch.opt_in {
         Some(allowed) if allowed >= dynamic => None,
-        Some(allowed) => Some((false, format!("This launch asks for {dynamic} bytes of dynamic shared memory, and the file opts in to {allowed}."))),
-        None => Some((false, format!("{bytes} bytes of shared memory is over 48 KiB, and this file does not opt in. Call {cure} first."))),
+        Some(allowed) => Some((
+            false,
+            format!(
+                "This launch asks for {dynamic} bytes of dynamic shared memory, and the file opts in to {allowed}."
+            ),
+        )),
+        None => Some((
+            false,
+            format!("{bytes} bytes of shared memory is over 48 KiB, and this file does not opt in. Call {cure} first."),
+        )),
     }
 }
 
@@ -87,7 +111,9 @@ mod tests {
 
     #[test]
     fn limits_that_need_no_compiler() {
-        check_marked("13.0 sm_80 sm_86", r"
+        check_marked(
+            "13.0 sm_80 sm_86",
+            r"
             __global__ void __launch_bounds__(128) small() {}
             __global__ void k() {}
             __global__ void opted() {}
@@ -106,6 +132,7 @@ mod tests {
             //^^^^^ error: launch-invalid
               if (n) opted<<<1, 1, 128 << 10>>>();
               //     ^^^^^ warning: launch-invalid
-            }");
+            }",
+        );
     }
 }

@@ -52,11 +52,22 @@ pub struct Kernel {
 }
 
 impl Instance {
-    pub fn new(compiled: Compiled, arch: Arch, toolkit: Option<Release>, launches: &[LaunchSite], setting: Option<u32>) -> Self {
+    pub fn new(
+        compiled: Compiled,
+        arch: Arch,
+        toolkit: Option<Release>,
+        launches: &[LaunchSite],
+        setting: Option<u32>,
+    ) -> Self {
         let name = demangle(&compiled.mangled);
         let launches: Vec<&LaunchSite> = launches.iter().filter(|launch| launch.kernel == base_name(&name)).collect();
-        let fits = |threads: &u32| (1..=compiled.most_threads.unwrap_or(cuda_lsp_model::hardware::MOST_THREADS)).contains(threads);
-        let launched = launches.iter().filter_map(|launch| Some((u32::try_from(launch.threads()?).ok().filter(fits)?, launch.shared))).max();
+        let fits = |threads: &u32| {
+            (1..=compiled.most_threads.unwrap_or(cuda_lsp_model::hardware::MOST_THREADS)).contains(threads)
+        };
+        let launched = launches
+            .iter()
+            .filter_map(|launch| Some((u32::try_from(launch.threads()?).ok().filter(fits)?, launch.shared)))
+            .max();
         let (threads, threads_origin) = (launched.map(|(threads, _)| (threads, BlockOrigin::Launch)))
             .or(compiled.most_threads.map(|threads| (threads, BlockOrigin::Bounds)))
             .or(setting.map(|threads| (threads, BlockOrigin::Setting)))
@@ -72,7 +83,11 @@ impl Instance {
 
     pub fn demand(&self) -> Demand {
         let figures = self.compiled.figures;
-        Demand { threads: self.threads, registers: figures.registers, shared: figures.shared.saturating_add(self.dynamic_shared) }
+        Demand {
+            threads: self.threads,
+            registers: figures.registers,
+            shared: figures.shared.saturating_add(self.dynamic_shared),
+        }
     }
 
     pub fn occupancy(&self) -> Option<Occupancy> {
@@ -94,9 +109,17 @@ impl Instance {
     pub fn next_step(&self) -> Option<String> {
         let (hardware, demand) = (Hardware::of(self.arch)?, self.demand());
         let by_registers = hardware.register_steps(demand).into_iter().next().map(|(registers, next)| {
-            format!("{} gives {}", cuda_lsp_model::words::count((demand.registers - registers) as usize, "fewer register"), next.percent())
+            format!(
+                "{} gives {}",
+                cuda_lsp_model::words::count((demand.registers - registers) as usize, "fewer register"),
+                next.percent()
+            )
         });
-        let by_shared = || hardware.shared_step(demand).map(|(shared, next)| format!("{} B less shared memory gives {}", demand.shared - shared, next.percent()));
+        let by_shared = || {
+            hardware.shared_step(demand).map(|(shared, next)| {
+                format!("{} B less shared memory gives {}", demand.shared - shared, next.percent())
+            })
+        };
         by_registers.or_else(by_shared)
     }
 }

@@ -22,7 +22,11 @@ pub fn group(source: &Source, instances: impl IntoIterator<Item = Instance>) -> 
         let name = base_name(&instance.name);
         let is_ptx = source.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ptx"));
         let span = name_span(source, place.line, if is_ptx { &instance.compiled.mangled } else { name });
-        kernels.entry((span.start, name.to_owned())).or_insert(Kernel { span, instances: Vec::new() }).instances.push(instance);
+        kernels
+            .entry((span.start, name.to_owned()))
+            .or_insert(Kernel { span, instances: Vec::new() })
+            .instances
+            .push(instance);
     }
     kernels.into_values().collect()
 }

@@ -25,7 +25,10 @@ fn extent(kernel: &Kernel, affected: &[&Instance]) -> String {
     let mut archs: Vec<_> = affected.iter().map(|instance| instance.arch).collect();
     archs.sort();
     archs.dedup();
-    let (some, all) = (distinct(affected.iter().map(|i| &*i.name).collect()), distinct(kernel.instances.iter().map(|i| &*i.name).collect()));
+    let (some, all) = (
+        distinct(affected.iter().map(|i| &*i.name).collect()),
+        distinct(kernel.instances.iter().map(|i| &*i.name).collect()),
+    );
     let count = if all > 1 { format!(", in {some} of {all} instantiations") } else { String::new() };
     format!("on {}{count}", words::and(archs))
 }
@@ -42,14 +45,18 @@ pub fn check_resources(kernel: &Kernel) -> Vec<Finding> {
 }
 
 fn spill(kernel: &Kernel) -> Option<Finding> {
-    let (extent, worst) = affected(kernel, |instance| instance.compiled.figures.spill_stores.max(instance.compiled.figures.spill_loads))?;
+    let (extent, worst) =
+        affected(kernel, |instance| instance.compiled.figures.spill_stores.max(instance.compiled.figures.spill_loads))?;
     let (name, figures) = (base_name(&worst.name), worst.compiled.figures);
     let cure = match figures.registers {
         0 | 255.. => "Keep fewer values alive at once.".to_owned(),
         registers => format!("It is held to {registers} registers; `cuda-lsp tune` shows what other limits give."),
     };
     let most = if kernel.instances.len() > 1 { "up to " } else { "" };
-    let message = format!("`{name}` spills registers {extent}: {most}{} bytes stored and {} loaded. {cure}", figures.spill_stores, figures.spill_loads);
+    let message = format!(
+        "`{name}` spills registers {extent}: {most}{} bytes stored and {} loaded. {cure}",
+        figures.spill_stores, figures.spill_loads
+    );
     Some(Finding::new(Rule::Spill, Severity::Warning, kernel.span.clone(), message))
 }
 
@@ -62,34 +69,66 @@ fn local_memory(kernel: &Kernel) -> Option<Finding> {
     let (severity, cause) = match &worst.compiled.local_owner {
         Some(owner) => (Severity::Info, format!("It belongs to {owner}.")),
         None if worst.toolkit.is_none() => (Severity::Info, "ptxas may yet move it to registers.".to_owned()),
-        None if worst.compiled.local == 0 => (Severity::Warning, "It belongs to a function that was not inlined.".to_owned()),
-        None => (Severity::Warning, "An array with a run-time index, or a variable whose address escapes, cannot stay in registers.".to_owned()),
+        None if worst.compiled.local == 0 => {
+            (Severity::Warning, "It belongs to a function that was not inlined.".to_owned())
+        }
+        None => (
+            Severity::Warning,
+            "An array with a run-time index, or a variable whose address escapes, cannot stay in registers.".to_owned(),
+        ),
     };
-    let message = format!("`{}` keeps {} bytes per thread in local memory {extent}. {cause}", base_name(&worst.name), bytes(worst));
+    let message = format!(
+        "`{}` keeps {} bytes per thread in local memory {extent}. {cause}",
+        base_name(&worst.name),
+        bytes(worst)
+    );
     Some(Finding::new(Rule::LocalMemory, severity, kernel.span.clone(), message))
 }
 
 fn advice(kernel: &Kernel) -> [Option<Finding>; 3] {
-    let say = |rule: Rule, severity: Severity, message: String| Finding::new(rule, severity, kernel.span.clone(), message);
+    let say =
+        |rule: Rule, severity: Severity, message: String| Finding::new(rule, severity, kernel.span.clone(), message);
     let basis = |instance: &Instance| if instance.toolkit.is_none() { " (an estimate)" } else { "" };
-    let registers = affected(kernel, |instance| instance.compiled.figures.registers.saturating_sub(MANY_REGISTERS)).map(|(extent, worst)| {
-        let message = format!("{} registers per thread{} {extent}, which limits how many threads run at once.", worst.compiled.figures.registers, basis(worst));
-        say(Rule::HighRegisters, Severity::Hint, message)
-    });
-    let shortfall = |instance: &Instance| instance.occupancy().map_or(0, |found| ((LOW_OCCUPANCY - found.fraction) * 1000.0) as u32);
+    let registers = affected(kernel, |instance| instance.compiled.figures.registers.saturating_sub(MANY_REGISTERS))
+        .map(|(extent, worst)| {
+            let message = format!(
+                "{} registers per thread{} {extent}, which limits how many threads run at once.",
+                worst.compiled.figures.registers,
+                basis(worst)
+            );
+            say(Rule::HighRegisters, Severity::Hint, message)
+        });
+    let shortfall = |instance: &Instance| {
+        instance.occupancy().map_or(0, |found| ((LOW_OCCUPANCY - found.fraction) * 1000.0) as u32)
+    };
     let occupancy = affected(kernel, shortfall).and_then(|(extent, worst)| {
         let (found, step) = (worst.occupancy()?, worst.next_step().map_or(String::new(), |step| format!("; {step}")));
-        let message = format!("Occupancy is {}{} {extent} ({}), limited by {}{step}.", found.percent(), basis(worst), worst.block_text(), found.limit);
-        Some(say(Rule::LowOccupancy, if worst.threads_origin == BlockOrigin::Assumed { Severity::Hint } else { Severity::Info }, message))
+        let message = format!(
+            "Occupancy is {}{} {extent} ({}), limited by {}{step}.",
+            found.percent(),
+            basis(worst),
+            worst.block_text(),
+            found.limit
+        );
+        Some(say(
+            Rule::LowOccupancy,
+            if worst.threads_origin == BlockOrigin::Assumed { Severity::Hint } else { Severity::Info },
+            message,
+        ))
     });
     let crowding = |instance: &Instance| {
-        let is_large = Hardware::of(instance.arch).is_some_and(|hardware| instance.demand().shared > hardware.shared_per_block.min(48 << 10) / 2);
+        let is_large = Hardware::of(instance.arch)
+            .is_some_and(|hardware| instance.demand().shared > hardware.shared_per_block.min(48 << 10) / 2);
         let is_limit = instance.occupancy().is_some_and(|found| found.limit == Limit::Shared);
         if is_large || is_limit { instance.demand().shared } else { 0 }
     };
     let shared = affected(kernel, crowding).and_then(|(extent, worst)| {
         let blocks = words::count(worst.occupancy()?.blocks as usize, "block");
-        Some(say(Rule::SharedPressure, Severity::Hint, format!("With {} bytes of shared memory, a multiprocessor holds {blocks} {extent}.", worst.demand().shared)))
+        Some(say(
+            Rule::SharedPressure,
+            Severity::Hint,
+            format!("With {} bytes of shared memory, a multiprocessor holds {blocks} {extent}.", worst.demand().shared),
+        ))
     });
     [registers, occupancy, shared]
 }
@@ -97,10 +136,15 @@ fn advice(kernel: &Kernel) -> [Option<Finding>; 3] {
 pub fn check_budget(kernel: &Kernel, budget: Budget) -> Vec<Finding> {
     let over = |what: &str, most: Option<u32>, figure: fn(&Instance) -> u32| {
         let most = most?;
-        let (extent, worst) = affected(kernel, |instance| instance.toolkit.map_or(0, |_| figure(instance).saturating_sub(most)))?;
-        let message = format!("`{}` has {} {what} {extent}, over the budget of {most}.", base_name(&worst.name), figure(worst));
+        let (extent, worst) =
+            affected(kernel, |instance| instance.toolkit.map_or(0, |_| figure(instance).saturating_sub(most)))?;
+        let message =
+            format!("`{}` has {} {what} {extent}, over the budget of {most}.", base_name(&worst.name), figure(worst));
         Some(Finding::new(Rule::Budget, Severity::Error, kernel.span.clone(), message))
     };
     let registers = over("registers", budget.registers, |instance| instance.compiled.figures.registers);
-    registers.into_iter().chain(over("bytes of spill stores", budget.spill_bytes, |instance| instance.compiled.figures.spill_stores)).collect()
+    registers
+        .into_iter()
+        .chain(over("bytes of spill stores", budget.spill_bytes, |instance| instance.compiled.figures.spill_stores))
+        .collect()
 }

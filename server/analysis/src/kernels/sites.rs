@@ -45,7 +45,8 @@ pub(crate) fn sites(facts: &Facts) -> (Vec<FunctionSite>, Vec<LaunchSite>) {
     let (opt_ins, mut conditions) = (opt_ins(facts), FxHashMap::default());
     let launches = code.launches().map(|launch| {
         let is_conditional = code.function_at(launch.kernel).is_none_or(|function| {
-            let conditions = conditions.entry(function.name).or_insert_with(|| Conditions::of(&facts.program, code, function));
+            let conditions =
+                conditions.entry(function.name).or_insert_with(|| Conditions::of(&facts.program, code, function));
             function.is_template || conditions.is_in_branch(launch.kernel)
         });
         let opt_in = [code.text(launch.kernel), ""].iter().filter_map(|name| opt_ins.get(name)).max().copied();
@@ -102,7 +103,9 @@ fn launch_site(facts: &Facts, launch: &Launch) -> LaunchSite {
     LaunchSite {
         kernel: if is_variable { String::new() } else { name.to_owned() },
         span: code.tokens[launch.tokens.start].span.clone(),
-        presence: code.tokens[launch.kernel].presence.and(&code.tokens[launch.block.start.min(code.tokens.len() - 1)].presence),
+        presence: code.tokens[launch.kernel]
+            .presence
+            .and(&code.tokens[launch.block.start.min(code.tokens.len() - 1)].presence),
         is_conditional: true,
         grid: program.dimensions(code, launch.grid.clone()),
         block: program.dimensions(code, launch.block.clone()),

@@ -20,7 +20,10 @@ fn signed(now: u32, before: u32) -> String {
 
 /// One line for one architecture. `before` gives an instance's figures at the save before.
 pub fn lens(kernel: &Kernel, arch: Arch, before: impl Fn(&Instance) -> Option<Figures>) -> Option<String> {
-    let own = Kernel { span: 0..0, instances: kernel.instances.iter().filter(|instance| instance.arch == arch).cloned().collect() };
+    let own = Kernel {
+        span: 0..0,
+        instances: kernel.instances.iter().filter(|instance| instance.arch == arch).cloned().collect(),
+    };
     own.instances.first()?;
     let worst = own.worst();
     let (figures, earlier) = (worst.compiled.figures, before(worst));
@@ -30,21 +33,44 @@ pub fn lens(kernel: &Kernel, arch: Arch, before: impl Fn(&Instance) -> Option<Fi
         parts.push(words::count(own.instances.len(), "instantiation"));
     }
     if figures.registers > 0 {
-        let change = earlier.filter(|old| old.registers != figures.registers).map(|old| format!(", {}", signed(figures.registers, old.registers)));
+        let change = earlier
+            .filter(|old| old.registers != figures.registers)
+            .map(|old| format!(", {}", signed(figures.registers, old.registers)));
         let (about, label) = if worst.toolkit.is_none() { ("about ", " (estimate)") } else { ("", "") };
-        parts.push(format!("{about}{} registers{label}{}", range(all.clone().map(|f| f.registers)), change.unwrap_or_default()));
+        parts.push(format!(
+            "{about}{} registers{label}{}",
+            range(all.clone().map(|f| f.registers)),
+            change.unwrap_or_default()
+        ));
     }
-    let spill_change = earlier.filter(|old| old.spill_stores != figures.spill_stores).map(|old| format!(" ({})", signed(figures.spill_stores, old.spill_stores)));
+    let spill_change = earlier
+        .filter(|old| old.spill_stores != figures.spill_stores)
+        .map(|old| format!(" ({})", signed(figures.spill_stores, old.spill_stores)));
     let most = if own.instances.len() > 1 { "up to " } else { "" };
     parts.extend(match (figures.spills(), earlier.is_some_and(|old| old.spills())) {
-        (true, _) => Some(format!("spills {most}{} B stored{}, {} B loaded", figures.spill_stores, spill_change.unwrap_or_default(), figures.spill_loads)),
+        (true, _) => Some(format!(
+            "spills {most}{} B stored{}, {} B loaded",
+            figures.spill_stores,
+            spill_change.unwrap_or_default(),
+            figures.spill_loads
+        )),
         (false, true) => Some("spills gone".to_owned()),
         (false, false) => worst.toolkit.map(|_| "no spills".to_owned()),
     });
     parts.extend(all.clone().any(|f| f.stack > 0).then(|| format!("{} B stack", range(all.clone().map(|f| f.stack)))));
-    parts.extend(all.clone().any(|f| f.shared > 0).then(|| format!("{} B shared", range(all.clone().map(|f| f.shared)))));
-    let percents = own.instances.iter().filter_map(Instance::occupancy).map(|found| (found.fraction * 100.0).round_ties_even() as u32);
-    parts.push(if worst.occupancy().is_some() { format!("{}% occupancy", range(percents)) } else { "not inlined".to_owned() });
+    parts.extend(
+        all.clone().any(|f| f.shared > 0).then(|| format!("{} B shared", range(all.clone().map(|f| f.shared)))),
+    );
+    let percents = own
+        .instances
+        .iter()
+        .filter_map(Instance::occupancy)
+        .map(|found| (found.fraction * 100.0).round_ties_even() as u32);
+    parts.push(if worst.occupancy().is_some() {
+        format!("{}% occupancy", range(percents))
+    } else {
+        "not inlined".to_owned()
+    });
     Some(format!("{arch}: {}", parts.join(" · ")))
 }
 
@@ -53,26 +79,45 @@ pub fn hover(kernel: &Kernel) -> String {
     let is_one = kernel.instances.iter().all(|instance| instance.name == worst.name);
     let mut instances: Vec<&Instance> = kernel.instances.iter().collect();
     if !is_one {
-        instances.sort_by_key(|instance| std::cmp::Reverse((instance.compiled.figures.spill_stores, instance.compiled.figures.registers)));
+        instances.sort_by_key(|instance| {
+            std::cmp::Reverse((instance.compiled.figures.spill_stores, instance.compiled.figures.registers))
+        });
     }
-    let heading = ["Instantiation", "Architecture", "Registers", "Spill stores", "Spill loads", "Stack", "Shared", "Occupancy"];
+    let heading =
+        ["Instantiation", "Architecture", "Registers", "Spill stores", "Spill loads", "Stack", "Shared", "Occupancy"];
     let mut rows = vec![heading.map(str::to_owned).to_vec()];
     for instance in instances.iter().take(MOST_ROWS) {
         let Figures { registers, spill_stores, spill_loads, stack, shared } = instance.compiled.figures;
         let spill = |bytes: u32| instance.toolkit.map_or("?".to_owned(), |_| format!("{bytes} B"));
         let occupancy = instance.occupancy().map_or(String::new(), |found| found.percent());
-        let name = code(instance.name.rsplit_once(">(").map_or(instance.name.clone(), |(head, _)| format!("{head}>")).as_str());
-        rows.push(vec![name, instance.arch.to_string(), registers.to_string(), spill(spill_stores), spill(spill_loads), format!("{stack} B"), format!("{shared} B"), occupancy]);
+        let name = code(
+            instance.name.rsplit_once(">(").map_or(instance.name.clone(), |(head, _)| format!("{head}>")).as_str(),
+        );
+        rows.push(vec![
+            name,
+            instance.arch.to_string(),
+            registers.to_string(),
+            spill(spill_stores),
+            spill(spill_loads),
+            format!("{stack} B"),
+            format!("{shared} B"),
+            occupancy,
+        ]);
     }
     rows.iter_mut().filter(|_| is_one).for_each(|row| drop(row.remove(0)));
     let mut paragraphs = vec![code(&worst.name), table(&rows)];
-    paragraphs.extend(instances.len().checked_sub(MOST_ROWS + 1).map(|rest| format!("And {} more, none worse.", rest + 1)));
+    paragraphs
+        .extend(instances.len().checked_sub(MOST_ROWS + 1).map(|rest| format!("And {} more, none worse.", rest + 1)));
     paragraphs.extend(worst.occupancy().map(|found| {
         let step = worst.next_step().map_or(String::new(), |step| format!("; {step}"));
         let limit = if found.fraction < 1.0 { format!(", limited by {}{step}", found.limit) } else { String::new() };
         format!("Occupancy on {} is {} with blocks of {}{limit}.", worst.arch, found.percent(), worst.block_text())
     }));
-    let mut toolkits: Vec<_> = kernel.instances.iter().filter_map(|instance| Some(format!("CUDA {} for {}", instance.toolkit?, instance.arch))).collect();
+    let mut toolkits: Vec<_> = kernel
+        .instances
+        .iter()
+        .filter_map(|instance| Some(format!("CUDA {} for {}", instance.toolkit?, instance.arch)))
+        .collect();
     toolkits.sort();
     toolkits.dedup();
     paragraphs.push(match toolkits.is_empty() {

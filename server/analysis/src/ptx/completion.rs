@@ -38,7 +38,13 @@ pub fn complete(module: &Module, text: &str, offset: usize) -> (Span, Vec<Comple
     let line = text[..offset].rsplit(['\n', '\r']).next().unwrap_or("");
     let before = line.trim_end_matches(is_word);
     let word = &line[before.len()..];
-    let statement: Vec<&str> = before.rsplit(';').next().unwrap_or("").split_whitespace().skip_while(|w| w.starts_with(['@', '{', '}']) || w.ends_with([':', '{'])).collect();
+    let statement: Vec<&str> = before
+        .rsplit(';')
+        .next()
+        .unwrap_or("")
+        .split_whitespace()
+        .skip_while(|w| w.starts_with(['@', '{', '}']) || w.ends_with([':', '{']))
+        .collect();
     let of_entry = |entry: &ManualEntry| Completion {
         label: entry.name.to_owned(),
         kind: CompletionKind::Keyword,
@@ -46,16 +52,27 @@ pub fn complete(module: &Module, text: &str, offset: usize) -> (Span, Vec<Comple
         needs: needs(module, ptx::support_of(entry.name, None).as_ref()),
     };
     let starting = |start: char| ptx::manual().iter().filter(move |entry| entry.name.starts_with(start)).map(of_entry);
-    let keyword = |label: String, summary: String| Completion { label, kind: CompletionKind::Keyword, summary, needs: None };
+    let keyword =
+        |label: String, summary: String| Completion { label, kind: CompletionKind::Keyword, summary, needs: None };
     let whole = offset - word.len()..offset;
     match statement.first() {
         _ if before.contains("//") => (whole, Vec::new()),
-        Some(&".target") => (whole, toolkits::known_archs().iter().map(|arch| keyword(arch.to_string(), arch.with_generation())).collect()),
+        Some(&".target") => (
+            whole,
+            toolkits::known_archs().iter().map(|arch| keyword(arch.to_string(), arch.with_generation())).collect(),
+        ),
         _ if word.starts_with('.') => {
-            let types = ptx::DECLARED_TYPES.split(' ').map(|name| keyword(format!(".{name}"), ptx::describe_modifier(name).unwrap_or_default()));
-            (offset - word.rsplit('.').next().unwrap_or("").len() - 1..offset, starting('.').chain(types.filter(|_| !statement.is_empty())).collect())
+            let types = ptx::DECLARED_TYPES
+                .split(' ')
+                .map(|name| keyword(format!(".{name}"), ptx::describe_modifier(name).unwrap_or_default()));
+            (
+                offset - word.rsplit('.').next().unwrap_or("").len() - 1..offset,
+                starting('.').chain(types.filter(|_| !statement.is_empty())).collect(),
+            )
         }
-        None if !word.contains('.') && !before.ends_with(['@', '!']) => (whole, ptx::manual().iter().filter(|entry| entry.is_instruction()).map(of_entry).collect()),
+        None if !word.contains('.') && !before.ends_with(['@', '!']) => {
+            (whole, ptx::manual().iter().filter(|entry| entry.is_instruction()).map(of_entry).collect())
+        }
         None if !word.starts_with('%') => {
             let (written, partial) = word.rsplit_once('.').unwrap_or((word, ""));
             (offset - partial.len()..offset, modifiers(module, written))
@@ -65,7 +82,8 @@ pub fn complete(module: &Module, text: &str, offset: usize) -> (Span, Vec<Comple
 }
 
 fn modifiers(module: &Module, written: &str) -> Vec<Completion> {
-    let longer = ptx::manual().iter().filter_map(|entry| Some((entry.name.strip_prefix(written)?.strip_prefix('.')?, entry)));
+    let longer =
+        ptx::manual().iter().filter_map(|entry| Some((entry.name.strip_prefix(written)?.strip_prefix('.')?, entry)));
     let mut items: Vec<Completion> = (longer.map(|(rest, entry)| Completion {
         label: rest.to_owned(),
         kind: CompletionKind::Keyword,
@@ -74,7 +92,8 @@ fn modifiers(module: &Module, written: &str) -> Vec<Completion> {
     }))
     .collect();
     if let Some(entry) = ptx::manual_entry(written) {
-        let given: Vec<&str> = written.strip_prefix(entry.name).unwrap_or("").split('.').filter(|modifier| !modifier.is_empty()).collect();
+        let given: Vec<&str> =
+            written.strip_prefix(entry.name).unwrap_or("").split('.').filter(|modifier| !modifier.is_empty()).collect();
         items.extend(ptx::modifiers_of(entry, &given).into_iter().map(|(modifier, support)| Completion {
             label: modifier.to_owned(),
             kind: CompletionKind::Keyword,
@@ -85,16 +104,28 @@ fn modifiers(module: &Module, written: &str) -> Vec<Completion> {
     items
 }
 
-fn symbols<'a>(module: &'a Module, text: &'a str, offset: usize, word: &'a str) -> impl Iterator<Item = Completion> + 'a {
+fn symbols<'a>(
+    module: &'a Module,
+    text: &'a str,
+    offset: usize,
+    word: &'a str,
+) -> impl Iterator<Item = Completion> + 'a {
     let own = module.function_at(offset).map_or(0..0, |function| function.symbols.clone());
-    let is_in_sight = move |(position, symbol): &(usize, &cuda_lsp_syntax::ptx::Symbol)| symbol.scope == 0 || own.contains(position);
+    let is_in_sight =
+        move |(position, symbol): &(usize, &cuda_lsp_syntax::ptx::Symbol)| symbol.scope == 0 || own.contains(position);
     module.symbols.iter().enumerate().filter(is_in_sight).flat_map(move |(_, symbol)| {
         let name = symbol.name.of(text);
         let members = (0..symbol.count.unwrap_or(0).min(1 << 17)).map(move |number| format!("{name}{number}"));
-        let members = members.filter(move |label| label.starts_with(word) || !word.starts_with(name)).take(MOST_OF_RANGE);
+        let members =
+            members.filter(move |label| label.starts_with(word) || !word.starts_with(name)).take(MOST_OF_RANGE);
         let summary = symbol.declaration.of(text).split_whitespace().take(6).collect::<Vec<_>>().join(" ");
         let labels = members.chain(symbol.count.is_none().then(|| name.to_owned()));
-        labels.map(move |label| Completion { label, kind: CompletionKind::Symbol(symbol.kind), summary: summary.clone(), needs: None })
+        labels.map(move |label| Completion {
+            label,
+            kind: CompletionKind::Symbol(symbol.kind),
+            summary: summary.clone(),
+            needs: None,
+        })
     })
 }
 

@@ -22,14 +22,23 @@ fn readable(form: &str) -> String {
     }
     let (mnemonic, operands) = form.split_once(' ').unwrap_or((&form, ""));
     static KIND: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r"\b(\w+)(?::[a-zA-Z](\*(?:\{[^}]*\}|\w+))?|=(?:\{[^}]*\}|[^,\]\s)]+))").expect("a valid pattern")
+        regex::Regex::new(r"\b(\w+)(?::[a-zA-Z](\*(?:\{[^}]*\}|\w+))?|=(?:\{[^}]*\}|[^,\]\s)]+))")
+            .expect("a valid pattern")
     });
-    let operands = KIND.replace_all(operands, |found: &regex::Captures| if found.get(2).is_some() { format!("{{{}…}}", &found[1]) } else { found[1].to_owned() });
+    let operands = KIND.replace_all(operands, |found: &regex::Captures| {
+        if found.get(2).is_some() { format!("{{{}…}}", &found[1]) } else { found[1].to_owned() }
+    });
     format!("{} {operands}", mnemonic.replace("{,", "{")).trim_end().to_owned()
 }
 
 fn forms(entry: &ManualEntry) -> Option<String> {
-    let forms: Vec<String> = entry.forms.iter().filter(|_| !entry.name.starts_with('%')).take(MOST_FORMS).map(|form| readable(form)).collect();
+    let forms: Vec<String> = entry
+        .forms
+        .iter()
+        .filter(|_| !entry.name.starts_with('%'))
+        .take(MOST_FORMS)
+        .map(|form| readable(form))
+        .collect();
     (!forms.is_empty()).then(|| block("ptx", &forms.join("\n")))
 }
 
@@ -39,12 +48,18 @@ pub fn instruction_hover(mnemonic: &str, header: Option<(Arch, IsaVersion)>) -> 
     let mut paragraphs = vec![format!("{} · {}", code(entry.name), entry.summary)];
     paragraphs.extend(forms(entry));
     let modifiers = mnemonic.strip_prefix(entry.name).unwrap_or("").split('.').filter(|_| entry.is_instruction());
-    let meanings: Vec<String> = modifiers.filter_map(|modifier| Some(format!("- {} {}", code(&format!(".{modifier}")), ptx::describe_modifier(modifier)?))).collect();
+    let meanings: Vec<String> = modifiers
+        .filter_map(|modifier| {
+            Some(format!("- {} {}", code(&format!(".{modifier}")), ptx::describe_modifier(modifier)?))
+        })
+        .collect();
     paragraphs.extend((!meanings.is_empty()).then(|| meanings.join("\n")));
     if let Some(support) = ptx::support_of(mnemonic, None) {
         let since = support.first_version().filter(|first| Some(*first) > ptx::target_versions().first_version());
         let version = since.map_or(String::new(), |first| format!("PTX {first} or newer, and "));
-        let verdict = header.map_or("", |(arch, version)| if support.allows(arch, version) { " ✓ This file has that." } else { " ✗ This file lacks that." });
+        let verdict = header.map_or("", |(arch, version)| {
+            if support.allows(arch, version) { " ✓ This file has that." } else { " ✗ This file lacks that." }
+        });
         paragraphs.push(format!("Needs {version}{}.{verdict}", support.targets_text()));
     }
     paragraphs.push(format!("[NVIDIA's PTX manual]({})", entry.link()));
@@ -57,8 +72,10 @@ pub fn hover(module: &Module, text: &str, offset: usize, matrix: &Matrix) -> Opt
         let symbol = &module.symbols[target.symbol];
         let name = demangle(symbol.name.of(text));
         let declaration = symbol.declaration.of(text).split_whitespace().take(40).collect::<Vec<_>>().join(" ");
-        let size = (symbol.kind == SymbolKind::Variable && symbol.bits > 0).then(|| format!("{} bytes", symbol.bits / 8));
-        let paragraphs = [Some(block("ptx", &declaration)), (name != symbol.name.of(text)).then(|| block("cpp", &name)), size];
+        let size =
+            (symbol.kind == SymbolKind::Variable && symbol.bits > 0).then(|| format!("{} bytes", symbol.bits / 8));
+        let paragraphs =
+            [Some(block("ptx", &declaration)), (name != symbol.name.of(text)).then(|| block("cpp", &name)), size];
         return Some((span, paragraphs.into_iter().flatten().collect::<Vec<_>>().join("\n\n")));
     }
     if let Some((arch, at)) = module.target.filter(|(_, at)| at.touches(offset)) {
@@ -66,17 +83,26 @@ pub fn hover(module: &Module, text: &str, offset: usize, matrix: &Matrix) -> Opt
     }
     if let Some((version, at)) = module.version.filter(|(_, at)| at.touches(offset)) {
         let first = toolkits::all().iter().find(|toolkit| toolkit.isa >= version)?;
-        return Some((at.span(), format!("PTX {version} needs the toolkit, or the driver, of CUDA {} or newer.", first.release)));
+        return Some((
+            at.span(),
+            format!("PTX {version} needs the toolkit, or the driver, of CUDA {} or newer.", first.release),
+        ));
     }
-    if let Some(instruction) = module.instruction_at(offset).filter(|instruction| instruction.mnemonic.touches(offset)) {
+    if let Some(instruction) = module.instruction_at(offset).filter(|instruction| instruction.mnemonic.touches(offset))
+    {
         return Some((instruction.mnemonic.span(), instruction_hover(&instruction.mnemonic(text), header)?));
     }
     let line_start = text.get(..offset)?.rfind(['\n', '\r']).map_or(0, |at| at + 1);
     let mut lexer = Lexer::new(&text[line_start..]);
-    let word = std::iter::repeat_with(|| lexer.word()).find(|word| word.kind == Kind::End || word.at.end as usize > offset - line_start)?;
+    let word = std::iter::repeat_with(|| lexer.word())
+        .find(|word| word.kind == Kind::End || word.at.end as usize > offset - line_start)?;
     let span = line_start + word.at.start as usize..line_start + word.at.end as usize;
     let of_modifier = || Some(format!("{} {}", code(word.text), ptx::describe_modifier(word.text.strip_prefix('.')?)?));
-    let name = if word.kind == Kind::Name { word.text.split('.').next().filter(|name| name.starts_with('%'))? } else { word.text };
+    let name = if word.kind == Kind::Name {
+        word.text.split('.').next().filter(|name| name.starts_with('%'))?
+    } else {
+        word.text
+    };
     Some((span.clone(), instruction_hover(name, header).or_else(of_modifier).filter(|_| span.contains(&offset))?))
 }
 
@@ -87,7 +113,12 @@ mod tests {
     #[test]
     fn an_instruction_has_forms_modifiers_needs_and_a_link() {
         let hover = instruction_hover("redux.sync.add.s32", Some((Arch::plain(75), IsaVersion(7, 0)))).unwrap();
-        for part in ["```ptx\nredux.sync", "- `.s32` a signed integer of 32 bits", "PTX 7.0 or newer, and sm_80 or newer. ✗", "#parallel-sync"] {
+        for part in [
+            "```ptx\nredux.sync",
+            "- `.s32` a signed integer of 32 bits",
+            "PTX 7.0 or newer, and sm_80 or newer. ✗",
+            "#parallel-sync",
+        ] {
             assert!(hover.contains(part), "{part} in {hover}");
         }
     }

@@ -31,12 +31,26 @@ pub fn estimate(module: &Module, text: &str, function: &Function) -> Option<Comp
     let live = flow.most_live(function)?;
     let most_threads = function.most_threads(text);
     let blocks = function.tuning(text, ".minnctapersm").and_then(|numbers| numbers.first().copied()).unwrap_or(1);
-    let by_threads = most_threads.and_then(|threads| (1u32 << 16).checked_div(threads.saturating_mul(blocks))).map(|most| most / 8 * 8);
-    let cap = function.tuning(text, ".maxnreg").and_then(|numbers| numbers.first().copied()).or(by_threads).unwrap_or(MOST_REGISTERS);
+    let by_threads = most_threads
+        .and_then(|threads| (1u32 << 16).checked_div(threads.saturating_mul(blocks)))
+        .map(|most| most / 8 * 8);
+    let cap = function
+        .tuning(text, ".maxnreg")
+        .and_then(|numbers| numbers.first().copied())
+        .or(by_threads)
+        .unwrap_or(MOST_REGISTERS);
     let registers = ((BASE + PER_LIVE_REGISTER * f64::from(live)).round() as u32).min(cap.clamp(16, MOST_REGISTERS));
     let local = module.bytes_used(text, function, ".local");
-    let figures = Figures { registers, stack: local, shared: module.bytes_used(text, function, ".shared"), ..Figures::default() };
-    Some(Compiled { mangled: function.name.of(text).to_owned(), is_kernel: function.is_kernel, figures, most_threads, local, ..Compiled::default() })
+    let figures =
+        Figures { registers, stack: local, shared: module.bytes_used(text, function, ".shared"), ..Figures::default() };
+    Some(Compiled {
+        mangled: function.name.of(text).to_owned(),
+        is_kernel: function.is_kernel,
+        figures,
+        most_threads,
+        local,
+        ..Compiled::default()
+    })
 }
 
 impl Flow<'_> {
@@ -50,17 +64,26 @@ impl Flow<'_> {
     }
 
     fn accesses(&self, instruction: &Instruction, is_written: bool) -> impl Iterator<Item = Register> {
-        let chosen = self.module.references_of(instruction).iter().filter(move |reference| reference.is_written == is_written);
+        let chosen =
+            self.module.references_of(instruction).iter().filter(move |reference| reference.is_written == is_written);
         chosen.filter_map(|reference| self.register(reference)).filter(|register| !self.free.contains(register))
     }
 
     fn find_free_registers(&mut self) {
         let mut writes: FxHashMap<Register, u32> = FxHashMap::default();
-        self.instructions.iter().flat_map(|found| self.accesses(found, true)).for_each(|register| *writes.entry(register).or_default() += 1);
+        self.instructions
+            .iter()
+            .flat_map(|found| self.accesses(found, true))
+            .for_each(|register| *writes.entry(register).or_default() += 1);
         for instruction in self.instructions {
-            let is_copy = matches!(instruction.opcode(self.text), "mov" | "cvta") || instruction.mnemonic.of(self.text).starts_with("ld.param");
-            if is_copy && self.accesses(instruction, false).next().is_none() && !self.text[instruction.span()].contains("%tid") {
-                let constants: Vec<Register> = self.accesses(instruction, true).filter(|register| writes[register] == 1).collect();
+            let is_copy = matches!(instruction.opcode(self.text), "mov" | "cvta")
+                || instruction.mnemonic.of(self.text).starts_with("ld.param");
+            if is_copy
+                && self.accesses(instruction, false).next().is_none()
+                && !self.text[instruction.span()].contains("%tid")
+            {
+                let constants: Vec<Register> =
+                    self.accesses(instruction, true).filter(|register| writes[register] == 1).collect();
                 self.free.extend(constants);
             }
         }
@@ -69,10 +92,22 @@ impl Flow<'_> {
     /// The basic blocks, and each one's predecessors.
     fn blocks(&self, function: &Function) -> (Vec<Range<usize>>, Vec<Vec<usize>>) {
         let after = |offset: u32| self.instructions.partition_point(|instruction| instruction.mnemonic.start < offset);
-        let ends_block = |instruction: &Instruction| matches!(instruction.opcode(self.text), "bra" | "brx" | "ret" | "exit" | "trap");
-        let labels = self.module.symbols[function.symbols.clone()].iter().filter(|symbol| symbol.kind == SymbolKind::Label);
-        let after_jumps = self.instructions.iter().enumerate().filter(|(_, instruction)| ends_block(instruction)).map(|(at, _)| at + 1);
-        let mut starts: Vec<usize> = labels.map(|label| after(label.name.start)).chain(after_jumps).chain([0, self.instructions.len()]).collect();
+        let ends_block = |instruction: &Instruction| {
+            matches!(instruction.opcode(self.text), "bra" | "brx" | "ret" | "exit" | "trap")
+        };
+        let labels =
+            self.module.symbols[function.symbols.clone()].iter().filter(|symbol| symbol.kind == SymbolKind::Label);
+        let after_jumps = self
+            .instructions
+            .iter()
+            .enumerate()
+            .filter(|(_, instruction)| ends_block(instruction))
+            .map(|(at, _)| at + 1);
+        let mut starts: Vec<usize> = labels
+            .map(|label| after(label.name.start))
+            .chain(after_jumps)
+            .chain([0, self.instructions.len()])
+            .collect();
         starts.sort_unstable();
         starts.dedup();
         let blocks: Vec<Range<usize>> = starts.windows(2).map(|pair| pair[0]..pair[1]).collect();
@@ -82,9 +117,13 @@ impl Flow<'_> {
             if !ends_block(last) || last.is_guarded || last.opcode(self.text) == "brx" {
                 predecessors[block + 1].push(block);
             }
-            let targets = self.module.references_of(last).iter().filter_map(|reference| self.module.symbol_of(reference));
+            let targets =
+                self.module.references_of(last).iter().filter_map(|reference| self.module.symbol_of(reference));
             for label in targets.filter(|symbol| symbol.kind == SymbolKind::Label) {
-                starts.binary_search(&after(label.name.start)).into_iter().for_each(|target| predecessors[target].push(block));
+                starts
+                    .binary_search(&after(label.name.start))
+                    .into_iter()
+                    .for_each(|target| predecessors[target].push(block));
             }
         }
         (blocks, predecessors)
@@ -97,7 +136,11 @@ impl Flow<'_> {
         let mut pending: Vec<(usize, Register)> = Vec::new();
         for (block, range) in blocks.iter().enumerate() {
             for instruction in &self.instructions[range.clone()] {
-                pending.extend(self.accesses(instruction, false).map(|register| (block, register)).filter(|read| !written.contains(read)));
+                pending.extend(
+                    self.accesses(instruction, false)
+                        .map(|register| (block, register))
+                        .filter(|read| !written.contains(read)),
+                );
                 written.extend(self.accesses(instruction, true).map(|register| (block, register)));
             }
         }
@@ -116,8 +159,16 @@ impl Flow<'_> {
             let mut count: u32 = live.iter().map(|register| self.width(*register)).sum();
             for instruction in self.instructions[range].iter().rev() {
                 most = most.max(count);
-                count -= self.accesses(instruction, true).filter(|register| live.remove(register)).map(|register| self.width(register)).sum::<u32>();
-                count += self.accesses(instruction, false).filter(|register| live.insert(*register)).map(|register| self.width(register)).sum::<u32>();
+                count -= self
+                    .accesses(instruction, true)
+                    .filter(|register| live.remove(register))
+                    .map(|register| self.width(register))
+                    .sum::<u32>();
+                count += self
+                    .accesses(instruction, false)
+                    .filter(|register| live.insert(*register))
+                    .map(|register| self.width(register))
+                    .sum::<u32>();
             }
         }
         Some(most)
@@ -131,10 +182,13 @@ mod tests {
     #[test]
     fn a_value_that_a_loop_needs_again_stays_live_through_it() {
         let most_live = |jump: &str| {
-            let text = format!(".entry k() {{ .reg .b32 a, b, c; .reg .b64 w; .reg .pred p; ld.u32 a, [0];
-                top: ld.u32 b, [a]; ld.u64 w, [b]; st.u64 [b], w; {jump} ret; }}");
+            let text = format!(
+                ".entry k() {{ .reg .b32 a, b, c; .reg .b64 w; .reg .pred p; ld.u32 a, [0];
+                top: ld.u32 b, [a]; ld.u64 w, [b]; st.u64 [b], w; {jump} ret; }}"
+            );
             let module = Module::parse(&text).unwrap();
-            Flow { module: &module, text: &text, instructions: &module.instructions, free: Default::default() }.most_live(&module.functions[0])
+            Flow { module: &module, text: &text, instructions: &module.instructions, free: Default::default() }
+                .most_live(&module.functions[0])
         };
         assert_eq!((most_live(""), most_live("@p bra top;")), (Some(3), Some(4)));
     }

@@ -19,7 +19,12 @@ pub use navigation::{Occurrence, Target, occurrences, rename, target_at};
 
 /// All that needs no toolkit. `is_range_declared` is false if the range is only the toolkit at hand.
 pub fn check(module: &Module, text: &str, matrix: &Matrix, is_range_declared: bool) -> Vec<Finding> {
-    let mut findings = [targets::check(module, text, matrix, is_range_declared), names::check(module, text), advice::check(module, text)].concat();
+    let mut findings = [
+        targets::check(module, text, matrix, is_range_declared),
+        names::check(module, text),
+        advice::check(module, text),
+    ]
+    .concat();
     findings.sort_by_key(|finding| finding.span.start);
     findings
 }

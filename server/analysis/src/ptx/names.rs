@@ -19,22 +19,43 @@ pub(super) fn check(module: &Module, text: &str) -> Vec<Finding> {
         let name = reference.name.of(text);
         let function = module.function_at(reference.name.start as usize).map(|function| function.symbol);
         if !is_predefined(name) && seen.insert((function, name)) {
-            let severity = if version > toolkits::newest().isa && name.starts_with('%') { Severity::Warning } else { Severity::Error };
-            findings.push(Finding::new(Rule::PtxName, severity, reference.name.span(), format!("`{name}` is not declared.")));
+            let severity = if version > toolkits::newest().isa && name.starts_with('%') {
+                Severity::Warning
+            } else {
+                Severity::Error
+            };
+            findings.push(Finding::new(
+                Rule::PtxName,
+                severity,
+                reference.name.span(),
+                format!("`{name}` is not declared."),
+            ));
         }
     }
     for (again, _) in &module.duplicates {
         let name = module.symbols[*again as usize].name;
-        findings.push(Finding::new(Rule::PtxName, Severity::Error, name.span(), format!("`{}` is already defined in this scope.", name.of(text))));
+        findings.push(Finding::new(
+            Rule::PtxName,
+            Severity::Error,
+            name.span(),
+            format!("`{}` is already defined in this scope.", name.of(text)),
+        ));
     }
     let mut opcodes = FxHashSet::default();
-    for instruction in module.instructions.iter().filter(|instruction| opcodes.insert(instruction.opcode(text))).take(1000) {
+    for instruction in
+        module.instructions.iter().filter(|instruction| opcodes.insert(instruction.opcode(text))).take(1000)
+    {
         let opcode = instruction.opcode(text);
-        let known = || manual().iter().filter(|entry| entry.is_instruction()).filter_map(|entry| entry.name.split('.').next());
+        let known =
+            || manual().iter().filter(|entry| entry.is_instruction()).filter_map(|entry| entry.name.split('.').next());
         // ptxas has undocumented instructions, which start with an underscore.
         if !opcode.starts_with('_') && !known().any(|name| name == opcode) {
-            let near = known().filter(|name| strsim::damerau_levenshtein(name, opcode) == 1).map(|name| format!(" Did you mean `{name}`?")).next();
-            let message = format!("`{opcode}` is no instruction of PTX {}.{}", toolkits::newest().isa, near.unwrap_or_default());
+            let near = known()
+                .filter(|name| strsim::damerau_levenshtein(name, opcode) == 1)
+                .map(|name| format!(" Did you mean `{name}`?"))
+                .next();
+            let message =
+                format!("`{opcode}` is no instruction of PTX {}.{}", toolkits::newest().isa, near.unwrap_or_default());
             findings.push(Finding::new(Rule::PtxName, Severity::Warning, instruction.mnemonic.span(), message));
         }
     }
@@ -47,7 +68,9 @@ mod tests {
 
     #[test]
     fn undeclared_and_repeated_names() {
-        check_marked("12.9", "
+        check_marked(
+            "12.9",
+            "
             .version 8.0
             .target sm_80
             .entry k() { .reg .b32 %r<2>;
@@ -58,6 +81,7 @@ mod tests {
               //               ^ error: ptx-name
               mvo.u32 %r0, WARP_SZ;
             //^^^^^^^ warning: ptx-name
-            }");
+            }",
+        );
     }
 }

@@ -29,14 +29,26 @@ pub fn occurrences(module: &Module, text: &str, target: Target) -> Vec<Occurrenc
     let wanted = &module.symbols[target.symbol];
     let is_same = |position: usize| {
         let symbol = &module.symbols[position];
-        position == target.symbol || symbol.scope == 0 && wanted.scope == 0 && symbol.name.of(text) == wanted.name.of(text)
+        position == target.symbol
+            || symbol.scope == 0 && wanted.scope == 0 && symbol.name.of(text) == wanted.name.of(text)
     };
     let declarations = (0..module.symbols.len()).filter(|position| is_same(*position));
-    let declarations = declarations.map(|position| Occurrence { span: module.symbols[position].name.span(), is_declaration: true, is_written: false });
-    let references = module.references.iter().filter(|reference| {
-        reference.symbol.is_some_and(|symbol| is_same(symbol as usize)) && target.number.is_none_or(|number| number == reference.number)
+    let declarations = declarations.map(|position| Occurrence {
+        span: module.symbols[position].name.span(),
+        is_declaration: true,
+        is_written: false,
     });
-    declarations.chain(references.map(|found| Occurrence { span: found.name.span(), is_declaration: false, is_written: found.is_written })).collect()
+    let references = module.references.iter().filter(|reference| {
+        reference.symbol.is_some_and(|symbol| is_same(symbol as usize))
+            && target.number.is_none_or(|number| number == reference.number)
+    });
+    declarations
+        .chain(references.map(|found| Occurrence {
+            span: found.name.span(),
+            is_declaration: false,
+            is_written: found.is_written,
+        }))
+        .collect()
 }
 
 fn is_identifier(name: &str) -> bool {
@@ -67,7 +79,11 @@ pub fn rename(module: &Module, text: &str, target: Target, new: &str) -> Result<
         let is_target = old.symbol == Some(target.symbol as u32) && target.number == Some(old.number);
         new.symbol == old.symbol.map(|at| if at >= target.symbol as u32 && !is_target { at + added } else { at })
     });
-    if keeps_meaning && renamed.duplicates.len() == module.duplicates.len() { Ok(edits) } else { Err(format!("`{new}` would clash with another name.")) }
+    if keeps_meaning && renamed.duplicates.len() == module.duplicates.len() {
+        Ok(edits)
+    } else {
+        Err(format!("`{new}` would clash with another name."))
+    }
 }
 
 #[cfg(test)]
@@ -83,8 +99,14 @@ mod tests {
 
     #[test]
     fn a_range_is_renamed_whole_or_one_register_at_a_time() {
-        assert_eq!(renamed("%r<", "%q").unwrap(), ".reg .b32 %q<3>, x; add.s32 %q1, %q2, x; { .reg .b32 y; mov.b32 y, %q1; } }");
-        assert_eq!(renamed("%r1", "sum").unwrap(), ".reg .b32 sum, %r<3>, x; add.s32 sum, %r2, x; { .reg .b32 y; mov.b32 y, sum; } }");
+        assert_eq!(
+            renamed("%r<", "%q").unwrap(),
+            ".reg .b32 %q<3>, x; add.s32 %q1, %q2, x; { .reg .b32 y; mov.b32 y, %q1; } }"
+        );
+        assert_eq!(
+            renamed("%r1", "sum").unwrap(),
+            ".reg .b32 sum, %r<3>, x; add.s32 sum, %r2, x; { .reg .b32 y; mov.b32 y, sum; } }"
+        );
     }
 
     #[test]

@@ -17,26 +17,47 @@ struct Header {
 }
 
 pub(super) fn check(module: &Module, text: &str, matrix: &Matrix, is_range_declared: bool) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = module.version.and_then(|version| against_toolkits(version, matrix)).into_iter().collect();
+    let mut findings: Vec<Finding> =
+        module.version.and_then(|version| against_toolkits(version, matrix)).into_iter().collect();
     let (Some(version), Some(target)) = (module.version, module.target) else { return findings };
     let header = Header { version, target };
     findings.extend(target_against_toolkits(target, matrix, is_range_declared));
     let Some(exists) = ptx::target_versions().on(target.0) else { return findings };
     if version.0 < exists.first {
-        let message = format!("`.target {}` needs `.version {}` or newer, and this file says {}.", target.0, exists.first, version.0);
-        findings.push(Finding::new(Rule::PtxVersion, Severity::Error, target.1.span(), message).with_fixes([header.raise(exists.first, None)]));
+        let message = format!(
+            "`.target {}` needs `.version {}` or newer, and this file says {}.",
+            target.0, exists.first, version.0
+        );
+        findings.push(
+            Finding::new(Rule::PtxVersion, Severity::Error, target.1.span(), message)
+                .with_fixes([header.raise(exists.first, None)]),
+        );
     }
-    let instructions = module.instructions.iter().map(|found| (found.mnemonic(text), found.operands, found.mnemonic.span()));
-    let unresolved = module.references.iter().filter(|reference| reference.symbol.is_none()).map(|reference| reference.name);
+    let instructions =
+        module.instructions.iter().map(|found| (found.mnemonic(text), found.operands, found.mnemonic.span()));
+    let unresolved =
+        module.references.iter().filter(|reference| reference.symbol.is_none()).map(|reference| reference.name);
     let directives = module.functions.iter().flat_map(|function| &function.tuning).map(|(directive, _)| *directive);
-    let others = unresolved.filter(|name| name.of(text).starts_with('%')).chain(directives).map(|name| (Cow::from(name.of(text)), 0, name.span()));
+    let others = unresolved
+        .filter(|name| name.of(text).starts_with('%'))
+        .chain(directives)
+        .map(|name| (Cow::from(name.of(text)), 0, name.span()));
     let mut verdicts: FxHashMap<(Cow<str>, u8), (Option<Finding>, usize)> = FxHashMap::default();
     for (mnemonic, operands, span) in instructions.chain(others) {
         let (verdict, repeats) = verdicts.entry((mnemonic, operands)).or_insert_with_key(|(mnemonic, _)| {
-            (ptx::support_of(mnemonic, Some(operands.into())).and_then(|support| header.judge(mnemonic, &support, exists.first)), 0)
+            (
+                ptx::support_of(mnemonic, Some(operands.into()))
+                    .and_then(|support| header.judge(mnemonic, &support, exists.first)),
+                0,
+            )
         });
         *repeats += 1;
-        findings.extend(verdict.iter().filter(|_| *repeats <= MOST_REPEATS).map(|found| Finding { span: span.clone(), ..found.clone() }));
+        findings.extend(
+            verdict
+                .iter()
+                .filter(|_| *repeats <= MOST_REPEATS)
+                .map(|found| Finding { span: span.clone(), ..found.clone() }),
+        );
     }
     findings
 }
@@ -45,7 +66,8 @@ pub(super) fn check(module: &Module, text: &str, matrix: &Matrix, is_range_decla
 fn target_against_toolkits((target, at): (Arch, Offsets), matrix: &Matrix, is_range_declared: bool) -> Option<Finding> {
     let mut finding = crate::targets::check(target, at.span(), matrix)?;
     let is_dropped = toolkits::building(target).last().is_some_and(|last| *last < matrix.newest());
-    let is_for_newer = !matrix.archs_guessed && matrix.archs().iter().all(|arch| toolkits::builds(matrix.newest(), *arch));
+    let is_for_newer =
+        !matrix.archs_guessed && matrix.archs().iter().all(|arch| toolkits::builds(matrix.newest(), *arch));
     if is_dropped && target.suffix == cuda_lsp_model::Suffix::None && (is_for_newer || !is_range_declared) {
         finding.severity = Severity::Warning;
         finding.message += " Its PTX can still be compiled for a newer GPU.";
@@ -54,18 +76,33 @@ fn target_against_toolkits((target, at): (Arch, Offsets), matrix: &Matrix, is_ra
 }
 
 fn against_toolkits((version, at): (IsaVersion, Offsets), matrix: &Matrix) -> Option<Finding> {
-    let is_too_old = |release: &cuda_lsp_model::Release| toolkits::of(*release).isa < version && *release <= toolkits::newest().release;
+    let is_too_old = |release: &cuda_lsp_model::Release| {
+        toolkits::of(*release).isa < version && *release <= toolkits::newest().release
+    };
     matrix.releases().iter().find(|release| is_too_old(release))?;
     let first = toolkits::all().iter().find(|toolkit| toolkit.isa >= version);
-    let needs = first.map_or("no release that we know has it".to_owned(), |toolkit| format!("it needs CUDA {} or newer", toolkit.release));
-    let message = format!("CUDA {} cannot read PTX {version}: {needs} ({}).", words::runs(matrix.releases(), is_too_old), matrix.target_text());
-    Some(Finding::new(Rule::PtxVersion, if matrix.releases_guessed { Severity::Warning } else { Severity::Error }, at.span(), message))
+    let needs = first.map_or("no release that we know has it".to_owned(), |toolkit| {
+        format!("it needs CUDA {} or newer", toolkit.release)
+    });
+    let message = format!(
+        "CUDA {} cannot read PTX {version}: {needs} ({}).",
+        words::runs(matrix.releases(), is_too_old),
+        matrix.target_text()
+    );
+    Some(Finding::new(
+        Rule::PtxVersion,
+        if matrix.releases_guessed { Severity::Warning } else { Severity::Error },
+        at.span(),
+        message,
+    ))
 }
 
 impl Header {
     fn raise(&self, version: IsaVersion, target: Option<Arch>) -> Fix {
-        let new_version = (version > self.version.0).then(|| (format!(".version {version}"), Edit::replace(self.version.1.span(), version.to_string())));
-        let new_target = target.map(|arch| (format!(".target {arch}"), Edit::replace(self.target.1.span(), arch.to_string())));
+        let new_version = (version > self.version.0)
+            .then(|| (format!(".version {version}"), Edit::replace(self.version.1.span(), version.to_string())));
+        let new_target =
+            target.map(|arch| (format!(".target {arch}"), Edit::replace(self.target.1.span(), arch.to_string())));
         let (titles, edits): (Vec<_>, Vec<_>) = new_version.into_iter().chain(new_target).unzip();
         Fix { title: format!("Set {}", words::and(titles)), edits, mechanical: false }
     }
@@ -79,14 +116,24 @@ impl Header {
         match support.on(target) {
             _ if support.allows(target, version) => None,
             Some(range) if version < range.first => {
-                let message = format!("`{mnemonic}` needs `.version {}` or newer on {target}, and this file says {}.", range.first, self.version.0);
+                let message = format!(
+                    "`{mnemonic}` needs `.version {}` or newer on {target}, and this file says {}.",
+                    range.first, self.version.0
+                );
                 Some(found(Rule::PtxVersion, message).with_fixes([self.raise(range.first, None)]))
             }
-            Some(range) => Some(found(Rule::PtxVersion, format!("On {target}, `{mnemonic}` ends with PTX {}, and this file says {version}.", range.last?))),
+            Some(range) => Some(found(
+                Rule::PtxVersion,
+                format!("On {target}, `{mnemonic}` ends with PTX {}, and this file says {version}.", range.last?),
+            )),
             None => {
                 let next = support.0.iter().find(|(arch, range)| **arch > target && range.last.is_none());
-                let message = format!("`{mnemonic}` is not in `.target {target}`. It needs {}.", support.targets_text());
-                Some(found(Rule::ArchFeature, message).with_fixes(next.map(|(arch, range)| self.raise(range.first, Some(*arch)))))
+                let message =
+                    format!("`{mnemonic}` is not in `.target {target}`. It needs {}.", support.targets_text());
+                Some(
+                    found(Rule::ArchFeature, message)
+                        .with_fixes(next.map(|(arch, range)| self.raise(range.first, Some(*arch)))),
+                )
             }
         }
     }
@@ -98,7 +145,9 @@ mod tests {
 
     #[test]
     fn a_modifier_or_a_type_can_set_the_requirement() {
-        check_marked("12.9", "
+        check_marked(
+            "12.9",
+            "
             .version 7.0
             .target sm_75
             .entry k() { .reg .b32 %r; .reg .b64 %a;
@@ -108,15 +157,19 @@ mod tests {
             //^^^^^^^^^^^^^^^^^^ error: ptx-version
               mov.u32 %r, %clusterid.x;
               //          ^^^^^^^^^^ error: arch-feature
-            }");
+            }",
+        );
     }
 
     #[test]
     fn the_version_is_held_against_the_toolkits_and_the_target() {
-        check_marked("12.2..12.9", "
+        check_marked(
+            "12.2..12.9",
+            "
             .version 8.5
             //       ^^^ error: ptx-version
             .target sm_120
-            //      ^^^^^^ error: ptx-version");
+            //      ^^^^^^ error: ptx-version",
+        );
     }
 }

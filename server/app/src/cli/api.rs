@@ -53,16 +53,33 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         ensure!(all.contains(release), "the index has no CUDA {release}; it has {}", words::and(all));
     }
     if arguments.names.is_empty() {
-        let is_wanted = |release: &&Release| arguments.since.is_none_or(|since| **release >= since) && arguments.until.is_none_or(|until| **release <= until);
-        let steps = if arguments.compare.is_empty() { all.iter().filter(is_wanted).copied().collect() } else { arguments.compare };
+        let is_wanted = |release: &&Release| {
+            arguments.since.is_none_or(|since| **release >= since)
+                && arguments.until.is_none_or(|until| **release <= until)
+        };
+        let steps = if arguments.compare.is_empty() {
+            all.iter().filter(is_wanted).copied().collect()
+        } else {
+            arguments.compare
+        };
         ensure!(!steps.is_empty(), "--since is after --until");
         return changelog::print(&index, &steps, arguments.api_type, arguments.format).map(|()| Status::Clean);
     }
     ensure!(matches!(arguments.format, Format::Text | Format::Json), "names are printed as text or JSON");
-    let entries: Vec<Entry> = arguments.names.iter().filter_map(|name| find(&index, name, arguments.api_type).map_err(|miss| eprintln!("{}", super::printable(&miss))).ok()).collect();
+    let entries: Vec<Entry> = arguments
+        .names
+        .iter()
+        .filter_map(|name| {
+            find(&index, name, arguments.api_type).map_err(|miss| eprintln!("{}", super::printable(&miss))).ok()
+        })
+        .collect();
     match arguments.format {
-        Format::Json => print_json(&entries.iter().map(|entry| to_json(entry, &index, arguments.full_scan)).collect::<Vec<_>>())?,
-        _ => print(&entries.iter().map(|entry| to_text(entry, &index, arguments.full_scan)).collect::<Vec<_>>().join("\n"))?,
+        Format::Json => {
+            print_json(&entries.iter().map(|entry| to_json(entry, &index, arguments.full_scan)).collect::<Vec<_>>())?
+        }
+        _ => print(
+            &entries.iter().map(|entry| to_text(entry, &index, arguments.full_scan)).collect::<Vec<_>>().join("\n"),
+        )?,
     }
     Ok(if entries.len() == arguments.names.len() { Status::Clean } else { Status::Failed })
 }
@@ -71,10 +88,19 @@ fn find(index: &ApiIndex, name: &str, library: Option<Library>) -> Result<Entry,
     let name = name.trim().trim_end_matches("()");
     let as_field = || index.get(&name.replace("::", ".").replace("->", "."));
     match (index.get(name).or_else(as_field), library) {
-        (Some(entry), Some(library)) if entry.library != library => Err(format!("`{name}` is not in {library}; it is in {}.", entry.library)),
+        (Some(entry), Some(library)) if entry.library != library => {
+            Err(format!("`{name}` is not in {library}; it is in {}.", entry.library))
+        }
         (Some(entry), _) => Ok(entry),
         (None, _) => {
-            let near: Vec<String> = index.fields_called(name).iter().copied().chain(index.near(name, 5)).take(5).map(|name| format!("`{name}`")).collect();
+            let near: Vec<String> = index
+                .fields_called(name)
+                .iter()
+                .copied()
+                .chain(index.near(name, 5))
+                .take(5)
+                .map(|name| format!("`{name}`"))
+                .collect();
             let hint = if near.is_empty() { String::new() } else { format!(" Did you mean {}?", words::or(near)) };
             Err(format!("`{name}` is not in the index.{hint}"))
         }
@@ -93,7 +119,11 @@ fn to_json(entry: &Entry, index: &ApiIndex, is_full: bool) -> Value {
         "changes": changes.collect::<Vec<_>>(), "replacement": advice(&entry.name), "link": entry.link(index.releases()),
     });
     if is_full {
-        found["releases"] = index.releases().iter().map(|release| (release.to_string(), json!(entry.status_at(*release).as_str()))).collect();
+        found["releases"] = index
+            .releases()
+            .iter()
+            .map(|release| (release.to_string(), json!(entry.status_at(*release).as_str())))
+            .collect();
     }
     found
 }
@@ -110,15 +140,35 @@ fn describe(status: Presence) -> &'static str {
 }
 
 fn to_text(entry: &Entry, index: &ApiIndex, is_full: bool) -> String {
-    let state = |release: Release| (entry.status_at(release), entry.detail_at(release).filter(|_| entry.status_at(release).is_present() && entry.kind != cuda_lsp_model::api::Kind::Type));
+    let state = |release: Release| {
+        (
+            entry.status_at(release),
+            entry
+                .detail_at(release)
+                .filter(|_| entry.status_at(release).is_present() && entry.kind != cuda_lsp_model::api::Kind::Type),
+        )
+    };
     let row = |run: &[Release]| {
         let (status, detail) = state(run[0]);
         vec![format!("  {}", words::runs(run, |_| true)), describe(status).to_owned(), detail.unwrap_or("").to_owned()]
     };
     let rows: Vec<_> = index.releases().chunk_by(|a, b| !is_full && state(*a) == state(*b)).map(row).collect();
     let header = if entry.header.is_empty() { String::new() } else { format!(" in <{}>", entry.header) };
-    let mut text = format!("{}: {} {}{header}\n{}\n{}", entry.name, entry.library.title(), entry.kind, history(entry), columns(&rows));
-    text.extend(entry.signature_changes(index.releases()).iter().filter(|change| change.in_cxx_only).map(|change| format!("From {}, C++ takes: {}\n", change.release, change.after)));
+    let mut text = format!(
+        "{}: {} {}{header}\n{}\n{}",
+        entry.name,
+        entry.library.title(),
+        entry.kind,
+        history(entry),
+        columns(&rows)
+    );
+    text.extend(
+        entry
+            .signature_changes(index.releases())
+            .iter()
+            .filter(|change| change.in_cxx_only)
+            .map(|change| format!("From {}, C++ takes: {}\n", change.release, change.after)),
+    );
     text.extend(advice(&entry.name).map(|advice| advice + "\n"));
     text + &entry.link(index.releases()) + "\n"
 }

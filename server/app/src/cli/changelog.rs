@@ -27,7 +27,11 @@ struct Change {
 fn changes(entry: &Entry, from: Release, to: Release) -> Vec<Change> {
     let (old, new) = (entry.status_at(from), entry.status_at(to));
     let is_deprecated = |status: Status| matches!(status, Status::Deprecated | Status::Discouraged);
-    let signatures = entry.signature_changes(&[from.min(to), from.max(to)]).into_iter().next().filter(|_| old.is_present() && new.is_present());
+    let signatures = entry
+        .signature_changes(&[from.min(to), from.max(to)])
+        .into_iter()
+        .next()
+        .filter(|_| old.is_present() && new.is_present());
     let happened = [
         old.missing().is_possible() && new.is_present(),
         old.is_present() && !is_deprecated(old) && is_deprecated(new),
@@ -35,16 +39,29 @@ fn changes(entry: &Entry, from: Release, to: Release) -> Vec<Change> {
         signatures.is_some(),
     ];
     let change = |(change, _): (&'static str, bool)| {
-        let texts = signatures.as_ref().filter(|_| change == "changed").map(|found| (found.before.clone(), found.after.clone()));
-        let (before, after) = texts.map(|(older, newer)| if from < to { (older, newer) } else { (newer, older) }).unzip();
-        Change { release: to.to_string(), change, name: entry.name.clone(), kind: entry.kind.as_str(), library: entry.library.as_str(), before, after }
+        let texts = signatures
+            .as_ref()
+            .filter(|_| change == "changed")
+            .map(|found| (found.before.clone(), found.after.clone()));
+        let (before, after) =
+            texts.map(|(older, newer)| if from < to { (older, newer) } else { (newer, older) }).unzip();
+        Change {
+            release: to.to_string(),
+            change,
+            name: entry.name.clone(),
+            kind: entry.kind.as_str(),
+            library: entry.library.as_str(),
+            before,
+            after,
+        }
     };
     GROUPS.into_iter().zip(happened).filter(|(_, happened)| *happened).map(change).collect()
 }
 
 /// The changes from each of `steps` to the next.
 pub fn print(index: &ApiIndex, steps: &[Release], library: Option<Library>, format: Format) -> Result<()> {
-    let entries: Vec<Entry> = index.entries().filter(|entry| library.is_none_or(|library| entry.library == library)).collect();
+    let entries: Vec<Entry> =
+        index.entries().filter(|entry| library.is_none_or(|library| entry.library == library)).collect();
     let of_step = |pair: &[Release]| {
         let mut found: Vec<Change> = entries.iter().flat_map(|entry| changes(entry, pair[0], pair[1])).collect();
         found.sort_by_key(|change| (GROUPS.iter().position(|group| *group == change.change), change.library));
@@ -55,7 +72,9 @@ pub fn print(index: &ApiIndex, steps: &[Release], library: Option<Library>, form
     match format {
         Format::Json => {
             let mut found = json!({ "from": steps[0].to_string(), "to": steps[steps.len() - 1].to_string() });
-            GROUPS.iter().for_each(|group| found[group] = json!(all().filter(|change| change.change == *group).collect::<Vec<_>>()));
+            GROUPS.iter().for_each(|group| {
+                found[group] = json!(all().filter(|change| change.change == *group).collect::<Vec<_>>())
+            });
             super::print_json(&found)
         }
         Format::Csv => {
@@ -64,7 +83,13 @@ pub fn print(index: &ApiIndex, steps: &[Release], library: Option<Library>, form
             all().try_for_each(|change| table.serialize(change))?;
             super::print(&String::from_utf8(table.into_inner()?)?)
         }
-        _ => super::print(&sections.iter().map(|(title, changes)| section(title, changes, format == Format::Markdown)).collect::<Vec<_>>().join("\n")),
+        _ => super::print(
+            &sections
+                .iter()
+                .map(|(title, changes)| section(title, changes, format == Format::Markdown))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        ),
     }
 }
 
@@ -75,8 +100,18 @@ fn section(title: &str, changes: &[Change], is_markdown: bool) -> String {
     for group in changes.chunk_by(|a, b| a.change == b.change) {
         text += &format!("\n{subheading}{} {}\n{}", group.len(), group[0].change, if is_markdown { "\n" } else { "" });
         for change in group {
-            let signatures = change.before.as_deref().zip(change.after.as_deref()).map(|(before, after)| format!(": from {} to {}", code(before), code(after)));
-            text += &format!("{item}{} ({} {}){}\n", code(&change.name), change.library, change.kind, signatures.unwrap_or_default());
+            let signatures = change
+                .before
+                .as_deref()
+                .zip(change.after.as_deref())
+                .map(|(before, after)| format!(": from {} to {}", code(before), code(after)));
+            text += &format!(
+                "{item}{} ({} {}){}\n",
+                code(&change.name),
+                change.library,
+                change.kind,
+                signatures.unwrap_or_default()
+            );
         }
     }
     text

@@ -58,7 +58,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let denied: Vec<Rule> = arguments.deny.iter().filter(|name| *name != "warnings").map(|name| parse_rule(name)).collect::<Result<_, _>>().map_err(|error| anyhow!("--deny: {error}"))?;
+    let denied: Vec<Rule> = arguments
+        .deny
+        .iter()
+        .filter(|name| *name != "warnings")
+        .map(|name| parse_rule(name))
+        .collect::<Result<_, _>>()
+        .map_err(|error| anyhow!("--deny: {error}"))?;
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
     let open = || arguments.options.workspace(&arguments.paths, arguments.no_compile.then_some(false));
     let mut workspace = open()?;
@@ -81,7 +87,8 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     reports.extend(compile_and_place(&workspace, checked));
     reports.sort_by(|a, b| a.source.path.cmp(&b.source.path));
     for finding in reports.iter_mut().flat_map(|report| &mut report.results.findings) {
-        let is_denied = denied.contains(&finding.rule) || finding.severity == Severity::Warning && arguments.deny.iter().any(|name| name == "warnings");
+        let is_denied = denied.contains(&finding.rule)
+            || finding.severity == Severity::Warning && arguments.deny.iter().any(|name| name == "warnings");
         if is_denied && !finding.incomplete {
             finding.severity = Severity::Error;
         }
@@ -89,7 +96,9 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let mut failing = Severity::Error;
     if let Some((baseline, path)) = baseline.zip(arguments.baseline.as_deref()) {
         failing = Severity::Warning;
-        reports.iter_mut().for_each(|report| baseline.compare(&baseline_name(&workspace, path, &report.source.path), &report.source, &mut report.results));
+        reports.iter_mut().for_each(|report| {
+            baseline.compare(&baseline_name(&workspace, path, &report.source.path), &report.source, &mut report.results)
+        });
     }
     render::print(&reports, arguments.format)?;
     let any = |holds: &dyn Fn(&Finding) -> bool| reports.iter().flat_map(|report| &report.results.findings).any(holds);
@@ -97,7 +106,9 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     if let Some(path) = &arguments.write_baseline {
         ensure!(!is_incomplete, "no baseline is written, since not everything could be checked");
         let mut baseline = Baseline::default();
-        reports.iter().for_each(|report| baseline.accept(baseline_name(&workspace, path, &report.source.path), &report.source, &report.results));
+        reports.iter().for_each(|report| {
+            baseline.accept(baseline_name(&workspace, path, &report.source.path), &report.source, &report.results)
+        });
         baseline.write(path)?;
         eprintln!("Wrote {}.", path.display());
         return Ok(Status::Clean);
@@ -112,7 +123,9 @@ pub fn run(arguments: Arguments) -> Result<Status> {
 /// The path from the baseline's folder if the file lies below that, else from its project's top.
 fn baseline_name(workspace: &Workspace, baseline: &Path, file: &Path) -> String {
     let (baseline, root) = (identity(baseline), workspace.root_of(file));
-    let folder = baseline.parent().filter(|folder| file.starts_with(folder) && (folder.starts_with(&root) || *folder == identity(Path::new("."))));
+    let folder = baseline.parent().filter(|folder| {
+        file.starts_with(folder) && (folder.starts_with(&root) || *folder == identity(Path::new(".")))
+    });
     let relative = file.strip_prefix(folder.unwrap_or(&root)).unwrap_or(file);
     relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
@@ -128,13 +141,20 @@ fn collect(workspace: &Workspace, paths: &[PathBuf]) -> Result<BTreeMap<PathBuf,
         for entry in includers::walk(&identity(path)) {
             let entry = entry?;
             // CMake's own probes and generated Makefiles are not the project's.
-            let is_generated = |kind: Kind| entry.path().iter().any(|part| part == "CMakeFiles") || kind == Kind::BuildFile && entry.path().with_file_name("CMakeFiles").exists();
+            let is_generated = |kind: Kind| {
+                entry.path().iter().any(|part| part == "CMakeFiles")
+                    || kind == Kind::BuildFile && entry.path().with_file_name("CMakeFiles").exists()
+            };
             if let Some(kind) = Kind::of(entry.path()).filter(|kind| entry.path().is_file() && !is_generated(*kind)) {
                 files.insert(if entry.path_is_symlink() { identity(entry.path()) } else { entry.into_path() }, kind);
             }
         }
     }
-    ensure!(!files.is_empty(), "there is no CUDA, PTX, C or C++ file in {}", words::or(paths.iter().map(|path| path.display())));
+    ensure!(
+        !files.is_empty(),
+        "there is no CUDA, PTX, C or C++ file in {}",
+        words::or(paths.iter().map(|path| path.display()))
+    );
     let configs: Vec<_> = files.keys().filter_map(|file| workspace.config_of(file)).collect();
     files.retain(|file, _| !workspace.config_of(file).is_some_and(|config| config.excludes(file)));
     files.extend(configs.into_iter().map(|config| (config.path.clone(), Kind::Config)));
@@ -147,7 +167,12 @@ fn analyze(workspace: &Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<(Ve
     let check = |(path, kind): (&PathBuf, &Kind)| {
         let checked = workspace.files.load(path).map(|source| workspace.check(source, *kind).without_editor_data());
         bar.inc(1);
-        checked.map_err(|error| FileReport::of(Source::new(path, "").into(), vec![Finding::not_checked(0..0, format!("This file is not checked: {error}."))]))
+        checked.map_err(|error| {
+            FileReport::of(
+                Source::new(path, "").into(),
+                vec![Finding::not_checked(0..0, format!("This file is not checked: {error}."))],
+            )
+        })
     };
     let (mut checked, mut unread) = (Vec::new(), Vec::new());
     for result in files.par_iter().map(check).collect::<Vec<_>>() {
@@ -165,36 +190,78 @@ fn analyze(workspace: &Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<(Ve
 fn compile_and_place(workspace: &Workspace, mut checked: Vec<Checked>) -> Vec<FileReport> {
     let mut jobs: Vec<Job> = Vec::new();
     let mut said = BTreeSet::new();
-    let is_compiled: BTreeSet<PathBuf> = checked.iter().filter(|file| file.kind != Kind::Header).map(|file| file.source.path.clone()).collect();
+    let is_compiled: BTreeSet<PathBuf> =
+        checked.iter().filter(|file| file.kind != Kind::Header).map(|file| file.source.path.clone()).collect();
     let mut planned = BTreeSet::new();
-    checked.sort_by_key(|file| (matches!(file.kind, Kind::Header | Kind::BuildFile | Kind::Config), file.source.path.clone()));
+    checked.sort_by_key(|file| {
+        (matches!(file.kind, Kind::Header | Kind::BuildFile | Kind::Config), file.source.path.clone())
+    });
     for file in checked.iter_mut().filter(|file| !matches!(file.report, Report::Nothing)) {
         let plan = workspace.plan(file);
-        let is_new = |job: &Job| (file.kind != Kind::Header || !is_compiled.contains(&job.source)) && planned.insert((job.source.clone(), job.arch));
+        let is_new = |job: &Job| {
+            (file.kind != Kind::Header || !is_compiled.contains(&job.source))
+                && planned.insert((job.source.clone(), job.arch))
+        };
         jobs.extend(plan.jobs.into_iter().filter(is_new));
         let gaps = plan.gaps.into_iter().map(|gap| Finding::not_checked(first_line(&file.source), gap));
-        let once: Vec<Finding> = gaps.chain(workspace.matrix_findings(file)).filter(|finding| said.insert(finding.message.clone())).collect();
+        let once: Vec<Finding> = gaps
+            .chain(workspace.matrix_findings(file))
+            .filter(|finding| said.insert(finding.message.clone()))
+            .collect();
         file.findings.extend(once);
     }
     let outcomes = compile(jobs);
     let mut by_file: BTreeMap<&Path, Vec<Outcome>> = BTreeMap::new();
     for outcome in &outcomes {
-        let places = outcome.build.iter().flat_map(|build| build.compilation.functions.iter().filter_map(|function| function.place.as_ref()).chain(build.spill_sites.iter().map(|site| &site.1)));
-        let is_installed = |path: &Path| path.starts_with(&outcome.job.toolkit.root) && !outcome.job.source.starts_with(&outcome.job.toolkit.root);
-        let files: BTreeSet<&Path> = places.map(|place| place.path.as_path()).filter(|path| !is_installed(path)).chain([outcome.job.source.as_path()]).collect();
+        let places = outcome.build.iter().flat_map(|build| {
+            build
+                .compilation
+                .functions
+                .iter()
+                .filter_map(|function| function.place.as_ref())
+                .chain(build.spill_sites.iter().map(|site| &site.1))
+        });
+        let is_installed = |path: &Path| {
+            path.starts_with(&outcome.job.toolkit.root) && !outcome.job.source.starts_with(&outcome.job.toolkit.root)
+        };
+        let files: BTreeSet<&Path> = places
+            .map(|place| place.path.as_path())
+            .filter(|path| !is_installed(path))
+            .chain([outcome.job.source.as_path()])
+            .collect();
         files.into_iter().for_each(|file| by_file.entry(file).or_default().push(outcome.clone()));
     }
     // A header that was not asked for shows the kernels that a checked file makes of it, and nothing else.
     let asked: BTreeSet<&PathBuf> = checked.iter().map(|file| &file.source.path).collect();
-    let is_made_here = |outcomes: &[Outcome], path: &Path| outcomes.iter().any(|outcome| asked.contains(&outcome.job.source) && outcome.job.source != path);
-    let others = by_file.iter().filter(|(path, outcomes)| !asked.contains(&path.to_path_buf()) && is_made_here(outcomes, path));
-    let others: Vec<Checked> = others.filter_map(|(path, _)| workspace.files.try_load(path)).map(|source| Checked { findings: Vec::new(), ..workspace.check(source, Kind::Header) }).collect();
+    let is_made_here = |outcomes: &[Outcome], path: &Path| {
+        outcomes.iter().any(|outcome| asked.contains(&outcome.job.source) && outcome.job.source != path)
+    };
+    let others =
+        by_file.iter().filter(|(path, outcomes)| !asked.contains(&path.to_path_buf()) && is_made_here(outcomes, path));
+    let others: Vec<Checked> = others
+        .filter_map(|(path, _)| workspace.files.try_load(path))
+        .map(|source| Checked { findings: Vec::new(), ..workspace.check(source, Kind::Header) })
+        .collect();
     let launches: BTreeMap<&PathBuf, &Checked> = checked.iter().map(|file| (&file.source.path, file)).collect();
     let report = |file: &Checked| {
-        let own = || outcomes.iter().filter(|outcome| !launches.contains_key(&outcome.job.source) && file.files_read().first() == Some(&outcome.job.source)).cloned().collect();
+        let own = || {
+            outcomes
+                .iter()
+                .filter(|outcome| {
+                    !launches.contains_key(&outcome.job.source)
+                        && file.files_read().first() == Some(&outcome.job.source)
+                })
+                .cloned()
+                .collect()
+        };
         let outcomes: Vec<Outcome> = by_file.get(file.source.path.as_path()).cloned().unwrap_or_else(own);
-        let sources: BTreeSet<&PathBuf> = outcomes.iter().map(|outcome| &outcome.job.source).filter(|source| **source != file.source.path).collect();
-        let elsewhere: Vec<_> = sources.into_iter().filter_map(|source| launches.get(source)).flat_map(|includer| includer.launches().to_vec()).collect();
+        let sources: BTreeSet<&PathBuf> =
+            outcomes.iter().map(|outcome| &outcome.job.source).filter(|source| **source != file.source.path).collect();
+        let elsewhere: Vec<_> = sources
+            .into_iter()
+            .filter_map(|source| launches.get(source))
+            .flat_map(|includer| includer.launches().to_vec())
+            .collect();
         let mut results = file.results(&outcomes, &elsewhere, &file.source, &Some);
         file.finish(&mut results.findings);
         FileReport { source: file.source.clone(), results }
@@ -202,7 +269,10 @@ fn compile_and_place(workspace: &Workspace, mut checked: Vec<Checked>) -> Vec<Fi
     let is_wanted = |file: &&Checked| !matches!(file.report, Report::Nothing) || !file.findings.is_empty();
     let mut reports: Vec<FileReport> = checked.par_iter().chain(&others).filter(is_wanted).map(report).collect();
     for report in &mut reports {
-        report.results.findings.retain(|finding| finding.rule != Rule::BuildFlags || said.insert(finding.message.clone()));
+        report
+            .results
+            .findings
+            .retain(|finding| finding.rule != Rule::BuildFlags || said.insert(finding.message.clone()));
     }
     reports
 }
@@ -237,14 +307,22 @@ fn fix(workspace: &Workspace, files: &BTreeMap<PathBuf, Kind>, only_shows: bool)
         }
         (new != old).then(|| (path.clone(), old, new))
     };
-    let changes: Vec<_> = files.par_iter().filter(|(_, kind)| matches!(kind, Kind::Source(_) | Kind::Header)).filter_map(fixed).collect();
+    let changes: Vec<_> =
+        files.par_iter().filter(|(_, kind)| matches!(kind, Kind::Source(_) | Kind::Header)).filter_map(fixed).collect();
     for (path, old, new) in &changes {
         if only_shows {
             let (old, new, name) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new), shown(path));
-            print(&similar::TextDiff::from_lines(&*old, &*new).unified_diff().header(&name, &name).to_string().replace("\r\n", "\n"))?;
+            print(
+                &similar::TextDiff::from_lines(&*old, &*new)
+                    .unified_diff()
+                    .header(&name, &name)
+                    .to_string()
+                    .replace("\r\n", "\n"),
+            )?;
         } else {
             ensure!(!path.metadata()?.permissions().readonly(), "{} is read-only", path.display());
-            cuda_lsp_toolchain::folders::write_atomically(path, new).with_context(|| format!("cannot write {}", path.display()))?;
+            cuda_lsp_toolchain::folders::write_atomically(path, new)
+                .with_context(|| format!("cannot write {}", path.display()))?;
         }
     }
     Ok(changes.len())

@@ -40,7 +40,10 @@ pub struct Arguments {
 
 pub fn run(Command::Crawl(arguments): Command) -> Result<Status> {
     let libraries = arguments.api_type.map_or(vec![Library::Runtime, Library::Driver], |library| vec![library]);
-    ensure!(matches!(libraries[0], Library::Runtime | Library::Driver), "only the runtime and driver manuals can be crawled");
+    ensure!(
+        matches!(libraries[0], Library::Runtime | Library::Driver),
+        "only the runtime and driver manuals can be crawled"
+    );
     // Before the long part: an index that cannot be read cannot be added to.
     store::load()?;
     let cache = cuda_lsp_toolchain::folders::cache().map(|folder| folder.join("pages"));
@@ -48,7 +51,13 @@ pub fn run(Command::Crawl(arguments): Command) -> Result<Status> {
         std::fs::remove_dir_all(folder).with_context(|| format!("cannot empty {}", folder.display()))?;
     }
     let cache = cache.filter(|_| !arguments.no_cache);
-    let options = Options { base_url: arguments.base_url, releases: arguments.cuda, libraries, concurrency: arguments.concurrency.into(), cache };
+    let options = Options {
+        base_url: arguments.base_url,
+        releases: arguments.cuda,
+        libraries,
+        concurrency: arguments.concurrency.into(),
+        cache,
+    };
     let bar = progress(0, "Crawling");
     let report = |event: Event| match event {
         Event::Planned(manuals) => bar.set_length(manuals as u64),
@@ -56,12 +65,20 @@ pub fn run(Command::Crawl(arguments): Command) -> Result<Status> {
         Event::Fetched(address) => bar.set_message(address.to_owned()),
         Event::Finished(..) => bar.inc(1),
     };
-    let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(crawl::crawl(&options, &report))?;
+    let outcome = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(crawl::crawl(&options, &report))?;
     bar.finish_and_clear();
     outcome.failures.iter().for_each(|failure| eprintln!("error: could not read {}", printable(failure)));
     ensure!(!outcome.listings.is_empty(), "no manual could be read, so the index is as it was");
     let (manuals, names) = (outcome.listings.len(), outcome.listings.values().map(|listing| listing.len()).sum());
     let path = store::add(outcome.listings)?;
-    print(&format!("Read {} with {} into {}.", words::count(manuals, "manual"), words::count(names, "declaration"), path.display()))?;
+    print(&format!(
+        "Read {} with {} into {}.",
+        words::count(manuals, "manual"),
+        words::count(names, "declaration"),
+        path.display()
+    ))?;
     Ok(if outcome.failures.is_empty() { Status::Clean } else { Status::NotDone })
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use cuda_lsp_model::{toolkits, words};
-use cuda_lsp_toolchain::compile::flags::BuildFlags;
 use cuda_lsp_toolchain::compile::Job;
+use cuda_lsp_toolchain::compile::flags::BuildFlags;
 use cuda_lsp_toolchain::process::{self, Cancel};
 use cuda_lsp_toolchain::toolkit::{HOW_TO_GET_ONE, Toolkit};
 use serde_json::json;
@@ -31,37 +31,72 @@ pub struct Arguments {
 }
 
 fn host_compiler() -> Option<String> {
-    let mut command = Command::new(std::env::var_os("NVCC_CCBIN").unwrap_or(if cfg!(windows) { "cl" } else { "gcc" }.into()));
+    let mut command =
+        Command::new(std::env::var_os("NVCC_CCBIN").unwrap_or(if cfg!(windows) { "cl" } else { "gcc" }.into()));
     command.arg("--version").current_dir(std::env::temp_dir());
     process::run(command, TIME_LIMIT, &Cancel::default()).ok()?.text.lines().next().map(str::to_owned)
 }
 
 /// Compiles an empty kernel. The error is what the compiler says.
 fn try_nvcc(toolkit: &Toolkit) -> Result<(), String> {
-    let file = tempfile::NamedTempFile::with_suffix(".cu").and_then(|file| std::fs::write(&file, "__global__ void k() {}\n").map(|()| file)).map_err(|error| error.to_string())?;
+    let file = tempfile::NamedTempFile::with_suffix(".cu")
+        .and_then(|file| std::fs::write(&file, "__global__ void k() {}\n").map(|()| file))
+        .map_err(|error| error.to_string())?;
     let arch = toolkits::of(toolkit.release).default_arch;
-    let job = Job { source: file.path().to_owned(), arch, toolkit: toolkit.clone(), flags: BuildFlags::default(), time_limit: TIME_LIMIT };
+    let job = Job {
+        source: file.path().to_owned(),
+        arch,
+        toolkit: toolkit.clone(),
+        flags: BuildFlags::default(),
+        time_limit: TIME_LIMIT,
+    };
     let (compilation, _) = job.compile(&Cancel::default()).map_err(|failure| failure.to_string())?;
     compilation.errors.first().map_or(Ok(()), |error| Err(error.text.clone()))
 }
 
 /// Each one's name, value and origin.
 fn settings(setup: &Setup, toolkit: Option<&Toolkit>) -> Vec<[String; 3]> {
-    let origin = |is_set: &dyn Fn(&crate::project::config::Settings) -> bool, otherwise: Origin| setup.first(|layer| is_set(layer).then_some(())).map_or(otherwise, |found| found.1).text();
+    let origin = |is_set: &dyn Fn(&crate::project::config::Settings) -> bool, otherwise: Origin| {
+        setup.first(|layer| is_set(layer).then_some(())).map_or(otherwise, |found| found.1).text()
+    };
     let of_database = if setup.command.is_some() { Origin::Database } else { Origin::Default };
     let or_none = |text: String| if text.is_empty() { "none".to_owned() } else { text };
     let rows = [
         ("cuda", setup.matrix.range_text(), setup.range_origin.text()),
         ("arch", words::and(setup.matrix.archs()), setup.arch_origin.text()),
-        ("toolkit", toolkit.map_or(String::new(), |toolkit| toolkit.root.display().to_string()), toolkit.map_or("", |toolkit| &toolkit.origin)),
-        ("config", setup.config.as_ref().map_or(String::new(), |config| config.path.display().to_string()), "the nearest above"),
-        ("compile-commands", setup.database.as_ref().map_or(String::new(), |path| path.display().to_string()), origin(&|layer| layer.compile_commands.is_some(), Origin::Default)),
-        ("include", words::and(setup.flags.include.iter().map(|folder| folder.display())), origin(&|layer| !layer.include.is_empty(), of_database)),
+        (
+            "toolkit",
+            toolkit.map_or(String::new(), |toolkit| toolkit.root.display().to_string()),
+            toolkit.map_or("", |toolkit| &toolkit.origin),
+        ),
+        (
+            "config",
+            setup.config.as_ref().map_or(String::new(), |config| config.path.display().to_string()),
+            "the nearest above",
+        ),
+        (
+            "compile-commands",
+            setup.database.as_ref().map_or(String::new(), |path| path.display().to_string()),
+            origin(&|layer| layer.compile_commands.is_some(), Origin::Default),
+        ),
+        (
+            "include",
+            words::and(setup.flags.include.iter().map(|folder| folder.display())),
+            origin(&|layer| !layer.include.is_empty(), of_database),
+        ),
         ("defines", setup.flags.defines.join(" "), origin(&|layer| !layer.defines.is_empty(), of_database)),
         ("flags", setup.flags.options().join(" "), of_database.text()),
-        ("dropped flags", setup.command.as_ref().map_or(String::new(), |(line, _)| line.dropped.join(" ")), of_database.text()),
+        (
+            "dropped flags",
+            setup.command.as_ref().map_or(String::new(), |(line, _)| line.dropped.join(" ")),
+            of_database.text(),
+        ),
     ];
-    rows.into_iter().map(|(name, value, origin)| [name.to_owned(), or_none(value.clone()), if value.is_empty() { "" } else { origin }.to_owned()]).collect()
+    rows.into_iter()
+        .map(|(name, value, origin)| {
+            [name.to_owned(), or_none(value.clone()), if value.is_empty() { "" } else { origin }.to_owned()]
+        })
+        .collect()
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
@@ -71,7 +106,8 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let (toolkits, chosen) = (workspace.toolkits(), setup.toolkit(&workspace));
     let mut problems = setup.problems.clone();
     match &chosen {
-        Ok(Some(toolkit)) => problems.extend(toolkit.problems().into_iter().map(|problem| format!("CUDA {}: {problem}", toolkit.release))),
+        Ok(Some(toolkit)) => problems
+            .extend(toolkit.problems().into_iter().map(|problem| format!("CUDA {}: {problem}", toolkit.release))),
         Ok(None) => problems.push(format!("There is no CUDA toolkit, so nothing is compiled. {HOW_TO_GET_ONE}")),
         Err(problem) => problems.extend((!problems.contains(problem)).then(|| problem.clone())),
     }
@@ -80,11 +116,20 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     if let Some(Err(error)) = &acceptance {
         problems.push(format!("nvcc cannot compile an empty kernel: {error} Install a C++ compiler that it supports, and name it with NVCC_CCBIN."));
     }
-    let verdicts = setup.named_archs.iter().filter_map(|arch| cuda_lsp_analysis::targets::check(*arch, 0..0, &setup.matrix));
-    problems.extend(verdicts.filter(|finding| finding.severity >= cuda_lsp_model::Severity::Warning).map(|finding| finding.message).chain(workspace.gpu_mismatches(&setup)));
+    let verdicts =
+        setup.named_archs.iter().filter_map(|arch| cuda_lsp_analysis::targets::check(*arch, 0..0, &setup.matrix));
+    problems.extend(
+        verdicts
+            .filter(|finding| finding.severity >= cuda_lsp_model::Severity::Warning)
+            .map(|finding| finding.message)
+            .chain(workspace.gpu_mismatches(&setup)),
+    );
     let (all, from_headers) = (workspace.index.releases(), workspace.index.releases_from_headers());
     if let Some(toolkit) = chosen.as_ref().filter(|toolkit| Some(&toolkit.release) > all.last()) {
-        problems.push(format!("CUDA {} is newer than the index. Update cuda-lsp, or run `cuda-lsp index crawl`.", toolkit.release));
+        problems.push(format!(
+            "CUDA {} is newer than the index. Update cuda-lsp, or run `cuda-lsp index crawl`.",
+            toolkit.release
+        ));
     }
     let (settings, gpus, names) = (settings(&setup, chosen.as_ref()), workspace.gpus(), workspace.index.names().len());
     if arguments.format == TextOrJson::Json {
@@ -100,20 +145,52 @@ pub fn run(arguments: Arguments) -> Result<Status> {
             "problems": problems,
         }))?;
     } else {
-        let accepted = acceptance.map_or("", |result| if result.is_ok() { "nvcc accepts it" } else { "nvcc fails with it" });
-        let gpu = |gpu: &cuda_lsp_toolchain::gpu::Gpu| vec![gpu.name.clone(), gpu.arch().with_generation(), format!("driver for CUDA {}", words::and(gpu.driver()))];
-        let coverage = format!("{names} names in CUDA {}; from headers for {}", words::runs(all, |_| true), words::runs(all, |release| from_headers.contains(release)));
+        let accepted =
+            acceptance.map_or("", |result| if result.is_ok() { "nvcc accepts it" } else { "nvcc fails with it" });
+        let gpu = |gpu: &cuda_lsp_toolchain::gpu::Gpu| {
+            vec![
+                gpu.name.clone(),
+                gpu.arch().with_generation(),
+                format!("driver for CUDA {}", words::and(gpu.driver())),
+            ]
+        };
+        let coverage = format!(
+            "{names} names in CUDA {}; from headers for {}",
+            words::runs(all, |_| true),
+            words::runs(all, |release| from_headers.contains(release))
+        );
         let sections: [(&str, Vec<Vec<String>>); 7] = [
             ("Toolkits", toolkits.found.iter().map(toolkit::row).collect()),
-            ("Rejected candidates", toolkits.rejected.iter().map(|one| vec![one.path.display().to_string(), format!("from {}", one.origin), one.reason.clone()]).collect()),
+            (
+                "Rejected candidates",
+                toolkits
+                    .rejected
+                    .iter()
+                    .map(|one| vec![one.path.display().to_string(), format!("from {}", one.origin), one.reason.clone()])
+                    .collect(),
+            ),
             ("Host compiler", Vec::from_iter(host.map(|host| vec![host, accepted.to_owned()]))),
-            ("GPUs", gpus.as_ref().map_or_else(|reason| vec![vec![format!("none, and none is needed: {reason}")]], |gpus| gpus.iter().map(gpu).collect())),
+            (
+                "GPUs",
+                gpus.as_ref().map_or_else(
+                    |reason| vec![vec![format!("none, and none is needed: {reason}")]],
+                    |gpus| gpus.iter().map(gpu).collect(),
+                ),
+            ),
             ("Index", vec![vec![coverage]]),
             ("Settings", settings.iter().map(|row| row.to_vec()).collect()),
             ("Problems", problems.iter().map(|problem| vec![problem.clone()]).collect()),
         ];
-        let indented = |rows: &[Vec<String>]| if rows.is_empty() { "  none\n".to_owned() } else { columns(rows).lines().map(|line| format!("  {line}\n")).collect() };
-        print(&sections.iter().map(|(title, rows)| format!("{title}\n{}", indented(rows))).collect::<Vec<_>>().join("\n"))?;
+        let indented = |rows: &[Vec<String>]| {
+            if rows.is_empty() {
+                "  none\n".to_owned()
+            } else {
+                columns(rows).lines().map(|line| format!("  {line}\n")).collect()
+            }
+        };
+        print(
+            &sections.iter().map(|(title, rows)| format!("{title}\n{}", indented(rows))).collect::<Vec<_>>().join("\n"),
+        )?;
     }
     Ok(Status::Clean)
 }

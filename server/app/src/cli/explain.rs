@@ -31,10 +31,17 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         Some(rule) => format!("{rule}\n\n{}", text(rule)),
         None if arguments.markdown => {
             let rows = Rule::ALL.iter().map(|rule| vec![format!("[`{rule}`](#{rule})"), summary(*rule).to_owned()]);
-            let table = cuda_lsp_analysis::markdown::table(&[vec![vec!["Rule".to_owned(), "Reports".to_owned()]], rows.collect()].concat());
-            format!("<!-- Written by `cuda-lsp explain --markdown`. -->\n{}", RULES.replacen("\n## ", &format!("\n{table}\n\n## "), 1))
+            let table = cuda_lsp_analysis::markdown::table(
+                &[vec![vec!["Rule".to_owned(), "Reports".to_owned()]], rows.collect()].concat(),
+            );
+            format!(
+                "<!-- Written by `cuda-lsp explain --markdown`. -->\n{}",
+                RULES.replacen("\n## ", &format!("\n{table}\n\n## "), 1)
+            )
         }
-        None => columns(&Rule::ALL.iter().map(|rule| vec![rule.to_string(), summary(*rule).to_owned()]).collect::<Vec<_>>()),
+        None => {
+            columns(&Rule::ALL.iter().map(|rule| vec![rule.to_string(), summary(*rule).to_owned()]).collect::<Vec<_>>())
+        }
     })?;
     Ok(Status::Clean)
 }

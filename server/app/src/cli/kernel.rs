@@ -86,7 +86,8 @@ impl Choice {
         self.kernel.as_ref().is_none_or(|wanted| {
             let (name, wanted) = (format!("::{}", squeezed(&instance.name)), squeezed(wanted));
             let follows = |rest: &str| rest.is_empty() || rest.starts_with(['<', '(']);
-            instance.compiled.mangled == wanted || name.split_once(&format!("::{wanted}")).is_some_and(|(_, rest)| follows(rest))
+            instance.compiled.mangled == wanted
+                || name.split_once(&format!("::{wanted}")).is_some_and(|(_, rest)| follows(rest))
         })
     }
 }
@@ -98,23 +99,47 @@ pub fn tune(arguments: Tune) -> Result<Status> {
         let instance = kernel.worst();
         let rows = tune::rows(job, instance, &Cancel::default())?;
         if let Some(blocks) = arguments.apply {
-            ensure!(chosen.iter().all(|other| other.kernel.span == kernel.span), "--apply changes one kernel; name it with --kernel");
-            let Some(bounds) = rows.iter().filter_map(|row| row.bounds).find(|bounds| bounds[1] == blocks) else { bail!("no row has {blocks} blocks") };
+            ensure!(
+                chosen.iter().all(|other| other.kernel.span == kernel.span),
+                "--apply changes one kernel; name it with --kernel"
+            );
+            let Some(bounds) = rows.iter().filter_map(|row| row.bounds).find(|bounds| bounds[1] == blocks) else {
+                bail!("no row has {blocks} blocks")
+            };
             let edit = tune::bounds_edit(&checked, &kernel.span, instance, bounds).map_err(anyhow::Error::msg)?;
             let (path, old) = (&checked.source.path, std::fs::read(&checked.source.path)?);
-            ensure!(cuda_lsp_syntax::decode(&old) == checked.source.text, "{} changed while it was compiled", path.display());
-            cuda_lsp_toolchain::folders::write_atomically(path, &apply_edits_to_bytes(&old, std::slice::from_ref(&edit))).context("cannot write the file")?;
-            return print(&format!("Wrote {} on {}.", edit.text.trim(), base_name(&instance.name))).map(|()| Status::Clean);
+            ensure!(
+                cuda_lsp_syntax::decode(&old) == checked.source.text,
+                "{} changed while it was compiled",
+                path.display()
+            );
+            cuda_lsp_toolchain::folders::write_atomically(
+                path,
+                &apply_edits_to_bytes(&old, std::slice::from_ref(&edit)),
+            )
+            .context("cannot write the file")?;
+            return print(&format!("Wrote {} on {}.", edit.text.trim(), base_name(&instance.name)))
+                .map(|()| Status::Clean);
         }
         let heading = ["", "registers", "spill stores", "spill loads", "occupancy"].map(str::to_owned).to_vec();
-        let cells = |row: &tune::Row| vec![format!("  {}", row.label()), row.registers.to_string(), format!("{} B", row.spill_stores), format!("{} B", row.spill_loads), format!("{:.0}%", row.occupancy * 100.0)];
+        let cells = |row: &tune::Row| {
+            vec![
+                format!("  {}", row.label()),
+                row.registers.to_string(),
+                format!("{} B", row.spill_stores),
+                format!("{} B", row.spill_loads),
+                format!("{:.0}%", row.occupancy * 100.0),
+            ]
+        };
         let table = columns(&[vec![heading], rows.iter().map(cells).collect()].concat());
         text += &format!("{} on {}, with blocks of {}\n{table}\n", instance.name, instance.arch, instance.block_text());
         tables.push(json!({ "name": instance.name, "mangled": instance.compiled.mangled, "arch": instance.arch.to_string(), "block_size": instance.threads, "rows": rows }));
     }
     match arguments.format {
         TextOrJson::Json => print_json(&json!({ "kernels": tables }))?,
-        TextOrJson::Text => print(&(text + "These are ptxas's figures, not timings: higher occupancy is not always faster."))?,
+        TextOrJson::Text => {
+            print(&(text + "These are ptxas's figures, not timings: higher occupancy is not always faster."))?
+        }
     }
     Ok(Status::Clean)
 }
@@ -136,7 +161,12 @@ pub fn show(arguments: Show) -> Result<Status> {
                     vec![line.to_string(), live, format!("{} B", cost.spill_stores + cost.spill_loads), code.to_owned()]
                 };
                 let heading = ["line", "live registers", "spilled", ""].map(str::to_owned).to_vec();
-                format!("{} on {}\n{}", instance.name, instance.arch, columns(&[vec![heading], costs.iter().map(row).collect()].concat()))
+                format!(
+                    "{} on {}\n{}",
+                    instance.name,
+                    instance.arch,
+                    columns(&[vec![heading], costs.iter().map(row).collect()].concat())
+                )
             }
         };
         print(&(text + "\n"))?;

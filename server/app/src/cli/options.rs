@@ -67,7 +67,9 @@ impl Options {
 }
 
 pub fn kind_of(path: &Path) -> Result<Kind> {
-    Kind::of(path).with_context(|| format!("{} is not CUDA, PTX, C, C++, a build file or cuda-lsp.toml, going by its name", path.display()))
+    Kind::of(path).with_context(|| {
+        format!("{} is not CUDA, PTX, C, C++, a build file or cuda-lsp.toml, going by its name", path.display())
+    })
 }
 
 pub fn check_one(workspace: &Workspace, path: &Path) -> Result<Checked> {

@@ -22,17 +22,28 @@ pub fn run(workspace: &Workspace, files: &[Checked], unread: &[FileReport], form
         if let Some(gap) = file.findings.iter().find(|finding| finding.incomplete) {
             bail!("{name}: {}", gap.message);
         }
-        let locate = |found: Obstacle<cuda_lsp_model::Span>| Obstacle { place: (name.clone(), position(&file.source, found.place.start).0), what: found.what, fails: found.fails };
+        let locate = |found: Obstacle<cuda_lsp_model::Span>| Obstacle {
+            place: (name.clone(), position(&file.source, found.place.start).0),
+            what: found.what,
+            fails: found.fails,
+        };
         Ok(workspace.obstacles(file, &whole)?.into_iter().map(locate).collect::<Vec<_>>())
     };
     let obstacles = files.par_iter().map(of_file).collect::<Result<Vec<_>>>()?.concat();
     let found = Requirements::of(&whole, &obstacles);
     if format == Format::Json {
         let bound = |(bound, by): &(String, &Obstacle<(String, usize)>)| json!({ "bound": bound, "name": by.what, "file": by.place.0, "line": by.place.1 });
-        let (releases, archs) = (found.releases.iter().map(ToString::to_string), found.archs.iter().map(ToString::to_string));
-        print_json(&json!({ "cuda": releases.collect::<Vec<_>>(), "arch": archs.collect::<Vec<_>>(), "bounds": found.bounds.iter().map(bound).collect::<Vec<_>>() }))?;
+        let (releases, archs) =
+            (found.releases.iter().map(ToString::to_string), found.archs.iter().map(ToString::to_string));
+        print_json(
+            &json!({ "cuda": releases.collect::<Vec<_>>(), "arch": archs.collect::<Vec<_>>(), "bounds": found.bounds.iter().map(bound).collect::<Vec<_>>() }),
+        )?;
     } else {
-        let rows: Vec<_> = found.bounds.iter().map(|(bound, by)| vec![format!("  {}:{}", by.place.0, by.place.1), format!("`{}` {bound}", by.what)]).collect();
+        let rows: Vec<_> = found
+            .bounds
+            .iter()
+            .map(|(bound, by)| vec![format!("  {}:{}", by.place.0, by.place.1), format!("`{}` {bound}", by.what)])
+            .collect();
         print(&format!("{}\n{}", found.summary(), columns(&rows)))?;
     }
     Ok(if found.releases.is_empty() { Status::Failed } else { Status::Clean })

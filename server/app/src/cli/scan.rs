@@ -42,7 +42,9 @@ fn collect(paths: &[PathBuf], problems: &mut Vec<String>) -> Vec<(PathBuf, bool)
         }
         for entry in ignore::WalkBuilder::new(path).standard_filters(false).sort_by_file_name(Ord::cmp).build() {
             match entry {
-                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => files.push((entry.into_path(), false)),
+                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
+                    files.push((entry.into_path(), false))
+                }
                 Ok(_) => {}
                 Err(error) => problems.push(error.to_string()),
             }
@@ -52,7 +54,8 @@ fn collect(paths: &[PathBuf], problems: &mut Vec<String>) -> Vec<(PathBuf, bool)
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let local = || cuda_lsp_toolchain::gpu::probe().ok()?.first().map(|gpu| (gpu.arch(), arguments.driver.or(gpu.driver())));
+    let local =
+        || cuda_lsp_toolchain::gpu::probe().ok()?.first().map(|gpu| (gpu.arch(), arguments.driver.or(gpu.driver())));
     let gpu = arguments.gpu.map(|gpu| (Arch::plain(gpu.number), arguments.driver)).or_else(local);
     let mut problems = Vec::new();
     let files = collect(&arguments.paths, &mut problems);
@@ -66,14 +69,24 @@ pub fn run(arguments: Arguments) -> Result<Status> {
             scan.binaries.extend((scan.is_known && scan.binaries.is_empty()).then(Binary::default));
         }
         problems.extend(scan.problems.iter().map(|problem| format!("{}: {problem}", path.display())));
-        found.extend(scan.binaries.into_iter().map(|binary| Found {
-            path: if binary.member.is_empty() { path.display().to_string() } else { format!("{}!{}", path.display(), binary.member) },
-            verdict: gpu.filter(|_| !binary.modules.is_empty()).map(|(gpu, driver)| scan::verdict(&binary.modules, gpu, driver)),
-            binary,
+        found.extend(scan.binaries.into_iter().map(|binary| {
+            Found {
+                path: if binary.member.is_empty() {
+                    path.display().to_string()
+                } else {
+                    format!("{}!{}", path.display(), binary.member)
+                },
+                verdict: gpu
+                    .filter(|_| !binary.modules.is_empty())
+                    .map(|(gpu, driver)| scan::verdict(&binary.modules, gpu, driver)),
+                binary,
+            }
         }));
     }
     match arguments.format {
-        TextOrJson::Json => print_json(&json!({ "files": found.iter().map(to_json).collect::<Vec<_>>(), "gpu": gpu.map(|(gpu, _)| gpu.to_string()), "problems": problems }))?,
+        TextOrJson::Json => print_json(
+            &json!({ "files": found.iter().map(to_json).collect::<Vec<_>>(), "gpu": gpu.map(|(gpu, _)| gpu.to_string()), "problems": problems }),
+        )?,
         TextOrJson::Text => print(&found.iter().map(to_text).collect::<String>())?,
     }
     problems.iter().for_each(|problem| eprintln!("error: {}", printable(problem)));
@@ -89,7 +102,9 @@ pub fn run(arguments: Arguments) -> Result<Status> {
 }
 
 fn to_json(found: &Found) -> Value {
-    let counts = |counts: BTreeMap<Arch, usize>| Value::Object(counts.into_iter().map(|(arch, count)| (arch.to_string(), count.into())).collect());
+    let counts = |counts: BTreeMap<Arch, usize>| {
+        Value::Object(counts.into_iter().map(|(arch, count)| (arch.to_string(), count.into())).collect())
+    };
     json!({
         "path": found.path, "sass": counts(found.binary.sass()), "ptx": counts(found.binary.ptx()), "modules": found.binary.modules.len(),
         "runs": found.verdict.as_ref().map(|verdict| verdict.runs.as_str()), "reason": found.verdict.as_ref().map(|verdict| &verdict.reason),
@@ -108,5 +123,10 @@ fn to_text(found: &Found) -> String {
         let how = ["Does not run", "Runs by JIT", "Runs natively"][verdict.runs as usize];
         format!("  {how}: {}.\n", verdict.reason)
     });
-    format!("{}\n  SASS  {}\n  PTX   {}\n{verdict}", found.path, counts(found.binary.sass()), counts(found.binary.ptx()))
+    format!(
+        "{}\n  SASS  {}\n  PTX   {}\n{verdict}",
+        found.path,
+        counts(found.binary.sass()),
+        counts(found.binary.ptx())
+    )
 }

@@ -25,12 +25,22 @@ pub enum Command {
 }
 
 fn parts(toolkit: &Toolkit) -> Vec<&'static str> {
-    let parts = [("nvcc", &toolkit.nvcc), ("ptxas", &toolkit.ptxas), ("nvdisasm", &toolkit.nvdisasm), ("headers", &toolkit.include)];
+    let parts = [
+        ("nvcc", &toolkit.nvcc),
+        ("ptxas", &toolkit.ptxas),
+        ("nvdisasm", &toolkit.nvdisasm),
+        ("headers", &toolkit.include),
+    ];
     parts.into_iter().filter(|(_, path)| path.is_some()).map(|(name, _)| name).collect()
 }
 
 pub fn row(toolkit: &Toolkit) -> Vec<String> {
-    vec![toolkit.release.to_string(), toolkit.root.display().to_string(), parts(toolkit).join(", "), format!("from {}", toolkit.origin)]
+    vec![
+        toolkit.release.to_string(),
+        toolkit.root.display().to_string(),
+        parts(toolkit).join(", "),
+        format!("from {}", toolkit.origin),
+    ]
 }
 
 pub fn to_json(toolkit: &Toolkit) -> Value {
@@ -42,10 +52,19 @@ pub fn run(command: Command) -> Result<Status> {
     match command {
         Command::List { format } => {
             let toolkits = Toolkits::discover(&Environment::current());
-            toolkits.rejected.iter().for_each(|rejected| eprintln!("Not used: {} (from {}), since {}.", rejected.path.display(), rejected.origin, rejected.reason));
+            toolkits.rejected.iter().for_each(|rejected| {
+                eprintln!(
+                    "Not used: {} (from {}), since {}.",
+                    rejected.path.display(),
+                    rejected.origin,
+                    rejected.reason
+                )
+            });
             match format {
                 TextOrJson::Json => print_json(&toolkits.found.iter().map(to_json).collect::<Vec<_>>())?,
-                TextOrJson::Text if toolkits.found.is_empty() => print(&format!("There is no CUDA toolkit. {HOW_TO_GET_ONE}"))?,
+                TextOrJson::Text if toolkits.found.is_empty() => {
+                    print(&format!("There is no CUDA toolkit. {HOW_TO_GET_ONE}"))?
+                }
                 TextOrJson::Text => print(&columns(&toolkits.found.iter().map(row).collect::<Vec<_>>()))?,
             }
         }
@@ -55,19 +74,24 @@ pub fn run(command: Command) -> Result<Status> {
 }
 
 fn install_if_missing(version: Release, libraries: bool) -> Result<()> {
-    let has_libraries = |toolkit: &Toolkit| toolkit.include.as_ref().is_some_and(|folder| folder.join("cublas_v2.h").exists());
+    let has_libraries =
+        |toolkit: &Toolkit| toolkit.include.as_ref().is_some_and(|folder| folder.join("cublas_v2.h").exists());
     let installed = install::folder().and_then(|folder| Toolkit::at(&folder.join(version.to_string()), "").ok());
     let toolkit = match installed.filter(|toolkit| !libraries || has_libraries(toolkit)) {
         Some(toolkit) => toolkit,
         None => {
             eprintln!("Getting NVIDIA's wheels for CUDA {version}. NVIDIA's licence applies: {}", install::LICENCE);
-            let root = install::install(version, libraries, |done, all, part| eprintln!("  [{}/{all}] {}", done + 1, part.trim_end_matches(".*")))?;
+            let root = install::install(version, libraries, |done, all, part| {
+                eprintln!("  [{}/{all}] {}", done + 1, part.trim_end_matches(".*"))
+            })?;
             Toolkit::at(&root, "").map_err(anyhow::Error::msg)?
         }
     };
     print(&format!("CUDA {version} is in {}.", toolkit.root.display()))?;
     if toolkit.nvcc.is_none() {
-        print(&format!("NVIDIA's wheels for {version} hold only ptxas and headers, so this compiles PTX but no `.cu` file. Releases from 13.0 on have nvcc."))?;
+        print(&format!(
+            "NVIDIA's wheels for {version} hold only ptxas and headers, so this compiles PTX but no `.cu` file. Releases from 13.0 on have nvcc."
+        ))?;
     }
     Ok(())
 }

@@ -25,7 +25,11 @@ pub fn within(view: &View, range: Range, only: Option<Vec<CodeActionKind>>) -> V
     let positions = view.positions();
     let wanted = positions.span(range);
     let touches = |span: &Span| span.start <= wanted.end && wanted.start <= span.end;
-    let action = |title: String, kind: &'static str| CodeAction { title, kind: Some(CodeActionKind::new(kind)), ..CodeAction::default() };
+    let action = |title: String, kind: &'static str| CodeAction {
+        title,
+        kind: Some(CodeActionKind::new(kind)),
+        ..CodeAction::default()
+    };
     let mut actions = Vec::new();
     for finding in view.results.findings.iter().filter(|finding| touches(&finding.span)).take(MOST_FINDINGS) {
         actions.extend(finding.fixes.iter().map(|fix| CodeAction {
@@ -37,17 +41,36 @@ pub fn within(view: &View, range: Range, only: Option<Vec<CodeActionKind>>) -> V
     }
     let all = mechanical_edits(&view.results.findings);
     if !all.is_empty() {
-        actions.push(CodeAction { edit: Some(workspace_edit(view, &all)), ..action("Apply every safe CUDA migration".to_owned(), FIX_ALL) });
+        actions.push(CodeAction {
+            edit: Some(workspace_edit(view, &all)),
+            ..action("Apply every safe CUDA migration".to_owned(), FIX_ALL)
+        });
     }
     let lines = view.checked.source.lines();
-    let on_line = view.results.kernels.iter().filter(|kernel| lines.line_of(kernel.span.start) == lines.line_of(wanted.start));
-    for instance in on_line.map(|kernel| kernel.worst()).filter(|instance| instance.toolkit.is_some() && instance.compiled.is_kernel).take(4) {
+    let on_line =
+        view.results.kernels.iter().filter(|kernel| lines.line_of(kernel.span.start) == lines.line_of(wanted.start));
+    for instance in on_line
+        .map(|kernel| kernel.worst())
+        .filter(|instance| instance.toolkit.is_some() && instance.compiled.is_kernel)
+        .take(4)
+    {
         let name = base_name(&instance.name);
-        let offers = [(format!("Show the SASS of {name}"), commands::SHOW_SASS), (format!("Show the PTX of {name}"), commands::SHOW_PTX), (format!("Tune the launch bounds of {name}"), commands::TUNE)];
+        let offers = [
+            (format!("Show the SASS of {name}"), commands::SHOW_SASS),
+            (format!("Show the PTX of {name}"), commands::SHOW_PTX),
+            (format!("Tune the launch bounds of {name}"), commands::TUNE),
+        ];
         for (title, command) in offers.into_iter().take(if view.checked.kind == Kind::Ptx { 1 } else { 3 }) {
-            actions.push(CodeAction { command: Some(commands::command(&title, command, view, Some(instance))), ..action(title, LOOK) });
+            actions.push(CodeAction {
+                command: Some(commands::command(&title, command, view, Some(instance))),
+                ..action(title, LOOK)
+            });
         }
     }
-    let is_asked = |action: &CodeAction| only.as_ref().is_none_or(|kinds| kinds.iter().any(|kind| action.kind.as_ref().is_some_and(|own| own.as_str().starts_with(kind.as_str()))));
+    let is_asked = |action: &CodeAction| {
+        only.as_ref().is_none_or(|kinds| {
+            kinds.iter().any(|kind| action.kind.as_ref().is_some_and(|own| own.as_str().starts_with(kind.as_str())))
+        })
+    };
     actions.into_iter().filter(is_asked).map(Into::into).collect()
 }

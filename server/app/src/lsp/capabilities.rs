@@ -47,7 +47,10 @@ fn ptx_features() -> [(&'static str, Value); 9] {
 pub fn negotiate(params: &InitializeParams) -> (Editor, ServerCapabilities) {
     let client = json!(params.capabilities);
     let can = |pointer: &str| client.pointer(pointer) == Some(&Value::Bool(true));
-    let has_utf8 = client.pointer("/general/positionEncodings").and_then(Value::as_array).is_some_and(|all| all.contains(&json!("utf-8")));
+    let has_utf8 = client
+        .pointer("/general/positionEncodings")
+        .and_then(Value::as_array)
+        .is_some_and(|all| all.contains(&json!("utf-8")));
     let mut offered = json!({
         "positionEncoding": if has_utf8 { "utf-8" } else { "utf-16" },
         "textDocumentSync": { "openClose": true, "change": 2, "save": { "includeText": false } },
@@ -58,7 +61,8 @@ pub fn negotiate(params: &InitializeParams) -> (Editor, ServerCapabilities) {
         "executeCommandProvider": { "commands": commands::ALL },
         "workspace": { "workspaceFolders": { "supported": true, "changeNotifications": true } },
     });
-    let registration = |method: String, options: Value| Registration { id: method.clone(), method, register_options: Some(options) };
+    let registration =
+        |method: String, options: Value| Registration { id: method.clone(), method, register_options: Some(options) };
     let mut registrations = Vec::new();
     for (feature, mut options) in ptx_features() {
         if can(&format!("/textDocument/{feature}/dynamicRegistration")) {
@@ -71,7 +75,10 @@ pub fn negotiate(params: &InitializeParams) -> (Editor, ServerCapabilities) {
     }
     if can("/workspace/didChangeWatchedFiles/dynamicRegistration") {
         let patterns = ["**/cuda-lsp.toml", "**/compile_commands.json", "**/*.{cu,cuh,h,hh,hpp,hxx,inl,ptx}"];
-        registrations.push(registration("workspace/didChangeWatchedFiles".to_owned(), json!({ "watchers": patterns.map(|pattern| json!({ "globPattern": pattern })) })));
+        registrations.push(registration(
+            "workspace/didChangeWatchedFiles".to_owned(),
+            json!({ "watchers": patterns.map(|pattern| json!({ "globPattern": pattern })) }),
+        ));
     }
     let editor = Editor {
         encoding: if has_utf8 { Encoding::Utf8 } else { Encoding::Utf16 },

@@ -26,18 +26,37 @@ pub fn command(title: &str, name: &str, view: &View, instance: Option<&Instance>
 impl Handlers {
     pub async fn execute(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
         let argument = params.arguments.into_iter().next().unwrap_or_default();
-        let kernel: KernelParams = serde_json::from_value(argument).map_err(|error| Error::invalid_params(error.to_string()))?;
+        let kernel: KernelParams =
+            serde_json::from_value(argument).map_err(|error| Error::invalid_params(error.to_string()))?;
         match params.command.as_str() {
             SHOW_PTX => return self.open_listing(kernel, Form::Ptx).await.map(Some),
             SHOW_SASS => return self.open_listing(kernel, Form::Sass).await.map(Some),
             TUNE => self.offer_rows(self.tune(kernel).await?),
             REPORT => {
                 let instance = self.chosen(&kernel).await?.instance;
-                let occupancy = instance.occupancy().map(|found| format!("{} occupancy with blocks of {}, limited by {}", found.percent(), instance.block_text(), found.limit));
-                let facts: Vec<String> = [Some(format!("{} on {}", instance.name, instance.arch)), occupancy, instance.next_step()].into_iter().flatten().collect();
+                let occupancy = instance.occupancy().map(|found| {
+                    format!(
+                        "{} occupancy with blocks of {}, limited by {}",
+                        found.percent(),
+                        instance.block_text(),
+                        found.limit
+                    )
+                });
+                let facts: Vec<String> =
+                    [Some(format!("{} on {}", instance.name, instance.arch)), occupancy, instance.next_step()]
+                        .into_iter()
+                        .flatten()
+                        .collect();
                 self.say(facts.join("; ")).await;
             }
-            REQUIRES => self.say(self.answer(&kernel.uri, super::lenses::requirements).await?.unwrap_or("Nothing limits this file.".to_owned())).await,
+            REQUIRES => {
+                self.say(
+                    self.answer(&kernel.uri, super::lenses::requirements)
+                        .await?
+                        .unwrap_or("Nothing limits this file.".to_owned()),
+                )
+                .await
+            }
             _ => return Err(Error::method_not_found()),
         }
         Ok(None)
@@ -50,19 +69,33 @@ impl Handlers {
     async fn open_listing(&self, kernel: KernelParams, form: Form) -> Result<Value> {
         let instance = self.chosen(&kernel).await?.instance;
         let listing = self.listing(KernelParams { form: Some(form), ..kernel }).await?;
-        let name: String = base_name(&instance.name).chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(80).collect();
+        let name: String =
+            base_name(&instance.name).chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(80).collect();
         let path = {
             let mut folder = lock(&self.0.listings);
             if folder.is_none() {
                 *folder = Some(tempfile::TempDir::with_prefix("cuda-lsp-").map_err(failed)?);
             }
-            folder.iter().map(|folder| folder.path().join(format!("{name}.{}.{}", instance.arch, if form == Form::Ptx { "ptx" } else { "sass" }))).collect::<std::path::PathBuf>()
+            folder
+                .iter()
+                .map(|folder| {
+                    folder.path().join(format!(
+                        "{name}.{}.{}",
+                        instance.arch,
+                        if form == Form::Ptx { "ptx" } else { "sass" }
+                    ))
+                })
+                .collect::<std::path::PathBuf>()
         };
         std::fs::write(&path, &listing.text).map_err(failed)?;
         let (client, uri) = (self.0.client.clone(), Url::from_file_path(&path).map_err(|()| Error::internal_error())?);
         let answer = json!({ "uri": uri, "text": listing.text });
         match self.0.editor().shows_documents {
-            true => drop(tokio::spawn(async move { client.show_document(ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None }).await })),
+            true => drop(tokio::spawn(async move {
+                client
+                    .show_document(ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None })
+                    .await
+            })),
             false => self.say(format!("The listing is in {}.", path.display())).await,
         }
         Ok(answer)
@@ -72,9 +105,24 @@ impl Handlers {
     fn offer_rows(&self, tuning: Tuning) {
         let server = self.0.clone();
         tokio::spawn(async move {
-            let title = |row: &super::kernels::TunedRow| format!("{}: {} registers, {} B spilled, {:.0}%", row.label, row.row.registers, row.row.spill_stores, row.row.occupancy * 100.0);
-            let items = tuning.rows.iter().map(|row| MessageActionItem { title: title(row), properties: Default::default() }).collect();
-            let question = server.editor().plain(&format!("Launch bounds for {} on {}. These are ptxas's figures, not timings.", tuning.name, tuning.arch));
+            let title = |row: &super::kernels::TunedRow| {
+                format!(
+                    "{}: {} registers, {} B spilled, {:.0}%",
+                    row.label,
+                    row.row.registers,
+                    row.row.spill_stores,
+                    row.row.occupancy * 100.0
+                )
+            };
+            let items = tuning
+                .rows
+                .iter()
+                .map(|row| MessageActionItem { title: title(row), properties: Default::default() })
+                .collect();
+            let question = server.editor().plain(&format!(
+                "Launch bounds for {} on {}. These are ptxas's figures, not timings.",
+                tuning.name, tuning.arch
+            ));
             let picked = server.client.show_message_request(MessageType::INFO, question, Some(items)).await.ok()??;
             let row = tuning.rows.into_iter().find(|row| title(row) == picked.title)?;
             if let Some(problem) = row.problem {

@@ -10,8 +10,8 @@ use cuda_lsp_toolchain::process::Cancel;
 use tower_lsp::lsp_types::notification::Progress;
 use tower_lsp::lsp_types::request::{CodeLensRefresh, WorkDoneProgressCreate};
 use tower_lsp::lsp_types::{
-    ProgressParams, ProgressParamsValue, ProgressToken, WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressCreateParams,
-    WorkDoneProgressEnd,
+    ProgressParams, ProgressParamsValue, ProgressToken, WorkDoneProgress, WorkDoneProgressBegin,
+    WorkDoneProgressCreateParams, WorkDoneProgressEnd,
 };
 
 use super::document::{Compiles, Document};
@@ -53,11 +53,24 @@ impl Server {
             // The compiler reads the disk, which an edit or another encoding can set apart from the buffer.
             let on_disk = (!plan.jobs.is_empty()).then(|| read_source(path)).transpose().unwrap_or_else(|error| {
                 plan.jobs.clear();
-                plan.gaps.push(if path.exists() { format!("It is not compiled: {error}.") } else { "It is compiled once it is saved.".to_owned() });
+                plan.gaps.push(if path.exists() {
+                    format!("It is not compiled: {error}.")
+                } else {
+                    "It is compiled once it is saved.".to_owned()
+                });
                 None
             });
-            let source = on_disk.filter(|on_disk| on_disk.text != view.text()).map_or(view.checked.source.clone(), Arc::new);
-            (Compiles { source, outcomes: Vec::new(), gaps: plan.gaps, before: figures(view.compiles.as_deref()).into() }, plan.jobs)
+            let source =
+                on_disk.filter(|on_disk| on_disk.text != view.text()).map_or(view.checked.source.clone(), Arc::new);
+            (
+                Compiles {
+                    source,
+                    outcomes: Vec::new(),
+                    gaps: plan.gaps,
+                    before: figures(view.compiles.as_deref()).into(),
+                },
+                plan.jobs,
+            )
         };
         tokio::task::spawn_blocking(prepare).await.ok()
     }
@@ -66,11 +79,24 @@ impl Server {
     pub fn progress(&self, title: &str, message: String) -> tokio::sync::oneshot::Sender<()> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let (done, finished) = tokio::sync::oneshot::channel();
-        let (client, token) = (self.client.clone(), ProgressToken::String(format!("cuda-lsp/{}", COUNT.fetch_add(1, Ordering::Relaxed))));
-        let begin = WorkDoneProgressBegin { title: title.to_owned(), message: Some(self.editor().plain(&message)), ..Default::default() };
+        let (client, token) =
+            (self.client.clone(), ProgressToken::String(format!("cuda-lsp/{}", COUNT.fetch_add(1, Ordering::Relaxed))));
+        let begin = WorkDoneProgressBegin {
+            title: title.to_owned(),
+            message: Some(self.editor().plain(&message)),
+            ..Default::default()
+        };
         let show = async move {
-            client.send_request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token.clone() }).await.ok()?;
-            let send = |step| client.send_notification::<Progress>(ProgressParams { token: token.clone(), value: ProgressParamsValue::WorkDone(step) });
+            client
+                .send_request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token.clone() })
+                .await
+                .ok()?;
+            let send = |step| {
+                client.send_notification::<Progress>(ProgressParams {
+                    token: token.clone(),
+                    value: ProgressParamsValue::WorkDone(step),
+                })
+            };
             send(WorkDoneProgress::Begin(begin)).await;
             _ = finished.await;
             send(WorkDoneProgress::End(WorkDoneProgressEnd::default())).await;
@@ -85,8 +111,13 @@ impl Server {
 
 /// The figures to compare the next compile with. One that failed keeps those before it.
 fn figures(compiles: Option<&Compiles>) -> HashMap<(String, cuda_lsp_model::Arch), cuda_lsp_model::Figures> {
-    let builds = compiles.iter().flat_map(|compiles| &compiles.outcomes).filter_map(|outcome| Some((outcome.job.arch, outcome.build.as_ref().ok()?)));
-    let functions = builds.flat_map(|(arch, build)| build.compilation.functions.iter().map(move |function| ((demangle(&function.mangled), arch), function.figures)));
+    let builds = compiles
+        .iter()
+        .flat_map(|compiles| &compiles.outcomes)
+        .filter_map(|outcome| Some((outcome.job.arch, outcome.build.as_ref().ok()?)));
+    let functions = builds.flat_map(|(arch, build)| {
+        build.compilation.functions.iter().map(move |function| ((demangle(&function.mangled), arch), function.figures))
+    });
     let figures: HashMap<_, _> = functions.collect();
     compiles.filter(|_| figures.is_empty()).map_or(figures, |compiles| (*compiles.before).clone())
 }
@@ -94,14 +125,24 @@ fn figures(compiles: Option<&Compiles>) -> HashMap<(String, cuda_lsp_model::Arch
 impl Generation {
     async fn run(self, jobs: Vec<Job>) {
         if jobs.is_empty() {
-            self.start.gaps.iter().filter(|gap| gap.contains("toolkit")).for_each(|gap| self.server.tell_once(gap.clone()));
+            self.start
+                .gaps
+                .iter()
+                .filter(|gap| gap.contains("toolkit"))
+                .for_each(|gap| self.server.tell_once(gap.clone()));
             let has_news = !self.start.gaps.is_empty() || lock(&self.document.state).compiles.is_some();
-            return if has_news { self.record(None).await };
+            return if has_news {
+                self.record(None).await
+            };
         }
         let name = self.document.path.file_name().unwrap_or_default().display();
-        let _progress = self.server.progress("Compiling", format!("{name} for {}", cuda_lsp_model::words::and(jobs.iter().map(|job| job.arch))));
+        let _progress = self.server.progress(
+            "Compiling",
+            format!("{name} for {}", cuda_lsp_model::words::and(jobs.iter().map(|job| job.arch))),
+        );
         // The semaphore is fair, so the first architecture starts first.
-        futures::future::join_all(jobs.into_iter().enumerate().map(|(position, job)| self.run_one(position, job))).await;
+        futures::future::join_all(jobs.into_iter().enumerate().map(|(position, job)| self.run_one(position, job)))
+            .await;
     }
 
     async fn run_one(&self, position: usize, job: Job) {
@@ -111,11 +152,15 @@ impl Generation {
         }
         let (send_figures, figures) = tokio::sync::oneshot::channel();
         let (running, cancel) = (job.clone(), self.cancel.clone());
-        let task = tokio::task::spawn_blocking(move || build::run(&running, &cancel, |build: &Build| drop(send_figures.send(build.clone()))));
+        let task = tokio::task::spawn_blocking(move || {
+            build::run(&running, &cancel, |build: &Build| drop(send_figures.send(build.clone())))
+        });
         if let Ok(build) = figures.await {
             self.record(Some((position, Outcome { job: job.clone(), build: Ok(build.into()) }))).await;
         }
-        let build = task.await.unwrap_or(Err(Failure::Other("cuda-lsp failed on the compiler's output. Its log says where.".to_owned())));
+        let build = task
+            .await
+            .unwrap_or(Err(Failure::Other("cuda-lsp failed on the compiler's output. Its log says where.".to_owned())));
         drop(permit);
         self.record(Some((position, Outcome { job, build: build.map(Arc::new) }))).await;
     }

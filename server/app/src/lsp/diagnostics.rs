@@ -27,12 +27,28 @@ pub fn diagnostic(positions: &Positions, finding: &Finding) -> Diagnostic {
         _ => None,
     };
     let code = Some(NumberOrString::String(finding.rule.to_string()));
-    Diagnostic { tags, ..Diagnostic::new(positions.range(&finding.span), Some(severity), code, Some("cuda-lsp".to_owned()), finding.message.clone(), None, None) }
+    Diagnostic {
+        tags,
+        ..Diagnostic::new(
+            positions.range(&finding.span),
+            Some(severity),
+            code,
+            Some("cuda-lsp".to_owned()),
+            finding.message.clone(),
+            None,
+            None,
+        )
+    }
 }
 
 fn diagnostics(view: &View) -> Vec<Diagnostic> {
     let mut findings: Vec<&Finding> = view.results.findings.iter().collect();
-    let rest = Finding::new(Rule::NotChecked, Severity::Info, first_line(&view.checked.source), format!("Of {} findings, the {MOST} most severe are shown. `cuda-lsp check` prints all.", findings.len()));
+    let rest = Finding::new(
+        Rule::NotChecked,
+        Severity::Info,
+        first_line(&view.checked.source),
+        format!("Of {} findings, the {MOST} most severe are shown. `cuda-lsp check` prints all.", findings.len()),
+    );
     if findings.len() > MOST {
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         findings.splice(MOST.., [&rest]);
@@ -55,7 +71,8 @@ impl Server {
             return;
         }
         let Some(view) = document.view(self).await else {
-            let finding = Finding::not_checked(0..0, "This file is not checked: cuda-lsp failed on it. Its log says where.");
+            let finding =
+                Finding::not_checked(0..0, "This file is not checked: cuda-lsp failed on it. Its log says where.");
             let diagnostics = vec![diagnostic(&Positions::new(&document.source(), Default::default()), &finding)];
             return self.client.publish_diagnostics(document.uri.clone(), diagnostics, None).await;
         };
@@ -75,7 +92,9 @@ impl Server {
         }
         let views: Vec<_> = self.documents().iter().filter_map(|other| other.last_view()).collect();
         let mut unused: Vec<_> = self.config_diagnostics.iter().map(|entry| entry.key().clone()).collect();
-        unused.retain(|path| !views.iter().any(|view| view.checked.setup.config.as_ref().is_some_and(|config| config.path == *path)));
+        unused.retain(|path| {
+            !views.iter().any(|view| view.checked.setup.config.as_ref().is_some_and(|config| config.path == *path))
+        });
         for (path, _) in unused.iter().filter_map(|path| self.config_diagnostics.remove(path)).collect::<Vec<_>>() {
             if let Ok(uri) = Url::from_file_path(path) {
                 self.client.publish_diagnostics(uri, Vec::new(), None).await;
@@ -85,12 +104,18 @@ impl Server {
 
     /// An architecture's finding stands in the config, whether or not that is open.
     async fn publish_config(&self, view: &Arc<View>) {
-        let Some(config) = view.checked.setup.config.clone().filter(|_| !matches!(view.checked.report, Report::Nothing)) else { return };
+        let Some(config) =
+            view.checked.setup.config.clone().filter(|_| !matches!(view.checked.report, Report::Nothing))
+        else {
+            return;
+        };
         if self.documents().iter().any(|document| document.path == config.path) {
             self.config_diagnostics.remove(&config.path);
             return;
         }
-        let (Ok(source), Ok(uri)) = (view.workspace.files.load(&config.path), Url::from_file_path(&config.path)) else { return };
+        let (Ok(source), Ok(uri)) = (view.workspace.files.load(&config.path), Url::from_file_path(&config.path)) else {
+            return;
+        };
         let checked = view.workspace.check(source.clone(), Kind::Config);
         let mut findings = checked.findings.clone();
         checked.finish(&mut findings);

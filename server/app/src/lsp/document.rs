@@ -77,10 +77,22 @@ impl Document {
         };
         // An unsaved buffer gets a path at which nothing lies.
         let path = item.uri.to_file_path().ok().filter(|_| item.uri.scheme() == "file");
-        let path = path.map_or_else(|| Path::new("/unsaved").join(item.uri.as_str().replace(['/', '\\', ':'], "_")), |path| identity(&path));
+        let path = path.map_or_else(
+            || Path::new("/unsaved").join(item.uri.as_str().replace(['/', '\\', ':'], "_")),
+            |path| identity(&path),
+        );
         let kind = Kind::of(&path).or(of_language)?;
         let (compiles, compiling, requirements, last, analysing, published) = Default::default();
-        let state = State { text: item.text.into(), version: item.version, revision: 0, compiles, compiling, requirements, is_closed: false, last };
+        let state = State {
+            text: item.text.into(),
+            version: item.version,
+            revision: 0,
+            compiles,
+            compiling,
+            requirements,
+            is_closed: false,
+            last,
+        };
         Some(Self { uri: item.uri, path, kind, state: state.into(), analysing, published })
     }
 
@@ -89,7 +101,8 @@ impl Document {
         for change in changes {
             match change.range {
                 Some(range) => {
-                    let (start, end) = (encoding.char_in(&state.text, range.start), encoding.char_in(&state.text, range.end));
+                    let (start, end) =
+                        (encoding.char_in(&state.text, range.start), encoding.char_in(&state.text, range.end));
                     state.text.remove(start.min(end)..start.max(end));
                     state.text.insert(start.min(end), &change.text);
                 }
@@ -159,16 +172,42 @@ impl Document {
         };
         let compiled = compiles.as_ref().map_or(&checked.source, |compiles| &compiles.source);
         let follower = Follower::new(compiled.clone(), checked.source.clone());
-        let mut results = checked.results(compiles.as_ref().map_or(&[], |compiles| &compiles.outcomes), &[], compiled, &|span| follower.follow(span));
+        let mut results =
+            checked.results(compiles.as_ref().map_or(&[], |compiles| &compiles.outcomes), &[], compiled, &|span| {
+                follower.follow(span)
+            });
         if !matches!(checked.report, Report::Nothing) && self.kind != Kind::Config {
             let span = first_line(&checked.source);
-            let problem = |problem: &String| Finding { incomplete: true, ..Finding::new(Rule::Config, Severity::Warning, span.clone(), format!("Checked without its settings: {problem}")) };
-            results.findings.extend(checked.setup.problems.iter().map(problem).chain(workspace.matrix_findings(&checked)));
-            let gaps = compiles.iter().flat_map(|compiles| &compiles.gaps).filter(|gap| !checked.setup.problems.contains(gap));
-            results.findings.extend(gaps.map(|gap| Finding { severity: Severity::Info, ..Finding::not_checked(span.clone(), gap) }));
+            let problem = |problem: &String| Finding {
+                incomplete: true,
+                ..Finding::new(
+                    Rule::Config,
+                    Severity::Warning,
+                    span.clone(),
+                    format!("Checked without its settings: {problem}"),
+                )
+            };
+            results
+                .findings
+                .extend(checked.setup.problems.iter().map(problem).chain(workspace.matrix_findings(&checked)));
+            let gaps =
+                compiles.iter().flat_map(|compiles| &compiles.gaps).filter(|gap| !checked.setup.problems.contains(gap));
+            results.findings.extend(
+                gaps.map(|gap| Finding { severity: Severity::Info, ..Finding::not_checked(span.clone(), gap) }),
+            );
         }
         checked.finish(&mut results.findings);
-        let view = Arc::new(View { uri: self.uri.clone(), version, revision, workspace, checked, compiles, results, follower, encoding });
+        let view = Arc::new(View {
+            uri: self.uri.clone(),
+            version,
+            revision,
+            workspace,
+            checked,
+            compiles,
+            results,
+            follower,
+            encoding,
+        });
         lock(&self.state).last = Some(view.clone());
         view
     }

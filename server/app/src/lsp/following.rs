@@ -18,7 +18,10 @@ pub struct Follower {
 /// Without indentation, line break and non-ASCII letters, which the editor may have decoded otherwise.
 fn lines(source: &Source) -> Vec<&str> {
     let line = |number: usize| &source.text[source.lines().trimmed(&source.text, number)];
-    (0..source.lines().count()).map(line).map(|line| line.split(|c: char| !c.is_ascii() || c == '?').next().unwrap_or(line)).collect()
+    (0..source.lines().count())
+        .map(line)
+        .map(|line| line.split(|c: char| !c.is_ascii() || c == '?').next().unwrap_or(line))
+        .collect()
 }
 
 impl Follower {
@@ -29,7 +32,12 @@ impl Follower {
     /// From 0. `None` if the line was deleted.
     pub fn line(&self, line: usize) -> Option<usize> {
         let changes = self.changes.get_or_init(|| {
-            similar::capture_diff_slices_deadline(Algorithm::Myers, &lines(&self.old), &lines(&self.new), Some(Instant::now() + PATIENCE))
+            similar::capture_diff_slices_deadline(
+                Algorithm::Myers,
+                &lines(&self.old),
+                &lines(&self.new),
+                Some(Instant::now() + PATIENCE),
+            )
         });
         let change = changes.get(changes.partition_point(|change| change.old_range().end <= line))?;
         let (old, new) = (change.old_range(), change.new_range());
@@ -37,8 +45,12 @@ impl Follower {
             return Some(new.start + line - old.start);
         }
         // Among lines that were both changed and added, it is the one most like it.
-        let text = |source: &Source, line: usize| source.text[source.lines().trimmed(&source.text, line)].chars().take(200).collect::<String>();
-        let likeness = |candidate: &usize| (strsim::sorensen_dice(&text(&self.old, line), &text(&self.new, *candidate)) * 100.0) as u32;
+        let text = |source: &Source, line: usize| {
+            source.text[source.lines().trimmed(&source.text, line)].chars().take(200).collect::<String>()
+        };
+        let likeness = |candidate: &usize| {
+            (strsim::sorensen_dice(&text(&self.old, line), &text(&self.new, *candidate)) * 100.0) as u32
+        };
         new.take(200).max_by_key(likeness).filter(|best| likeness(best) >= 50)
     }
 
@@ -48,9 +60,13 @@ impl Follower {
             return Some(span);
         }
         let old_line = self.old.lines().line_of(span.start);
-        let (old, new) = (self.old.lines().trimmed(&self.old.text, old_line), self.new.lines().trimmed(&self.new.text, self.line(old_line)?));
+        let (old, new) = (
+            self.old.lines().trimmed(&self.old.text, old_line),
+            self.new.lines().trimmed(&self.new.text, self.line(old_line)?),
+        );
         let (wanted, column) = (&self.old.text[span.clone()], span.start.saturating_sub(old.start));
-        let nearest = self.new.text[new.clone()].match_indices(wanted).map(|(at, _)| at).min_by_key(|at| at.abs_diff(column));
+        let nearest =
+            self.new.text[new.clone()].match_indices(wanted).map(|(at, _)| at).min_by_key(|at| at.abs_diff(column));
         Some(nearest.filter(|_| span != old).map_or(new.clone(), |at| new.start + at..new.start + at + wanted.len()))
     }
 }

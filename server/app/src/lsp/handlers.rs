@@ -28,7 +28,11 @@ fn path_of(uri: &Url) -> Option<PathBuf> {
 
 impl Handlers {
     /// Answers from the document's view, off the main thread and safe from panics. A closed document has no answer.
-    pub async fn answer<T: Send + 'static>(&self, uri: &Url, answer: impl FnOnce(&View) -> Option<T> + Send + 'static) -> Result<Option<T>> {
+    pub async fn answer<T: Send + 'static>(
+        &self,
+        uri: &Url,
+        answer: impl FnOnce(&View) -> Option<T> + Send + 'static,
+    ) -> Result<Option<T>> {
         let Some(document) = self.0.document(uri) else { return Ok(None) };
         let view = document.view(&self.0).await.ok_or_else(Error::internal_error)?;
         tokio::task::spawn_blocking(move || answer(&view)).await.map_err(|_| Error::internal_error())
@@ -70,7 +74,9 @@ impl Handlers {
 
     fn changed_on_disk(&self, paths: &[PathBuf], are_new_or_gone: bool) {
         self.0.workspace().forget_project_layout();
-        if are_new_or_gone || paths.iter().any(|path| path.ends_with(config::FILE_NAME) || path.ends_with("compile_commands.json")) {
+        if are_new_or_gone
+            || paths.iter().any(|path| path.ends_with(config::FILE_NAME) || path.ends_with("compile_commands.json"))
+        {
             return self.refresh_all();
         }
         paths.iter().for_each(|path| self.refresh_dependents(path, true));
@@ -82,10 +88,17 @@ impl LanguageServer for Handlers {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
         let (editor, capabilities) = capabilities::negotiate(&params);
         _ = self.0.editor.set(editor);
-        let folders = params.workspace_folders.iter().flatten().map(|folder| &folder.uri).chain(&params.root_uri).filter_map(path_of);
+        let folders = params
+            .workspace_folders
+            .iter()
+            .flatten()
+            .map(|folder| &folder.uri)
+            .chain(&params.root_uri)
+            .filter_map(path_of);
         let settings = params.initialization_options.and_then(|options| self.0.parse_settings(&options));
         self.0.reconfigure(settings, Some(folders.collect()));
-        let server_info = Some(ServerInfo { name: "cuda-lsp".to_owned(), version: Some(env!("CARGO_PKG_VERSION").to_owned()) });
+        let server_info =
+            Some(ServerInfo { name: "cuda-lsp".to_owned(), version: Some(env!("CARGO_PKG_VERSION").to_owned()) });
         Ok(InitializeResult { capabilities, server_info })
     }
 
@@ -138,7 +151,14 @@ impl LanguageServer for Handlers {
         let mut settings = params.settings;
         if settings.is_null() && self.0.editor().answers_configuration {
             let section = ConfigurationItem { scope_uri: None, section: Some("cuda-lsp".to_owned()) };
-            settings = self.0.client.configuration(vec![section]).await.ok().and_then(|mut answers| answers.pop()).unwrap_or_default();
+            settings = self
+                .0
+                .client
+                .configuration(vec![section])
+                .await
+                .ok()
+                .and_then(|mut answers| answers.pop())
+                .unwrap_or_default();
         }
         // Some editors send an empty object at start, which must not undo `initializationOptions`.
         let is_empty = settings.as_object().is_none_or(serde_json::Map::is_empty);
@@ -147,7 +167,8 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
-        let paths = |folders: &[WorkspaceFolder]| folders.iter().filter_map(|folder| path_of(&folder.uri)).collect::<Vec<_>>();
+        let paths =
+            |folders: &[WorkspaceFolder]| folders.iter().filter_map(|folder| path_of(&folder.uri)).collect::<Vec<_>>();
         let (mut folders, removed) = (self.0.workspace().folders.clone(), paths(&params.event.removed));
         folders.retain(|folder| !removed.contains(folder));
         self.0.reconfigure(None, Some([folders, paths(&params.event.added)].concat()));
@@ -160,7 +181,12 @@ impl LanguageServer for Handlers {
         let is_header = |uri: &Url| Kind::of(Path::new(uri.path())) == Some(Kind::Header);
         let are_new_or_gone = changes().any(|change| change.typ != FileChangeType::CHANGED && is_header(&change.uri));
         self.changed_on_disk(&changes().filter_map(|change| path_of(&change.uri)).collect::<Vec<_>>(), are_new_or_gone);
-        for document in params.changes.iter().filter_map(|change| self.0.document(&change.uri)).filter(|document| document.is_compile_outdated()) {
+        for document in params
+            .changes
+            .iter()
+            .filter_map(|change| self.0.document(&change.uri))
+            .filter(|document| document.is_compile_outdated())
+        {
             self.0.compile(document);
         }
     }
@@ -175,12 +201,19 @@ impl LanguageServer for Handlers {
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
-        let requirements = self.0.document(&params.text_document.uri).map(|document| lock(&document.state).requirements.clone()).unwrap_or_default();
+        let requirements = self
+            .0
+            .document(&params.text_document.uri)
+            .map(|document| lock(&document.state).requirements.clone())
+            .unwrap_or_default();
         self.answer(&params.text_document.uri, move |view| Some(lenses::of(view, &requirements))).await
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        self.answer(&params.text_document.uri, move |view| Some(actions::within(view, params.range, params.context.only))).await
+        self.answer(&params.text_document.uri, move |view| {
+            Some(actions::within(view, params.range, params.context.only))
+        })
+        .await
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
@@ -199,7 +232,10 @@ impl LanguageServer for Handlers {
 
     async fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {
         let at = params.text_document_position;
-        self.answer(&at.text_document.uri, move |view| ptx::references(view, at.position, params.context.include_declaration)).await
+        self.answer(&at.text_document.uri, move |view| {
+            ptx::references(view, at.position, params.context.include_declaration)
+        })
+        .await
     }
 
     async fn document_highlight(&self, params: DocumentHighlightParams) -> Result<Option<Vec<DocumentHighlight>>> {
@@ -220,19 +256,31 @@ impl LanguageServer for Handlers {
     }
 
     async fn prepare_rename(&self, at: TextDocumentPositionParams) -> Result<Option<PrepareRenameResponse>> {
-        self.answer(&at.text_document.uri, move |view| ptx::rename_range(view, at.position).map(PrepareRenameResponse::Range)).await
+        self.answer(&at.text_document.uri, move |view| {
+            ptx::rename_range(view, at.position).map(PrepareRenameResponse::Range)
+        })
+        .await
     }
 
     async fn rename(&self, params: RenameParams) -> Result<Option<WorkspaceEdit>> {
         let at = params.text_document_position;
-        self.answer(&at.text_document.uri, move |view| ptx::rename(view, at.position, &params.new_name)).await?.transpose().map_err(failed)
+        self.answer(&at.text_document.uri, move |view| ptx::rename(view, at.position, &params.new_name))
+            .await?
+            .transpose()
+            .map_err(failed)
     }
 
     async fn semantic_tokens_full(&self, params: SemanticTokensParams) -> Result<Option<SemanticTokensResult>> {
         self.answer(&params.text_document.uri, |view| semantic_tokens::within(view, None).map(Into::into)).await
     }
 
-    async fn semantic_tokens_range(&self, params: SemanticTokensRangeParams) -> Result<Option<SemanticTokensRangeResult>> {
-        self.answer(&params.text_document.uri, move |view| semantic_tokens::within(view, Some(params.range)).map(Into::into)).await
+    async fn semantic_tokens_range(
+        &self,
+        params: SemanticTokensRangeParams,
+    ) -> Result<Option<SemanticTokensRangeResult>> {
+        self.answer(&params.text_document.uri, move |view| {
+            semantic_tokens::within(view, Some(params.range)).map(Into::into)
+        })
+        .await
     }
 }

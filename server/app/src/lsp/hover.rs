@@ -14,12 +14,16 @@ pub fn at(view: &View, position: Position) -> Option<Hover> {
     let positions = view.positions();
     let offset = positions.offset(position);
     let (span, value) = of_kernel(view, offset).or_else(|| of_subject(view, offset))?;
-    Some(Hover { contents: HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value }), range: Some(positions.range(&span)) })
+    Some(Hover {
+        contents: HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value }),
+        range: Some(positions.range(&span)),
+    })
 }
 
 fn of_kernel(view: &View, offset: usize) -> Option<(Span, String)> {
     let here: Vec<_> = view.results.kernels.iter().filter(|kernel| kernel.span.contains(&offset)).take(4).collect();
-    let texts = here.iter().map(|kernel| kernels::hover(kernel)).chain(view.checked.setup.flags.caveat().map(str::to_owned));
+    let texts =
+        here.iter().map(|kernel| kernels::hover(kernel)).chain(view.checked.setup.flags.caveat().map(str::to_owned));
     Some((here.first()?.span.clone(), texts.collect::<Vec<_>>().join("\n\n")))
 }
 
@@ -27,11 +31,24 @@ fn of_subject(view: &View, offset: usize) -> Option<(Span, String)> {
     let matrix = &view.checked.setup.matrix;
     let (span, subject) = match &view.checked.report {
         Report::Ptx(module) => return ptx::hover(module, view.text(), offset, matrix),
-        Report::Archs(archs) => archs.iter().find(|(_, span)| span.contains(&offset)).map(|(request, span)| (span.clone(), Subject::Arch(*request)))?,
+        Report::Archs(archs) => archs
+            .iter()
+            .find(|(_, span)| span.contains(&offset))
+            .map(|(request, span)| (span.clone(), Subject::Arch(*request)))?,
         Report::Cuda(report) => {
             let line = view.checked.source.lines().span(view.checked.source.lines().line_of(offset));
-            let arch = || arch_words(view.text(), line).find(|(_, span)| span.contains(&offset)).map(|(arch, span)| (span, Subject::Arch(ArchRequest::One(arch))));
-            report.subjects.iter().filter(|(span, _)| span.contains(&offset)).min_by_key(|(span, _)| span.len()).cloned().or_else(arch)?
+            let arch = || {
+                arch_words(view.text(), line)
+                    .find(|(_, span)| span.contains(&offset))
+                    .map(|(arch, span)| (span, Subject::Arch(ArchRequest::One(arch))))
+            };
+            report
+                .subjects
+                .iter()
+                .filter(|(span, _)| span.contains(&offset))
+                .min_by_key(|(span, _)| span.len())
+                .cloned()
+                .or_else(arch)?
         }
         Report::Nothing => return None,
     };
@@ -43,8 +60,14 @@ fn of_subject(view: &View, offset: usize) -> Option<(Span, String)> {
 fn from_headers(view: &View, subject: &Subject) -> Option<String> {
     let Subject::Api(name) = subject else { return None };
     let (entry, chosen) = (view.workspace.index.get(name)?, view.checked.setup.toolkit(&view.workspace).ok().flatten());
-    let mut toolkits = chosen.iter().chain(&view.workspace.toolkits().found).filter(|toolkit| entry.status_at(toolkit.release).is_present());
+    let mut toolkits = chosen
+        .iter()
+        .chain(&view.workspace.toolkits().found)
+        .filter(|toolkit| entry.status_at(toolkit.release).is_present());
     let found = toolkits.find_map(|toolkit| header_entry(toolkit.include.as_ref()?, &entry))?;
-    let parts = [found.declaration.map(|text| markdown::block("cpp", &text)), found.description.map(|text| markdown::escape(&text))];
+    let parts = [
+        found.declaration.map(|text| markdown::block("cpp", &text)),
+        found.description.map(|text| markdown::escape(&text)),
+    ];
     Some(parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty())
 }

@@ -10,7 +10,9 @@ use cuda_lsp_toolchain::process::Cancel;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, Result};
-use tower_lsp::lsp_types::{DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, TextDocumentEdit, Url, WorkspaceEdit};
+use tower_lsp::lsp_types::{
+    DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, TextDocumentEdit, Url, WorkspaceEdit,
+};
 
 use super::document::View;
 use super::handlers::{Handlers, failed};
@@ -65,23 +67,52 @@ impl Handlers {
         let document = self.0.document(&params.uri).ok_or_else(|| failed("That file is not open."))?;
         let view = document.view(&self.0).await.ok_or_else(Error::internal_error)?;
         let is_meant = |instance: &Instance| {
-            params.mangled.as_ref().is_none_or(|name| *name == instance.compiled.mangled) && params.arch.as_ref().is_none_or(|arch| *arch == instance.arch.to_string())
+            params.mangled.as_ref().is_none_or(|name| *name == instance.compiled.mangled)
+                && params.arch.as_ref().is_none_or(|arch| *arch == instance.arch.to_string())
         };
-        let narrowed = |kernel: &Kernel| Kernel { span: kernel.span.clone(), instances: kernel.instances.iter().filter(|instance| is_meant(instance)).cloned().collect() };
-        let kernels: Vec<Kernel> = view.results.kernels.iter().map(narrowed).filter(|kernel| !kernel.instances.is_empty()).collect();
-        let is_above = |kernel: &&Kernel| params.line.is_some_and(|line| view.checked.source.lines().line_of(kernel.span.start) <= line);
-        let kernel = kernels.iter().rfind(is_above).or(kernels.first()).ok_or_else(|| failed("There is no compiled kernel here. Save the file, and wait for the compiler."))?;
+        let narrowed = |kernel: &Kernel| Kernel {
+            span: kernel.span.clone(),
+            instances: kernel.instances.iter().filter(|instance| is_meant(instance)).cloned().collect(),
+        };
+        let kernels: Vec<Kernel> =
+            view.results.kernels.iter().map(narrowed).filter(|kernel| !kernel.instances.is_empty()).collect();
+        let is_above = |kernel: &&Kernel| {
+            params.line.is_some_and(|line| view.checked.source.lines().line_of(kernel.span.start) <= line)
+        };
+        let kernel = kernels
+            .iter()
+            .rfind(is_above)
+            .or(kernels.first())
+            .ok_or_else(|| failed("There is no compiled kernel here. Save the file, and wait for the compiler."))?;
         let (span, instance) = (kernel.span.clone(), kernel.worst().clone());
-        let job = view.compiles.iter().flat_map(|compiles| &compiles.outcomes).find(|outcome| outcome.job.arch == instance.arch).map(|outcome| outcome.job.clone());
+        let job = view
+            .compiles
+            .iter()
+            .flat_map(|compiles| &compiles.outcomes)
+            .find(|outcome| outcome.job.arch == instance.arch)
+            .map(|outcome| outcome.job.clone());
         Ok(Chosen { view, job, span, instance })
     }
 
-    async fn with_compiler<T: Send + 'static>(&self, params: &KernelParams, title: &str, work: impl FnOnce(&Chosen, &Job, &Cancel) -> std::result::Result<T, Failure> + Send + 'static) -> Result<T> {
+    async fn with_compiler<T: Send + 'static>(
+        &self,
+        params: &KernelParams,
+        title: &str,
+        work: impl FnOnce(&Chosen, &Job, &Cancel) -> std::result::Result<T, Failure> + Send + 'static,
+    ) -> Result<T> {
         let chosen = self.chosen(params).await?;
-        let job = chosen.job.clone().filter(|_| chosen.view.checked.setup.compiles()).ok_or_else(|| failed("This needs a toolkit, and compiling switched on."))?;
-        let (_progress, cancel) = (self.0.progress(title, base_name(&chosen.instance.name).to_owned()), CancelOnDrop(Cancel::default()));
+        let job = chosen
+            .job
+            .clone()
+            .filter(|_| chosen.view.checked.setup.compiles())
+            .ok_or_else(|| failed("This needs a toolkit, and compiling switched on."))?;
+        let (_progress, cancel) =
+            (self.0.progress(title, base_name(&chosen.instance.name).to_owned()), CancelOnDrop(Cancel::default()));
         let running = cancel.0.clone();
-        tokio::task::spawn_blocking(move || work(&chosen, &job, &running)).await.map_err(|_| Error::internal_error())?.map_err(failed)
+        tokio::task::spawn_blocking(move || work(&chosen, &job, &running))
+            .await
+            .map_err(|_| Error::internal_error())?
+            .map_err(failed)
     }
 
     pub async fn listing(&self, params: KernelParams) -> Result<Listing> {
@@ -89,7 +120,10 @@ impl Handlers {
         self.with_compiler(&params, "Disassembling", move |Chosen { view, instance, .. }, job, cancel| {
             let compiled = view.compiles.as_ref().map_or(&view.checked.source, |compiles| &compiles.source);
             let mut listing = listing::listing(job, instance, compiled, form, cancel)?;
-            listing.source_lines.iter_mut().for_each(|line| *line = line.and_then(|line| Some(view.follower.line(line as usize - 1)? as u32 + 1)));
+            listing
+                .source_lines
+                .iter_mut()
+                .for_each(|line| *line = line.and_then(|line| Some(view.follower.line(line as usize - 1)? as u32 + 1)));
             Ok(listing)
         })
         .await
@@ -115,11 +149,23 @@ impl Handlers {
                 let versioned = |edit| {
                     let text_document = OptionalVersionedTextDocumentIdentifier::new(view.uri.clone(), view.version);
                     let edits = view.positions().edits(&[edit]).into_iter().map(OneOf::Left).collect();
-                    WorkspaceEdit { document_changes: Some(DocumentChanges::Edits(vec![TextDocumentEdit { text_document, edits }])), ..WorkspaceEdit::default() }
+                    WorkspaceEdit {
+                        document_changes: Some(DocumentChanges::Edits(vec![TextDocumentEdit { text_document, edits }])),
+                        ..WorkspaceEdit::default()
+                    }
                 };
-                TunedRow { label: row.label(), problem: edit.clone().and_then(|edit| edit.err()), edit: edit.and_then(|edit| edit.ok()).map(versioned), row }
+                TunedRow {
+                    label: row.label(),
+                    problem: edit.clone().and_then(|edit| edit.err()),
+                    edit: edit.and_then(|edit| edit.ok()).map(versioned),
+                    row,
+                }
             };
-            Ok(Tuning { name: instance.name.clone(), arch: instance.arch.to_string(), rows: tune::rows(job, instance, cancel)?.into_iter().map(tuned).collect() })
+            Ok(Tuning {
+                name: instance.name.clone(),
+                arch: instance.arch.to_string(),
+                rows: tune::rows(job, instance, cancel)?.into_iter().map(tuned).collect(),
+            })
         })
         .await
     }
@@ -127,8 +173,17 @@ impl Handlers {
     pub async fn kernels(&self, params: KernelParams) -> Result<Option<Vec<Value>>> {
         self.answer(&params.uri, |view| {
             let line = |kernel: &Kernel| view.checked.source.lines().line_of(kernel.span.start) + 1;
-            let instances = view.results.kernels.iter().flat_map(|kernel| kernel.instances.iter().map(move |instance| (line(kernel), instance)));
-            Some(instances.filter(|(_, instance)| instance.compiled.is_kernel).map(|(line, instance)| describe(line, instance)).collect())
+            let instances = view
+                .results
+                .kernels
+                .iter()
+                .flat_map(|kernel| kernel.instances.iter().map(move |instance| (line(kernel), instance)));
+            Some(
+                instances
+                    .filter(|(_, instance)| instance.compiled.is_kernel)
+                    .map(|(line, instance)| describe(line, instance))
+                    .collect(),
+            )
         })
         .await
     }
@@ -159,19 +214,38 @@ fn describe(line: usize, instance: &Instance) -> Value {
         points.filter_map(|(at, demand)| Some((at, hardware?.occupancy(demand).fraction))).collect::<Vec<_>>()
     };
     let mut described = json!(instance.compiled.figures);
-    described.as_object_mut().into_iter().for_each(|fields| fields.extend(serde_json::Map::from_iter([
-        ("name", json!(instance.name)),
-        ("mangled", json!(instance.compiled.mangled)),
-        ("line", json!(line)),
-        ("arch", json!(instance.arch.to_string())),
-        ("is_estimate", json!(instance.toolkit.is_none())),
-        ("occupancy", json!(instance.occupancy().map(|found| found.fraction))),
-        ("limited_by", json!(instance.occupancy().map(|found| found.limit.as_str()))),
-        ("next_step", json!(instance.next_step())),
-        ("block_size", json!(instance.threads)),
-        ("block_text", json!(instance.block_text())),
-        ("by_block_size", json!(curve(&mut (WARP..=MOST_THREADS).step_by(WARP as usize).map(|threads| (threads, Demand { threads, ..demand }))))),
-        ("by_registers", json!(curve(&mut (8..=MOST_REGISTERS + 1).step_by(8).map(|registers| (registers, Demand { registers, ..demand }))))),
-    ].map(|(key, value)| (key.to_owned(), value)))));
+    described.as_object_mut().into_iter().for_each(|fields| {
+        fields.extend(serde_json::Map::from_iter(
+            [
+                ("name", json!(instance.name)),
+                ("mangled", json!(instance.compiled.mangled)),
+                ("line", json!(line)),
+                ("arch", json!(instance.arch.to_string())),
+                ("is_estimate", json!(instance.toolkit.is_none())),
+                ("occupancy", json!(instance.occupancy().map(|found| found.fraction))),
+                ("limited_by", json!(instance.occupancy().map(|found| found.limit.as_str()))),
+                ("next_step", json!(instance.next_step())),
+                ("block_size", json!(instance.threads)),
+                ("block_text", json!(instance.block_text())),
+                (
+                    "by_block_size",
+                    json!(curve(
+                        &mut (WARP..=MOST_THREADS)
+                            .step_by(WARP as usize)
+                            .map(|threads| (threads, Demand { threads, ..demand }))
+                    )),
+                ),
+                (
+                    "by_registers",
+                    json!(curve(
+                        &mut (8..=MOST_REGISTERS + 1)
+                            .step_by(8)
+                            .map(|registers| (registers, Demand { registers, ..demand }))
+                    )),
+                ),
+            ]
+            .map(|(key, value)| (key.to_owned(), value)),
+        ))
+    });
     described
 }

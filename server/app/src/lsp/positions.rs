@@ -22,7 +22,8 @@ impl Encoding {
     /// A position past its line's end, or past the last line, stands for that end.
     pub fn char_in(self, text: &Rope, position: Position) -> usize {
         let Some(line) = text.get_line(position.line as usize) else { return text.len_chars() };
-        let breaks = line.chars_at(line.len_chars()).reversed().take(2).take_while(|c| matches!(c, '\r' | '\n')).count();
+        let breaks =
+            line.chars_at(line.len_chars()).reversed().take(2).take_while(|c| matches!(c, '\r' | '\n')).count();
         let (line, column) = (line.slice(..line.len_chars() - breaks), position.character as usize);
         let within = match self {
             Self::Utf8 => line.byte_to_char(column.min(line.len_bytes())),

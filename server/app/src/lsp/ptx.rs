@@ -26,7 +26,9 @@ fn occurrences(view: &View, position: Position) -> Option<Vec<ptx::Occurrence>> 
 /// The source files that exist here, by their numbers.
 fn source_files(view: &View, module: &Module) -> HashMap<u32, Url> {
     let uri = |number: u32| {
-        let name = module.file_name(view.text(), number).filter(|name| !name.starts_with("//") && !name.starts_with("\\\\"))?;
+        let name = module
+            .file_name(view.text(), number)
+            .filter(|name| !name.starts_with("//") && !name.starts_with("\\\\"))?;
         let path = view.checked.source.path.parent()?.join(name.replace("\\\\", "\\"));
         Some((number, Url::from_file_path(path.is_file().then_some(path)?).ok()?))
     };
@@ -46,7 +48,12 @@ pub fn definition(view: &View, position: Position) -> Option<Location> {
 
 pub fn references(view: &View, position: Position, with_declaration: bool) -> Option<Vec<Location>> {
     let (found, positions) = (occurrences(view, position)?.into_iter(), view.positions());
-    Some(found.filter(|found| with_declaration || !found.is_declaration).map(|found| Location::new(view.uri.clone(), positions.range(&found.span))).collect())
+    Some(
+        found
+            .filter(|found| with_declaration || !found.is_declaration)
+            .map(|found| Location::new(view.uri.clone(), positions.range(&found.span)))
+            .collect(),
+    )
 }
 
 pub fn highlights(view: &View, position: Position) -> Option<Vec<DocumentHighlight>> {
@@ -56,7 +63,12 @@ pub fn highlights(view: &View, position: Position) -> Option<Vec<DocumentHighlig
         (_, true) => DocumentHighlightKind::WRITE,
         _ => DocumentHighlightKind::READ,
     };
-    Some(occurrences(view, position)?.iter().map(|found| DocumentHighlight { range: positions.range(&found.span), kind: Some(kind(found)) }).collect())
+    Some(
+        occurrences(view, position)?
+            .iter()
+            .map(|found| DocumentHighlight { range: positions.range(&found.span), kind: Some(kind(found)) })
+            .collect(),
+    )
 }
 
 pub fn rename_range(view: &View, position: Position) -> Option<Range> {
@@ -88,9 +100,15 @@ pub fn symbols(view: &View) -> Option<Vec<DocumentSymbol>> {
     let function = |function: &cuda_lsp_syntax::ptx::Function| {
         let own = module.symbols[function.symbols.clone()].iter().filter(|symbol| symbol.kind != Kind::Function);
         let detail = Some(if function.is_kernel { ".entry" } else { ".func" }.to_owned());
-        DocumentSymbol { detail, range: positions.range(&function.whole.span()), children: Some(own.map(outline).collect()), ..outline(&module.symbols[function.symbol as usize]) }
+        DocumentSymbol {
+            detail,
+            range: positions.range(&function.whole.span()),
+            children: Some(own.map(outline).collect()),
+            ..outline(&module.symbols[function.symbol as usize])
+        }
     };
-    let variables = module.symbols.iter().filter(|symbol| symbol.scope == 0 && symbol.kind != Kind::Function).map(outline);
+    let variables =
+        module.symbols.iter().filter(|symbol| symbol.scope == 0 && symbol.kind != Kind::Function).map(outline);
     let mut all: Vec<DocumentSymbol> = variables.chain(module.functions.iter().map(function)).collect();
     all.sort_by_key(|symbol| symbol.range.start);
     Some(all)
@@ -98,8 +116,16 @@ pub fn symbols(view: &View) -> Option<Vec<DocumentSymbol>> {
 
 pub fn folds(view: &View) -> Option<Vec<FoldingRange>> {
     let (module, lines) = (module(view)?, view.checked.source.lines());
-    let spans = module.blocks.iter().map(|block| (lines.line_of(block.start as usize) as u32, lines.line_of(block.end as usize) as u32));
-    Some(spans.filter(|(start, end)| start + 1 < *end).map(|(start_line, end)| FoldingRange { start_line, end_line: end - 1, ..FoldingRange::default() }).collect())
+    let spans = module
+        .blocks
+        .iter()
+        .map(|block| (lines.line_of(block.start as usize) as u32, lines.line_of(block.end as usize) as u32));
+    Some(
+        spans
+            .filter(|(start, end)| start + 1 < *end)
+            .map(|(start_line, end)| FoldingRange { start_line, end_line: end - 1, ..FoldingRange::default() })
+            .collect(),
+    )
 }
 
 pub fn links(view: &View) -> Option<Vec<DocumentLink>> {
@@ -109,7 +135,12 @@ pub fn links(view: &View) -> Option<Vec<DocumentLink>> {
         let mut target = files.get(&location.file).filter(|_| location.line > 0)?.clone();
         let tooltip = Some(format!("{}:{}", target.path_segments()?.next_back()?, location.line));
         target.set_fragment(Some(&format!("L{}", location.line)));
-        Some(DocumentLink { range: positions.range(&(location.whole.start as usize..location.whole.start as usize + ".loc".len())), target: Some(target), tooltip, data: None })
+        Some(DocumentLink {
+            range: positions.range(&(location.whole.start as usize..location.whole.start as usize + ".loc".len())),
+            target: Some(target),
+            tooltip,
+            data: None,
+        })
     };
     Some(module.locations.iter().filter_map(link).take(MOST_LINKS).collect())
 }
@@ -127,7 +158,9 @@ pub fn completion(view: &View, position: Position) -> Option<CompletionResponse>
         }),
         sort_text: Some(format!("{}{}", u8::from(found.needs.is_some()), found.label)),
         tags: found.needs.as_ref().map(|_| vec![CompletionItemTag::DEPRECATED]),
-        detail: Some(found.needs.as_ref().map_or(found.summary.clone(), |needs| format!("({needs}) {}", found.summary))),
+        detail: Some(
+            found.needs.as_ref().map_or(found.summary.clone(), |needs| format!("({needs}) {}", found.summary)),
+        ),
         label_details: Some(CompletionItemLabelDetails { detail: None, description: found.needs }),
         text_edit: Some(TextEdit::new(range, found.label.clone()).into()),
         label: found.label,

@@ -58,17 +58,33 @@ impl Server {
     /// Also looks for toolkits afresh.
     pub fn reconfigure(&self, settings: Option<Settings>, folders: Option<Vec<PathBuf>>) {
         let old = self.workspace();
-        let new = Workspace::new(settings.unwrap_or_else(|| old.settings.clone()), folders.unwrap_or_else(|| old.folders.clone()), old.files.clone());
+        let new = Workspace::new(
+            settings.unwrap_or_else(|| old.settings.clone()),
+            folders.unwrap_or_else(|| old.folders.clone()),
+            old.files.clone(),
+        );
         *lock(&self.workspace) = new.into();
     }
 
     /// Wrong settings are named, and change nothing.
     pub fn parse_settings(&self, value: &Value) -> Option<Settings> {
-        let mut fields = ["cuda-lsp", "cuda_lsp", "cudaLsp"].iter().find_map(|key| value.get(key)).unwrap_or(value).as_object()?.clone();
+        let mut fields = ["cuda-lsp", "cuda_lsp", "cudaLsp"]
+            .iter()
+            .find_map(|key| value.get(key))
+            .unwrap_or(value)
+            .as_object()?
+            .clone();
         // Editors send what the user has not set as null or empty, and their own keys beside ours.
-        fields.retain(|key, value| !value.is_null() && *value != "" && *value != Value::Array(Vec::new()) && !matches!(key.as_str(), "trace" | "path" | "gutter"));
+        fields.retain(|key, value| {
+            !value.is_null()
+                && *value != ""
+                && *value != Value::Array(Vec::new())
+                && !matches!(key.as_str(), "trace" | "path" | "gutter")
+        });
         let settings = serde_json::from_value::<Settings>(Value::Object(fields)).map_err(|error| error.to_string());
-        let settings = settings.and_then(|settings| settings.validate().map_err(|(key, problem)| format!("`{key}`: {problem}")).map(|()| settings));
+        let settings = settings.and_then(|settings| {
+            settings.validate().map_err(|(key, problem)| format!("`{key}`: {problem}")).map(|()| settings)
+        });
         settings.map_err(|problem| self.tell_once(format!("The editor's settings are not used: {problem}."))).ok()
     }
 
@@ -94,7 +110,10 @@ impl Server {
     pub fn close(&self, uri: &Url) -> Option<Arc<Document>> {
         let (_, document) = self.documents.remove(uri)?;
         document.close();
-        let (files, needed) = (&self.workspace().files, self.documents().iter().flat_map(|other| other.files_read()).collect::<HashSet<_>>());
+        let (files, needed) = (
+            &self.workspace().files,
+            self.documents().iter().flat_map(|other| other.files_read()).collect::<HashSet<_>>(),
+        );
         files.drop_buffer(&document.path);
         files.keep_only(|path| needed.contains(path));
         Some(document)
@@ -110,7 +129,10 @@ impl Server {
         let entry = |id: u32| PathBuf::from(format!("/proc/{id}"));
         tokio::time::sleep(Duration::from_secs(1)).await;
         // In a container the editor's number means nothing, so only a process that we have seen counts.
-        let Some(entry) = self.editor.get().and_then(|editor| editor.process).map(entry).filter(|entry| entry.exists()) else { return std::future::pending().await };
+        let Some(entry) = self.editor.get().and_then(|editor| editor.process).map(entry).filter(|entry| entry.exists())
+        else {
+            return std::future::pending().await;
+        };
         while entry.exists() {
             tokio::time::sleep(Duration::from_secs(3)).await;
         }

@@ -28,7 +28,9 @@ pub fn serve() -> Result<Status> {
             .finish();
         let server = service.inner().0.clone();
         let (to_service, from_editor) = tokio::io::duplex(1 << 16);
-        let serving = tower_lsp::Server::new(from_editor, tokio::io::stdout(), socket).concurrency_level(CONCURRENT_REQUESTS).serve(service);
+        let serving = tower_lsp::Server::new(from_editor, tokio::io::stdout(), socket)
+            .concurrency_level(CONCURRENT_REQUESTS)
+            .serve(service);
         tokio::select! {
             () = serving => {}
             _ = forward(to_service, &server) => {}
@@ -61,7 +63,8 @@ async fn forward(mut service: DuplexStream, server: &Server) -> std::io::Result<
             Ok(Some(body)) => body,
             Ok(None) => break,
             Err(problem) => {
-                server.tell_once(format!("A message from the editor is not valid JSON-RPC and was skipped: {problem}."));
+                server
+                    .tell_once(format!("A message from the editor is not valid JSON-RPC and was skipped: {problem}."));
                 continue;
             }
         };
@@ -81,7 +84,8 @@ fn readable(body: Vec<u8>) -> serde_json::Result<Option<Vec<u8>>> {
         return Ok(None);
     }
     // Some clients send `"params": null` with `shutdown`, which tower-lsp refuses.
-    let had_null = message.get("params").is_some_and(|params| params.is_null()) && message.as_object_mut().and_then(|fields| fields.remove("params")).is_some();
+    let had_null = message.get("params").is_some_and(|params| params.is_null())
+        && message.as_object_mut().and_then(|fields| fields.remove("params")).is_some();
     let body = if had_null { serde_json::to_vec(&message)? } else { body };
     match message.get("method") {
         Some(_) => drop(serde_json::from_value::<tower_lsp::jsonrpc::Request>(message)?),

@@ -47,8 +47,10 @@ struct AcceptedKernel {
 
 /// Findings on a whole file stand on its first line, whose text says nothing of them.
 fn accepted(source: &Source, finding: &Finding) -> AcceptedFinding {
-    let is_of_file = finding.span == super::check::first_line(source) && matches!(finding.rule, Rule::ArchUnsupported | Rule::ArchDeprecated);
-    let text = if is_of_file { finding.message.split('(').next().unwrap_or("") } else { &source.text[finding.span.clone()] };
+    let is_of_file = finding.span == super::check::first_line(source)
+        && matches!(finding.rule, Rule::ArchUnsupported | Rule::ArchDeprecated);
+    let text =
+        if is_of_file { finding.message.split('(').next().unwrap_or("") } else { &source.text[finding.span.clone()] };
     let text = text.split_whitespace().take(40).collect::<Vec<_>>().join(" ");
     AcceptedFinding { rule: finding.rule.to_string(), severity: finding.severity.to_string(), text }
 }
@@ -58,12 +60,15 @@ fn counts(finding: &Finding) -> bool {
 }
 
 fn measured(kernels: &[Kernel]) -> impl Iterator<Item = (&Kernel, &Instance, String)> {
-    kernels.iter().flat_map(|kernel| kernel.instances.iter().filter_map(move |instance| Some((kernel, instance, instance.toolkit?.to_string()))))
+    kernels.iter().flat_map(|kernel| {
+        kernel.instances.iter().filter_map(move |instance| Some((kernel, instance, instance.toolkit?.to_string())))
+    })
 }
 
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = read_bytes(path, LARGEST).with_context(|| format!("cannot read the baseline {}", path.display()))?;
+        let bytes =
+            read_bytes(path, LARGEST).with_context(|| format!("cannot read the baseline {}", path.display()))?;
         Self::parse(&decode(&bytes)).with_context(|| format!("cannot use the baseline {}", path.display()))
     }
 
@@ -80,14 +85,21 @@ impl Baseline {
         self.format = FORMAT;
         self.files.retain(|_, file| !file.findings.is_empty() || !file.kernels.is_empty());
         let text = serde_json::to_string_pretty(&self)? + "\n";
-        cuda_lsp_toolchain::folders::write_atomically(path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+        cuda_lsp_toolchain::folders::write_atomically(path, text.as_bytes())
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 
     pub fn accept(&mut self, name: String, source: &Source, results: &Results) {
         let file = self.files.entry(name).or_default();
-        file.findings.extend(results.findings.iter().filter(|finding| counts(finding)).map(|finding| accepted(source, finding)));
+        file.findings
+            .extend(results.findings.iter().filter(|finding| counts(finding)).map(|finding| accepted(source, finding)));
         file.findings.sort();
-        let kernel = |(_, instance, toolkit): (_, &Instance, String)| AcceptedKernel { name: instance.name.clone(), arch: instance.arch.to_string(), toolkit, figures: instance.compiled.figures };
+        let kernel = |(_, instance, toolkit): (_, &Instance, String)| AcceptedKernel {
+            name: instance.name.clone(),
+            arch: instance.arch.to_string(),
+            toolkit,
+            figures: instance.compiled.figures,
+        };
         file.kernels.extend(measured(&results.kernels).map(kernel));
         file.kernels.sort_by(|a, b| (&a.name, &a.arch).cmp(&(&b.name, &b.arch)));
     }
@@ -97,22 +109,35 @@ impl Baseline {
         let Some(file) = self.files.get(name) else { return };
         let mut left: BTreeMap<&AcceptedFinding, usize> = BTreeMap::new();
         file.findings.iter().for_each(|finding| *left.entry(finding).or_default() += 1);
-        let mut take = |finding: &Finding| left.get_mut(&accepted(source, finding)).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
+        let mut take = |finding: &Finding| {
+            left.get_mut(&accepted(source, finding)).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+        };
         results.findings.retain(|finding| !counts(finding) || !take(finding));
-        let mut olds: BTreeMap<(&str, &str), Vec<&AcceptedKernel>> = BTreeMap::new();
-        file.kernels.iter().for_each(|old| olds.entry((&old.name, &old.arch)).or_default().push(old));
+        let mut olds: BTreeMap<(String, String), Vec<&AcceptedKernel>> = BTreeMap::new();
+        file.kernels.iter().for_each(|old| olds.entry((old.name.clone(), old.arch.clone())).or_default().push(old));
         let mut other_toolkit = None;
         for (kernel, instance, toolkit) in measured(&results.kernels) {
-            let Some(olds) = olds.get(&(instance.name.as_str(), &*instance.arch.to_string())) else { continue };
+            let Some(olds) = olds.get(&(instance.name.clone(), instance.arch.to_string())) else { continue };
             if olds[0].toolkit != toolkit {
-                other_toolkit = Some(format!("The baseline's figures are from CUDA {}, and these from {toolkit}, so they are not compared. Write it again.", olds[0].toolkit));
-            } else if let Some(grown) = olds.iter().map(|old| growth(old.figures, instance.compiled.figures)).min_by_key(String::len).filter(|text| !text.is_empty()) {
+                other_toolkit = Some(format!(
+                    "The baseline's figures are from CUDA {}, and these from {toolkit}, so they are not compared. Write it again.",
+                    olds[0].toolkit
+                ));
+            } else if let Some(grown) = olds
+                .iter()
+                .map(|old| growth(old.figures, instance.compiled.figures))
+                .min_by_key(String::len)
+                .filter(|text| !text.is_empty())
+            {
                 let message = format!("`{}` has grown on {}: {grown}.", instance.name, instance.arch);
                 results.findings.push(Finding::new(Rule::Regression, Severity::Error, kernel.span.clone(), message));
             }
         }
-        results.findings.extend(other_toolkit.map(|message| Finding::not_checked(super::check::first_line(source), message)));
-        let is_accepted_spill = !results.findings.iter().any(|finding| matches!(finding.rule, Rule::Spill | Rule::Regression));
+        results
+            .findings
+            .extend(other_toolkit.map(|message| Finding::not_checked(super::check::first_line(source), message)));
+        let is_accepted_spill =
+            !results.findings.iter().any(|finding| matches!(finding.rule, Rule::Spill | Rule::Regression));
         results.findings.retain(|finding| finding.rule != Rule::SpillSite || !is_accepted_spill);
     }
 }

@@ -47,7 +47,9 @@ impl Workspace {
         let (source, unread) = match &checked.report {
             _ if !setup.compiles() => return Plan::default(),
             Report::Ptx(module) if module.version.is_some() && !module.has_macros => (&checked.source.path, &[][..]),
-            Report::Cuda(report) if checked.language == Language::Cuda && is_worth_compiling(checked, report) => (&report.files[0], &report.unread_headers[..]),
+            Report::Cuda(report) if checked.language == Language::Cuda && is_worth_compiling(checked, report) => {
+                (&report.files[0], &report.unread_headers[..])
+            }
             _ => return Plan::default(),
         };
         let gap = |gap: String| Plan { jobs: Vec::new(), gaps: vec![gap] };
@@ -62,9 +64,15 @@ impl Workspace {
                 Ok(toolkit) => {
                     let mut flags = setup.flags.clone();
                     if setup.command.is_none() {
-                        flags.include.extend(checked.guessed_include.iter().cloned().chain(python::include_folders(unread, &setup.root, &toolkit)));
+                        flags.include.extend(checked.guessed_include.iter().cloned().chain(python::include_folders(
+                            unread,
+                            &setup.root,
+                            &toolkit,
+                        )));
                     }
-                    let time_limit = Duration::from_secs(setup.setting(|layer| layer.compile_timeout).unwrap_or(DEFAULT_TIME_LIMIT).into());
+                    let time_limit = Duration::from_secs(
+                        setup.setting(|layer| layer.compile_timeout).unwrap_or(DEFAULT_TIME_LIMIT).into(),
+                    );
                     plan.jobs.push(Job { source: source.clone(), arch, toolkit, flags, time_limit });
                 }
                 Err(gap) => plan.gaps.extend(gap.filter(|gap| !plan.gaps.contains(gap))),
@@ -83,12 +91,22 @@ impl Workspace {
             // Where the range has no release for it at all, `arch-unsupported` has said so.
             let wanted = releases.iter().rfind(|release| toolkits::builds(**release, arch)).ok_or(None)?;
             return Err(Some(match toolkits::builds(chosen.release, arch) {
-                true => format!("The toolkit in {} has no {}, so nothing is compiled. {HOW_TO_GET_ONE}", chosen.root.display(), if needs_nvcc { "nvcc" } else { "ptxas" }),
+                true => format!(
+                    "The toolkit in {} has no {}, so nothing is compiled. {HOW_TO_GET_ONE}",
+                    chosen.root.display(),
+                    if needs_nvcc { "nvcc" } else { "ptxas" }
+                ),
                 false => format!("No installed toolkit builds {arch}, so it is not compiled. CUDA {wanted} does."),
             }));
         };
         // nvdisasm reads the cubins of older releases.
-        let borrowed = || self.toolkits().found.iter().filter(|other| other.release >= toolkit.release && toolkits::builds(other.release, arch)).find_map(|other| other.nvdisasm.clone());
+        let borrowed = || {
+            self.toolkits()
+                .found
+                .iter()
+                .filter(|other| other.release >= toolkit.release && toolkits::builds(other.release, arch))
+                .find_map(|other| other.nvdisasm.clone())
+        };
         Ok(Toolkit { nvdisasm: toolkit.nvdisasm.clone().or_else(borrowed), ..toolkit.clone() })
     }
 }
@@ -102,9 +120,14 @@ fn archs_to_compile(checked: &Checked, toolkit: &Toolkit) -> Vec<Arch> {
     let matrix = &checked.setup.matrix;
     let Report::Ptx(Module { target: Some((target, _)), .. }) = &checked.report else { return matrix.archs().to_vec() };
     let takes_it = |arch: &Arch| arch.takes_ptx_of(*target);
-    let configured: Vec<Arch> = matrix.archs().iter().copied().filter(|arch| !matrix.archs_guessed && takes_it(arch)).collect();
+    let configured: Vec<Arch> =
+        matrix.archs().iter().copied().filter(|arch| !matrix.archs_guessed && takes_it(arch)).collect();
     let successor = toolkits::of(toolkit.release).archs.iter().copied().filter(takes_it).min();
-    if configured.is_empty() { vec![successor.filter(|_| toolkits::building(*target).first() <= Some(&toolkit.release)).unwrap_or(*target)] } else { configured }
+    if configured.is_empty() {
+        vec![successor.filter(|_| toolkits::building(*target).first() <= Some(&toolkit.release)).unwrap_or(*target)]
+    } else {
+        configured
+    }
 }
 
 /// Calls `figures_known` before the slow search for spill sites, if there is one.
@@ -121,11 +144,18 @@ pub fn with_artifacts(job: &Job, cancel: &Cancel) -> Result<(Build, Artifacts), 
     }
     match compile(job, cancel, |_| {})? {
         (build, Some(artifacts)) => Ok((build, artifacts)),
-        (build, None) => Err(Failure::Other(format!("It does not compile: {}", build.compilation.errors.first().map_or("", |error| &error.text)))),
+        (build, None) => Err(Failure::Other(format!(
+            "It does not compile: {}",
+            build.compilation.errors.first().map_or("", |error| &error.text)
+        ))),
     }
 }
 
-fn compile(job: &Job, cancel: &Cancel, figures_known: impl FnOnce(&Build)) -> Result<(Build, Option<Artifacts>), Failure> {
+fn compile(
+    job: &Job,
+    cancel: &Cancel,
+    figures_known: impl FnOnce(&Build),
+) -> Result<(Build, Option<Artifacts>), Failure> {
     let (compilation, artifacts) = job.compile(cancel)?;
     let mut build = Build { compilation, ..Build::default() };
     let Some(artifacts) = artifacts else { return Ok((build, None)) };
@@ -133,7 +163,10 @@ fn compile(job: &Job, cancel: &Cancel, figures_known: impl FnOnce(&Build)) -> Re
         let mut paths = HashMap::new();
         for advice in advice_by_line(&Module::parse(&artifacts.ptx).unwrap_or_default(), &artifacts.ptx) {
             let path = paths.entry(advice.file).or_insert_with_key(|name| artifacts.source_path(name)).clone();
-            build.advice.push((SourceLine { path, line: advice.line }, [advice.rule.to_string(), advice.severity.to_string(), advice.message]));
+            build.advice.push((
+                SourceLine { path, line: advice.line },
+                [advice.rule.to_string(), advice.severity.to_string(), advice.message],
+            ));
         }
     }
     let spilling = worst_spillers(&build.compilation.functions);
@@ -141,14 +174,22 @@ fn compile(job: &Job, cancel: &Cancel, figures_known: impl FnOnce(&Build)) -> Re
         figures_known(&build);
         match spill_sites(job, &artifacts, &spilling, cancel) {
             Ok(sites) => build.spill_sites = sites,
-            Err(Failure::Other(problem)) => return Ok((Build { notes: vec![format!("Spill sites are not shown. {problem}")], ..build }, Some(artifacts))),
+            Err(Failure::Other(problem)) => {
+                return Ok((
+                    Build { notes: vec![format!("Spill sites are not shown. {problem}")], ..build },
+                    Some(artifacts),
+                ));
+            }
             Err(cancelled) => return Err(cancelled),
         }
     }
     if let Some(cache) = Cache::of_user()
         && let Err(error) = cache.store(job, &build, &artifacts)
     {
-        build.notes.push(format!("Results are not cached, since {} cannot be written: {error}. CUDA_LSP_CACHE_DIR moves it.", cache.folder().display()));
+        build.notes.push(format!(
+            "Results are not cached, since {} cannot be written: {error}. CUDA_LSP_CACHE_DIR moves it.",
+            cache.folder().display()
+        ));
     }
     Ok((build, Some(artifacts)))
 }
@@ -161,12 +202,21 @@ fn worst_spillers(functions: &[Compiled]) -> Vec<Compiled> {
     spilling.into_iter().filter(|function| seen.insert(function.place.clone())).take(MOST_DISASSEMBLED).collect()
 }
 
-fn spill_sites(job: &Job, artifacts: &Artifacts, functions: &[Compiled], cancel: &Cancel) -> Result<Vec<(String, SourceLine, LineCost)>, Failure> {
+fn spill_sites(
+    job: &Job,
+    artifacts: &Artifacts,
+    functions: &[Compiled],
+    cancel: &Cancel,
+) -> Result<Vec<(String, SourceLine, LineCost)>, Failure> {
     let names: Vec<&str> = functions.iter().map(|function| function.mangled.as_str()).collect();
     let listings = sass::disassemble(job, artifacts, &names, false, cancel)?;
     let mut sites = Vec::new();
-    for (function, listing) in functions.iter().filter_map(|function| Some((function, listings.get(&function.mangled)?))) {
-        let costs = sass::costs_by_line(listing, function).into_iter().filter(|(_, cost)| cost.spill_stores + cost.spill_loads > 0);
+    for (function, listing) in
+        functions.iter().filter_map(|function| Some((function, listings.get(&function.mangled)?)))
+    {
+        let costs = sass::costs_by_line(listing, function)
+            .into_iter()
+            .filter(|(_, cost)| cost.spill_stores + cost.spill_loads > 0);
         sites.extend(costs.map(|(line, cost)| (function.mangled.clone(), line, cost)));
     }
     Ok(sites)

@@ -64,19 +64,34 @@ impl Checked {
 impl Workspace {
     pub fn check(&self, source: Arc<Source>, kind: Kind) -> Checked {
         let path = &source.path;
-        let is_relevant = !matches!(kind, Kind::Source(Language::C | Language::Cxx) | Kind::Header) || may_use_cuda(&source.text) || is_cuda_header(path);
-        let includers = if kind == Kind::Header && is_relevant { self.includers.of(path, &self.root_of(path)) } else { Vec::new() };
+        let is_relevant = !matches!(kind, Kind::Source(Language::C | Language::Cxx) | Kind::Header)
+            || may_use_cuda(&source.text)
+            || is_cuda_header(path);
+        let includers =
+            if kind == Kind::Header && is_relevant { self.includers.of(path, &self.root_of(path)) } else { Vec::new() };
         let setup = match kind {
             Kind::Config => self.setup_with(path, Some(Config::parse(path, &source.text).into())),
             _ => self.setup_with(includers.first().unwrap_or(path), self.config_of(path)),
         };
         let language = language(&source, kind, includers.first(), &setup);
-        let mut checked = Checked { source, kind, setup, language, findings: Vec::new(), report: Report::Nothing, includers, guessed_include: Vec::new() };
+        let mut checked = Checked {
+            source,
+            kind,
+            setup,
+            language,
+            findings: Vec::new(),
+            report: Report::Nothing,
+            includers,
+            guessed_include: Vec::new(),
+        };
         if is_relevant
             && !checked.setup.excludes(&checked.source.path)
             && let Err(refusal) = self.analyze(&mut checked)
         {
-            checked.findings.push(Finding::not_checked(first_line(&checked.source), format!("This file is not checked: {refusal}.")));
+            checked.findings.push(Finding::not_checked(
+                first_line(&checked.source),
+                format!("This file is not checked: {refusal}."),
+            ));
         }
         checked
     }
@@ -95,14 +110,16 @@ impl Workspace {
             }
             Kind::Ptx => {
                 let module = Module::parse(&source.text)?;
-                checked.findings = ptx::check(&module, &source.text, matrix, checked.setup.range_origin != Origin::Toolkit);
+                checked.findings =
+                    ptx::check(&module, &source.text, matrix, checked.setup.range_origin != Origin::Toolkit);
                 checked.findings.extend(self.ptx_against_driver(&module, &checked.setup));
                 checked.report = Report::Ptx(module);
             }
             Kind::BuildFile => {
                 let mentions = build_files::mentions(&source.path, &source.text);
                 checked.findings = build_files::check(&mentions, matrix);
-                checked.report = Report::Archs(mentions.into_iter().map(|mention| (mention.request, mention.span)).collect());
+                checked.report =
+                    Report::Archs(mentions.into_iter().map(|mention| (mention.request, mention.span)).collect());
             }
             Kind::Config => {
                 let Some(config) = &checked.setup.config else { return Ok(()) };
@@ -124,7 +141,13 @@ impl Workspace {
         };
         let headers = ProjectHeaders::new(&self.files, &flags.include, &checked.setup.root);
         let includers = checked.includers.iter().filter_map(|path| self.files.try_load(path)).collect();
-        let result = run(&Input { source: checked.source.clone(), includers, options: &options, headers: &headers, index: &self.index });
+        let result = run(&Input {
+            source: checked.source.clone(),
+            includers,
+            options: &options,
+            headers: &headers,
+            index: &self.index,
+        });
         (result, headers.guessed.into_inner())
     }
 
@@ -139,9 +162,12 @@ impl Workspace {
 
     fn ptx_against_driver(&self, module: &Module, setup: &Setup) -> Option<Finding> {
         let (version, at) = module.version?;
-        let driver = self.gpus().as_ref().ok()?.first()?.driver().filter(|driver| *driver <= toolkits::newest().release)?;
+        let driver =
+            self.gpus().as_ref().ok()?.first()?.driver().filter(|driver| *driver <= toolkits::newest().release)?;
         let most = toolkits::of(driver).isa;
-        let message = format!("This machine's driver (CUDA {driver}) reads PTX up to {most}, so it cannot load this file as it is.");
+        let message = format!(
+            "This machine's driver (CUDA {driver}) reads PTX up to {most}, so it cannot load this file as it is."
+        );
         let severity = if setup.range_origin == Origin::Default { Severity::Warning } else { Severity::Info };
         (version > most).then(|| Finding::new(Rule::PtxVersion, severity, at.span(), message))
     }
@@ -152,10 +178,17 @@ impl Workspace {
         let mut findings = Vec::new();
         if matches!(setup.arch_origin, Origin::User | Origin::Database) {
             let found = setup.named_archs.iter().filter_map(|arch| targets::check(*arch, span.clone(), &setup.matrix));
-            findings.extend(found.map(|finding| Finding { message: format!("{} It comes from {}.", finding.message, setup.arch_origin.text()), ..finding }));
+            findings.extend(found.map(|finding| Finding {
+                message: format!("{} It comes from {}.", finding.message, setup.arch_origin.text()),
+                ..finding
+            }));
         }
         if setup.compiles() && checked.kind == Kind::Source(Language::Cuda) {
-            findings.extend(self.gpu_mismatches(setup).into_iter().map(|message| Finding::new(Rule::GpuMismatch, Severity::Hint, span.clone(), message)));
+            findings.extend(
+                self.gpu_mismatches(setup)
+                    .into_iter()
+                    .map(|message| Finding::new(Rule::GpuMismatch, Severity::Hint, span.clone(), message)),
+            );
         }
         findings
     }
@@ -164,11 +197,17 @@ impl Workspace {
         use cuda_lsp_toolchain::scan::{Image, Runs, verdict};
         let release = setup.toolkit(self).ok().flatten().map_or(setup.matrix.newest(), |toolkit| toolkit.release);
         let archs = setup.matrix.archs();
-        let images = [archs.iter().flat_map(|arch| [Image::Sass(*arch), Image::Ptx(*arch, toolkits::of(release).isa)]).collect()];
+        let images = [archs
+            .iter()
+            .flat_map(|arch| [Image::Sass(*arch), Image::Ptx(*arch, toolkits::of(release).isa)])
+            .collect()];
         let mismatch = |gpu: &cuda_lsp_toolchain::gpu::Gpu| {
             let (name, arch) = (&gpu.name, gpu.arch());
             match (verdict(&images, arch, None).runs, verdict(&images, arch, gpu.driver()).runs) {
-                (Runs::No, _) => Some(format!("Code for {} cannot run on this machine's {name}. Add {arch} to run it here.", words::and(archs))),
+                (Runs::No, _) => Some(format!(
+                    "Code for {} cannot run on this machine's {name}. Add {arch} to run it here.",
+                    words::and(archs)
+                )),
                 (_, Runs::No) => Some(format!(
                     "This machine's {name} would need the PTX of CUDA {release}, which is too new for its driver (CUDA {}). Add {arch}, or update the driver.",
                     gpu.driver()?
@@ -191,17 +230,25 @@ fn language(source: &Source, kind: Kind, includer: Option<&PathBuf>, setup: &Set
     match (stated, includer.and_then(|includer| Kind::of(includer)).unwrap_or(kind)) {
         (Some("cu" | "cuda"), _) | (_, Kind::Source(Language::Cuda)) => Language::Cuda,
         (Some("c++"), _) => Language::Cxx,
-        _ if is_cuda_header(&source.path) || has_device_code(&source.text) && (kind == Kind::Header || source.text.contains("__global__")) => Language::Cuda,
+        _ if is_cuda_header(&source.path)
+            || has_device_code(&source.text) && (kind == Kind::Header || source.text.contains("__global__")) =>
+        {
+            Language::Cuda
+        }
         (_, Kind::Source(language)) => language,
         _ => Language::Cxx,
     }
 }
 
 fn config_findings(config: &Config, setup: &Setup) -> Vec<Finding> {
-    let problem = config.problem.iter().map(|(span, message)| Finding { incomplete: true, ..Finding::new(Rule::Config, Severity::Error, span.clone(), message) });
-    let archs = config.archs.iter().filter(|_| setup.arch_origin != Origin::User).filter_map(|(request, span)| match request {
-        ArchRequest::One(arch) => targets::check(*arch, span.clone(), &setup.matrix),
-        _ => None,
+    let problem = config.problem.iter().map(|(span, message)| Finding {
+        incomplete: true,
+        ..Finding::new(Rule::Config, Severity::Error, span.clone(), message)
     });
+    let archs =
+        config.archs.iter().filter(|_| setup.arch_origin != Origin::User).filter_map(|(request, span)| match request {
+            ArchRequest::One(arch) => targets::check(*arch, span.clone(), &setup.matrix),
+            _ => None,
+        });
     problem.chain(archs).collect()
 }

@@ -107,7 +107,8 @@ impl Spelling {
 
 impl Level {
     pub fn severity(self) -> Option<Severity> {
-        [None, Some(Severity::Hint), Some(Severity::Info), Some(Severity::Warning), Some(Severity::Error)][self as usize]
+        [None, Some(Severity::Hint), Some(Severity::Info), Some(Severity::Warning), Some(Severity::Error)]
+            [self as usize]
     }
 }
 
@@ -129,7 +130,16 @@ impl Settings {
             Some(Spellings::One(item)) => std::slice::from_ref(item),
             None => &[],
         };
-        items.iter().flat_map(|item| item.text().split([',', ';', ' ']).filter(|word| !word.is_empty()).map(str::to_owned).collect::<Vec<_>>()).collect()
+        items
+            .iter()
+            .flat_map(|item| {
+                item.text()
+                    .split([',', ';', ' '])
+                    .filter(|word| !word.is_empty())
+                    .map(str::to_owned)
+                    .collect::<Vec<_>>()
+            })
+            .collect()
     }
 
     pub fn archs(&self) -> Result<Vec<ArchRequest>, String> {
@@ -163,12 +173,20 @@ impl Config {
     pub fn read(path: &Path) -> Self {
         match super::files::read_source(path) {
             Ok(source) => Self::parse(path, &source.text),
-            Err(error) => Self { problem: Some((0..0, format!("it cannot be read: {error}"))), ..Self::parse(path, "") },
+            Err(error) => {
+                Self { problem: Some((0..0, format!("it cannot be read: {error}"))), ..Self::parse(path, "") }
+            }
         }
     }
 
     pub fn parse(path: &Path, text: &str) -> Self {
-        let mut config = Self { path: path.to_owned(), settings: Settings::default(), problem: None, archs: Vec::new(), excluded: Gitignore::empty() };
+        let mut config = Self {
+            path: path.to_owned(),
+            settings: Settings::default(),
+            problem: None,
+            archs: Vec::new(),
+            excluded: Gitignore::empty(),
+        };
         config.problem = config.fill(text).err();
         config
     }
@@ -179,17 +197,26 @@ impl Config {
         let places: BTreeMap<String, toml::Spanned<toml::Value>> = toml::from_str(text).unwrap_or_default();
         let place = |key: &str| places.get(key).map_or(0..0, toml::Spanned::span);
         settings.validate().map_err(|(key, error)| (place(key), format!("`{key}`: {error}")))?;
-        if settings.toolkit.as_ref().is_some_and(|choice| choice.text().contains(['/', '\\']) || choice.text().parse::<Release>().is_err()) {
+        if settings
+            .toolkit
+            .as_ref()
+            .is_some_and(|choice| choice.text().contains(['/', '\\']) || choice.text().parse::<Release>().is_err())
+        {
             let reason = "`toolkit` takes only a version here, since a project must not choose a program to run; name a folder with `--toolkit`, in the editor or with CUDA_PATH";
             return Err((place("toolkit"), reason.to_owned()));
         }
         let mut patterns = GitignoreBuilder::new(self.folder());
         let added = settings.exclude.iter().try_for_each(|pattern| patterns.add_line(None, pattern).map(drop));
-        self.excluded = added.and_then(|()| patterns.build()).map_err(|error| (place("exclude"), format!("`exclude`: {error}")))?;
+        self.excluded =
+            added.and_then(|()| patterns.build()).map_err(|error| (place("exclude"), format!("`exclude`: {error}")))?;
         let mut rest = place("arch");
         for (word, request) in settings.arch_words().iter().zip(settings.archs().unwrap_or_default()) {
             let is_code = |at: &usize| !text[..rest.start + at].rsplit('\n').next().unwrap_or("").contains('#');
-            let found = text[rest.clone()].match_indices(word).map(|(at, _)| at).find(is_code).map(|at| rest.start + at..rest.start + at + word.len());
+            let found = text[rest.clone()]
+                .match_indices(word)
+                .map(|(at, _)| at)
+                .find(is_code)
+                .map(|at| rest.start + at..rest.start + at + word.len());
             rest.start = found.as_ref().map_or(rest.start, |span| span.end);
             self.archs.push((request, found.unwrap_or(place("arch"))));
         }
@@ -220,7 +247,10 @@ mod tests {
         let config = Config::parse(Path::new("/p/cuda-lsp.toml"), text);
         assert_eq!(config.problem, None);
         assert_eq!(config.settings.range(), Ok("13.0".parse().ok()));
-        assert_eq!(config.archs.iter().map(|(_, span)| &text[span.start - 1..span.end + 1]).collect::<Vec<_>>(), [" 80,", " 8.6,", "\"SM_90a\""]);
+        assert_eq!(
+            config.archs.iter().map(|(_, span)| &text[span.start - 1..span.end + 1]).collect::<Vec<_>>(),
+            [" 80,", " 8.6,", "\"SM_90a\""]
+        );
     }
 
     #[test]

@@ -28,8 +28,12 @@ pub struct Database(Result<HashMap<PathBuf, Entry>, String>);
 
 /// The nearest one at or above `file`, up to `root`, also in a usual build folder.
 pub fn find(files: &Files, file: &Path, root: &Path) -> Option<PathBuf> {
-    let folders = file.ancestors().skip(1).enumerate().take_while(|(up, folder)| folder.starts_with(root) || *up < 8 && files.exists(&folder.join("CMakeLists.txt")) || *up < 2);
-    let places = folders.flat_map(|(_, folder)| ["", "build", "out", "cmake-build-release", "cmake-build-debug"].map(|build| folder.join(build).join(FILE_NAME)));
+    let folders = file.ancestors().skip(1).enumerate().take_while(|(up, folder)| {
+        folder.starts_with(root) || *up < 8 && files.exists(&folder.join("CMakeLists.txt")) || *up < 2
+    });
+    let places = folders.flat_map(|(_, folder)| {
+        ["", "build", "out", "cmake-build-release", "cmake-build-debug"].map(|build| folder.join(build).join(FILE_NAME))
+    });
     places.into_iter().find(|path| files.exists(path))
 }
 
@@ -40,14 +44,16 @@ fn read_text(path: &Path, most: usize) -> Result<String, String> {
 
 fn split(command: &str) -> Result<Vec<String>, String> {
     // On Windows a backslash is part of a path, unless a quote follows it.
-    let command = if cfg!(windows) { command.replace('\\', "\\\\").replace("\\\\\"", "\\\"") } else { command.to_owned() };
+    let command =
+        if cfg!(windows) { command.replace('\\', "\\\\").replace("\\\\\"", "\\\"") } else { command.to_owned() };
     shlex::split(&command.replace('\r', " ")).ok_or_else(|| "a command has an unclosed quote".to_owned())
 }
 
 impl Database {
     pub fn read(path: &Path) -> Self {
         let entries = read_text(path, LARGEST).and_then(|text| {
-            serde_json::from_str::<Vec<Entry>>(&text).map_err(|error| format!("{} is not a compilation database: {error}", path.display()))
+            serde_json::from_str::<Vec<Entry>>(&text)
+                .map_err(|error| format!("{} is not a compilation database: {error}", path.display()))
         });
         let folder = path.parent().unwrap_or(path);
         let keyed = |entry: Entry| {
@@ -66,16 +72,27 @@ impl Database {
     /// A file that it does not list borrows the command of the nearest file of its kind. True if it is the file's own.
     pub fn command(&self, file: &Path) -> Result<Option<(CommandLine, bool)>, String> {
         let entries = self.0.as_ref().map_err(Clone::clone)?;
-        let extension = if file.extension().is_some_and(|extension| extension == "cuh") { Some("cu".as_ref()) } else { file.extension() };
-        let shared_folders = |other: &Path| other.components().zip(file.components()).take_while(|(a, b)| a == b).count();
-        let nearest = || entries.iter().filter(|(other, _)| other.extension() == extension).max_by_key(|(other, _)| (shared_folders(other), *other));
+        let extension = if file.extension().is_some_and(|extension| extension == "cuh") {
+            Some("cu".as_ref())
+        } else {
+            file.extension()
+        };
+        let shared_folders =
+            |other: &Path| other.components().zip(file.components()).take_while(|(a, b)| a == b).count();
+        let nearest = || {
+            entries
+                .iter()
+                .filter(|(other, _)| other.extension() == extension)
+                .max_by_key(|(other, _)| (shared_folders(other), *other))
+        };
         let Some((listed, entry)) = entries.get_key_value(file).or_else(nearest) else { return Ok(None) };
         Ok(Some((CommandLine::parse(&entry.arguments()?, &entry.directory), listed == file)))
     }
 
     /// The commands of its CUDA files.
     pub fn cuda_commands(&self) -> Vec<CommandLine> {
-        let entries = self.0.iter().flatten().filter(|(file, _)| file.extension().is_some_and(|extension| extension == "cu"));
+        let entries =
+            self.0.iter().flatten().filter(|(file, _)| file.extension().is_some_and(|extension| extension == "cu"));
         entries.filter_map(|(_, entry)| Some(CommandLine::parse(&entry.arguments().ok()?, &entry.directory))).collect()
     }
 }
@@ -89,7 +106,10 @@ impl Entry {
         while let Some(argument) = pending.pop() {
             let name = match argument.as_str() {
                 "--options-file" | "-optf" => pending.pop(),
-                other => ["--options-file=", "-optf=", "@"].iter().find_map(|flag| other.strip_prefix(flag)).map(str::to_owned),
+                other => ["--options-file=", "-optf=", "@"]
+                    .iter()
+                    .find_map(|flag| other.strip_prefix(flag))
+                    .map(str::to_owned),
             };
             let Some(name) = name else {
                 arguments.push(argument);

@@ -26,7 +26,13 @@ pub struct Files {
 /// The one name by which we know a file, whether or not it exists yet.
 pub fn identity(path: &Path) -> PathBuf {
     let through_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    plain_path(path.canonicalize().ok().or_else(through_folder).or_else(|| std::path::absolute(path).ok()).unwrap_or_else(|| path.to_owned()))
+    plain_path(
+        path.canonicalize()
+            .ok()
+            .or_else(through_folder)
+            .or_else(|| std::path::absolute(path).ok())
+            .unwrap_or_else(|| path.to_owned()),
+    )
 }
 
 pub fn read_bytes(path: &Path, most: usize) -> io::Result<Vec<u8>> {
@@ -38,7 +44,9 @@ pub fn read_bytes(path: &Path, most: usize) -> io::Result<Vec<u8>> {
     }
     let bytes = std::fs::read(path)?;
     match bytes[..] {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1.., 0, 1.., 0, ..] => Err(io::Error::other("it is UTF-16, which nvcc does not read; save it as UTF-8")),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=255, 0, 1..=255, 0, ..] => {
+            Err(io::Error::other("it is UTF-16, which nvcc does not read; save it as UTF-8"))
+        }
         _ => Ok(bytes),
     }
 }

@@ -20,8 +20,12 @@ pub struct ProjectHeaders<'a> {
 }
 
 fn is_of_toolkit(files: &Files, folder: &Path) -> bool {
-    let has_runtime = |folder: &Path| files.exists(&folder.join("cuda_runtime_api.h")) && files.exists(&folder.join("driver_types.h"));
-    has_runtime(folder) || folder.ends_with("cccl") && folder.parent().is_some_and(has_runtime) || folder.starts_with("/usr/include")
+    let has_runtime = |folder: &Path| {
+        files.exists(&folder.join("cuda_runtime_api.h")) && files.exists(&folder.join("driver_types.h"))
+    };
+    has_runtime(folder)
+        || folder.ends_with("cccl") && folder.parent().is_some_and(has_runtime)
+        || folder.starts_with("/usr/include")
 }
 
 impl<'a> ProjectHeaders<'a> {
@@ -37,14 +41,24 @@ impl<'a> ProjectHeaders<'a> {
 
     /// Projects include from their top folder, or from an `include` or `src` on the way up to it.
     fn guess(&self, name: &str, is_quoted: bool, folder: &Path) -> Option<Arc<Source>> {
-        let is_toolkits = !name.contains('/') && cuda_lsp_model::api::Library::ALL.iter().any(|library| library.has_header(name));
-        if is_standard_header(name) || is_toolkits && !is_quoted || matches!(name, "cuda.h" | "cuda_runtime.h" | "cuda_runtime_api.h") {
+        let is_toolkits =
+            !name.contains('/') && cuda_lsp_model::api::Library::ALL.iter().any(|library| library.has_header(name));
+        if is_standard_header(name)
+            || is_toolkits && !is_quoted
+            || matches!(name, "cuda.h" | "cuda_runtime.h" | "cuda_runtime_api.h")
+        {
             return None;
         }
         let below: &[&str] = if is_quoted || name.contains('/') { &["", "include", "src"] } else { &["include"] };
-        let above = folder.ancestors().enumerate().take_while(|(up, folder)| folder.starts_with(self.root) || *up < 4 && folder.components().count() > 3);
-        let candidates = above.flat_map(|(_, folder)| below.iter().map(|below| folder.join(below).components().collect::<PathBuf>()));
-        let (folder, header) = candidates.into_iter().find_map(|folder| self.files.try_load(&folder.join(name)).map(|header| (folder, header)))?;
+        let above = folder
+            .ancestors()
+            .enumerate()
+            .take_while(|(up, folder)| folder.starts_with(self.root) || *up < 4 && folder.components().count() > 3);
+        let candidates = above
+            .flat_map(|(_, folder)| below.iter().map(|below| folder.join(below).components().collect::<PathBuf>()));
+        let (folder, header) = candidates
+            .into_iter()
+            .find_map(|folder| self.files.try_load(&folder.join(name)).map(|header| (folder, header)))?;
         if is_of_toolkit(self.files, &folder) {
             return None;
         }

@@ -25,19 +25,35 @@ pub struct Includers(DashMap<PathBuf, Arc<OnceLock<Graph>>>);
 
 /// Honours `.gitignore` outside a repository too, and skips hidden folders.
 pub fn walk(root: &Path) -> ignore::Walk {
-    let is_environment = |entry: &ignore::DirEntry| entry.depth() > 0 && entry.file_type().is_some_and(|kind| kind.is_dir()) && entry.path().join("pyvenv.cfg").exists();
-    ignore::WalkBuilder::new(root).require_git(false).sort_by_file_name(Ord::cmp).filter_entry(move |entry| !is_environment(entry)).build()
+    let is_environment = |entry: &ignore::DirEntry| {
+        entry.depth() > 0
+            && entry.file_type().is_some_and(|kind| kind.is_dir())
+            && entry.path().join("pyvenv.cfg").exists()
+    };
+    ignore::WalkBuilder::new(root)
+        .require_git(false)
+        .sort_by_file_name(Ord::cmp)
+        .filter_entry(move |entry| !is_environment(entry))
+        .build()
 }
 
 fn graph(root: &Path) -> Graph {
-    static INCLUDE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"#[ \t]*include[ \t]*["<]([^">\n]+)"#).expect("a valid pattern"));
+    static INCLUDE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"#[ \t]*include[ \t]*["<]([^">\n]+)"#).expect("a valid pattern"));
     let mut graph = Graph::new();
     for entry in walk(root).take(MOST_ENTRIES).flatten() {
         let Some(kind @ (Kind::Source(_) | Kind::Header)) = Kind::of(entry.path()) else { continue };
-        let (bytes, includer) = (read_bytes(entry.path(), kind.most_bytes()).unwrap_or_default(), Arc::from(entry.path()));
+        let (bytes, includer) =
+            (read_bytes(entry.path(), kind.most_bytes()).unwrap_or_default(), Arc::from(entry.path()));
         for found in INCLUDE.captures_iter(&bytes) {
-            let name: PathBuf = Path::new(&*String::from_utf8_lossy(&found[1])).iter().filter(|part| *part != ".." && *part != ".").collect();
-            graph.entry(name.file_name().unwrap_or_default().to_owned()).or_default().push((name, Arc::clone(&includer)));
+            let name: PathBuf = Path::new(&*String::from_utf8_lossy(&found[1]))
+                .iter()
+                .filter(|part| *part != ".." && *part != ".")
+                .collect();
+            graph
+                .entry(name.file_name().unwrap_or_default().to_owned())
+                .or_default()
+                .push((name, Arc::clone(&includer)));
         }
     }
     graph
@@ -56,7 +72,8 @@ impl Includers {
         let (mut cuda, mut others) = (Vec::new(), Vec::new());
         while let Some(file) = pending.pop_front().filter(|_| cuda.len() < MOST_CANDIDATES && seen.len() < MOST_STEPS) {
             let edges = graph.get(file.file_name().unwrap_or_default()).into_iter().flatten();
-            for (_, includer) in edges.filter(|(name, includer)| file.ends_with(name) && seen.insert(includer.clone())) {
+            for (_, includer) in edges.filter(|(name, includer)| file.ends_with(name) && seen.insert(includer.clone()))
+            {
                 match Kind::of(includer) {
                     Some(Kind::Source(Language::Cuda)) => cuda.push(includer.to_path_buf()),
                     Some(Kind::Source(_)) => others.push(includer.to_path_buf()),
@@ -65,7 +82,8 @@ impl Includers {
             }
         }
         let mut found = if cuda.is_empty() { others } else { cuda };
-        found.sort_by_key(|includer| (includer.file_stem() != header.file_stem(), includer.parent() != header.parent()));
+        found
+            .sort_by_key(|includer| (includer.file_stem() != header.file_stem(), includer.parent() != header.parent()));
         let kind = found.first().and_then(|first| Kind::of(first));
         found.into_iter().filter(|includer| Kind::of(includer) == kind).take(MOST_CANDIDATES).collect()
     }

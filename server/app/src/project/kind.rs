@@ -50,5 +50,6 @@ pub fn may_use_cuda(text: &str) -> bool {
 /// Whether only nvcc can compile it.
 pub fn has_device_code(text: &str) -> bool {
     const KEYWORDS: [&str; 4] = ["__global__", "__device__", "__CUDA_ARCH__", "<<<"];
-    KEYWORDS.iter().any(|keyword| text.contains(keyword)) && Lexer::new(text).any(|lexeme| KEYWORDS.contains(&&text[lexeme.span]))
+    KEYWORDS.iter().any(|keyword| text.contains(keyword))
+        && Lexer::new(text).any(|lexeme| KEYWORDS.contains(&&text[lexeme.span]))
 }

@@ -30,31 +30,50 @@ fn lines(job: &Job, instance: &Instance, form: Form, cancel: &Cancel) -> Result<
     let ((_, artifacts), name) = (build::with_artifacts(job, cancel)?, &instance.compiled.mangled);
     let lines = match form {
         Form::Ptx => ptx_listing(&artifacts, name),
-        Form::Sass if job.toolkit.nvdisasm.is_none() => return Err(Failure::Other("SASS needs nvdisasm, which `cuda-lsp toolkit install 13.3` brings.".to_owned())),
+        Form::Sass if job.toolkit.nvdisasm.is_none() => {
+            return Err(Failure::Other("SASS needs nvdisasm, which `cuda-lsp toolkit install 13.3` brings.".to_owned()));
+        }
         Form::Sass => sass::disassemble(job, &artifacts, &[name], true, cancel)?.remove(name),
     };
     lines.ok_or_else(|| Failure::Other(format!("`{}` has no code of its own in this build.", instance.name)))
 }
 
 /// By line of `file`, from 1.
-pub fn line_costs(job: &Job, instance: &Instance, file: &Path, cancel: &Cancel) -> Result<BTreeMap<u32, LineCost>, Failure> {
+pub fn line_costs(
+    job: &Job,
+    instance: &Instance,
+    file: &Path,
+    cancel: &Cancel,
+) -> Result<BTreeMap<u32, LineCost>, Failure> {
     let costs = sass::costs_by_line(&lines(job, instance, Form::Sass, cancel)?, &instance.compiled);
     Ok(costs.into_iter().filter(|(place, _)| place.path == file).map(|(place, cost)| (place.line, cost)).collect())
 }
 
 /// `source` is the text that was compiled.
-pub fn listing(job: &Job, instance: &Instance, source: &Source, form: Form, cancel: &Cancel) -> Result<Listing, Failure> {
+pub fn listing(
+    job: &Job,
+    instance: &Instance,
+    source: &Source,
+    form: Form,
+    cancel: &Cancel,
+) -> Result<Listing, Failure> {
     let lines = lines(job, instance, form, cancel)?;
     let peak = lines.iter().filter_map(|line| line.live).max();
     let file = source.path.file_name().unwrap_or_default().to_string_lossy().replace(char::is_control, "?");
     let title = format!("// {}, for {} with CUDA {}", instance.name, instance.arch, job.toolkit.release);
     let mut shown: Vec<(String, Option<u32>)> = vec![(title, None)];
-    shown.extend(peak.map(|peak| (format!("// The number after each instruction counts its live registers. The peak is {peak}."), None)));
+    shown.extend(peak.map(|peak| {
+        (format!("// The number after each instruction counts its live registers. The peak is {peak}."), None)
+    }));
     let mut last = None;
     for line in lines {
         let here = line.trail.iter().find(|place| place.path == source.path && place.line > 0).map(|place| place.line);
         if let Some(number) = here.filter(|_| here != last) {
-            let code: String = source.text[source.lines().trimmed(&source.text, number as usize - 1)].chars().filter(|c| !c.is_control()).take(120).collect();
+            let code: String = source.text[source.lines().trimmed(&source.text, number as usize - 1)]
+                .chars()
+                .filter(|c| !c.is_control())
+                .take(120)
+                .collect();
             shown.push((format!("// {file}:{number}  {code}"), here));
             last = here;
         }

@@ -74,7 +74,9 @@ impl Workspace {
     /// The folder of the nearest config or repository, else the folder that the user named, else the file's own.
     pub fn root_of(&self, file: &Path) -> PathBuf {
         let folder = file.parent().unwrap_or(file);
-        let marked = folder.ancestors().find(|folder| self.files.exists(&folder.join(config::FILE_NAME)) || self.files.exists(&folder.join(".git")));
+        let marked = folder.ancestors().find(|folder| {
+            self.files.exists(&folder.join(config::FILE_NAME)) || self.files.exists(&folder.join(".git"))
+        });
         let named = || self.folders.iter().filter(|named| file.starts_with(named)).max().map(PathBuf::as_path);
         marked.or_else(named).unwrap_or(folder).to_owned()
     }

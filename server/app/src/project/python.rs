@@ -16,7 +16,9 @@ const PACKAGES: [&[&str]; 6] = [
 
 /// The folders that hold those of `headers` that the toolkit lacks.
 pub fn include_folders(headers: &[String], root: &Path, toolkit: &Toolkit) -> Vec<PathBuf> {
-    let in_toolkit = |name: &&String| toolkit.include.iter().any(|folder| folder.join(name).exists() || folder.join("cccl").join(name).exists());
+    let in_toolkit = |name: &&String| {
+        toolkit.include.iter().any(|folder| folder.join(name).exists() || folder.join("cccl").join(name).exists())
+    };
     let wanted: Vec<&String> = headers.iter().filter(|name| !in_toolkit(name)).collect();
     let of_project = [".venv", "venv"].iter().flat_map(|name| site_packages_of(&root.join(name)));
     let mut found: Vec<PathBuf> = Vec::new();
@@ -31,7 +33,11 @@ pub fn include_folders(headers: &[String], root: &Path, toolkit: &Toolkit) -> Ve
         if found.iter().any(|folder| folder.starts_with(packages.join("torch"))) {
             let version = packages.parent().and_then(Path::file_name).unwrap_or_default();
             let prefixes = packages.ancestors().nth(3).into_iter().chain([Path::new("/usr/local"), Path::new("/usr")]);
-            found.extend(prefixes.map(|prefix| prefix.join("include").join(version)).find(|folder| folder.join("Python.h").is_file()));
+            found.extend(
+                prefixes
+                    .map(|prefix| prefix.join("include").join(version))
+                    .find(|folder| folder.join("Python.h").is_file()),
+            );
         }
     }
     found

@@ -9,9 +9,9 @@ use cuda_lsp_toolchain::compile::flags::{BuildFlags, CommandLine};
 use cuda_lsp_toolchain::compile::plain_path;
 use cuda_lsp_toolchain::toolkit::Toolkit;
 
+use super::Workspace;
 use super::config::{self, Config, Settings};
 use super::database::{self, Database};
-use super::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -25,7 +25,14 @@ pub enum Origin {
 
 impl Origin {
     pub fn text(self) -> &'static str {
-        ["the command line or the editor", config::FILE_NAME, database::FILE_NAME, "the toolkit", "the local GPU", "the default"][self as usize]
+        [
+            "the command line or the editor",
+            config::FILE_NAME,
+            database::FILE_NAME,
+            "the toolkit",
+            "the local GPU",
+            "the default",
+        ][self as usize]
     }
 }
 
@@ -49,7 +56,11 @@ pub struct Setup {
 
 impl Workspace {
     pub fn config_of(&self, file: &Path) -> Option<Arc<Config>> {
-        let path = file.ancestors().skip(1).map(|folder| folder.join(config::FILE_NAME)).find(|path| self.files.exists(path))?;
+        let path = file
+            .ancestors()
+            .skip(1)
+            .map(|folder| folder.join(config::FILE_NAME))
+            .find(|path| self.files.exists(path))?;
         Some(self.configs.get(&path, || Config::read(&path)))
     }
 
@@ -61,7 +72,11 @@ impl Workspace {
         let root = self.root_of(file);
         let of_config = config.as_ref().map(|config| config.settings.clone()).unwrap_or_default();
         let mut problems = Vec::from_iter(self.index_problem.clone());
-        problems.extend(config.as_ref().and_then(|config| Some(format!("{}: {}", config.path.display(), config.problem.as_ref()?.1))));
+        problems.extend(
+            config
+                .as_ref()
+                .and_then(|config| Some(format!("{}: {}", config.path.display(), config.problem.as_ref()?.1))),
+        );
         let mut setup = Setup {
             config,
             database: None,
@@ -86,7 +101,8 @@ impl Workspace {
 
     /// The commands of the CUDA files in a folder's compilation database.
     pub fn database_commands(&self, folder: &Path) -> Vec<CommandLine> {
-        database::find(&self.files, &folder.join("-"), folder).map_or(Vec::new(), |path| Database::read(&path).cuda_commands())
+        database::find(&self.files, &folder.join("-"), folder)
+            .map_or(Vec::new(), |path| Database::read(&path).cuda_commands())
     }
 
     /// Response files and includes change without the files that we watch changing.
@@ -97,8 +113,16 @@ impl Workspace {
 
     fn add_flags(&self, setup: &mut Setup, file: &Path) {
         let opened = self.folders.iter().filter(|folder| file.starts_with(folder)).max();
-        let folders = [opened.unwrap_or(&setup.root).as_path(), setup.config.as_ref().map_or(&setup.root, |config| config.folder())].map(Path::to_owned);
-        let named = setup.layers.iter().zip(&folders).find_map(|(layer, folder)| Some(folder.join(layer.compile_commands.as_ref()?)));
+        let folders = [
+            opened.unwrap_or(&setup.root).as_path(),
+            setup.config.as_ref().map_or(&setup.root, |config| config.folder()),
+        ]
+        .map(Path::to_owned);
+        let named = setup
+            .layers
+            .iter()
+            .zip(&folders)
+            .find_map(|(layer, folder)| Some(folder.join(layer.compile_commands.as_ref()?)));
         let named = named.map(|path| if path.is_dir() { path.join(database::FILE_NAME) } else { path });
         setup.database = named.or_else(|| database::find(&self.files, file, &setup.root));
         if let Some(path) = &setup.database {
@@ -106,7 +130,9 @@ impl Workspace {
             let cure = "Generate it again, or name another with `compile-commands`";
             match database.command(file) {
                 Ok(Some((line, true))) => setup.command = Some((line, true)),
-                _ if database.is_stale() => setup.problems.push(format!("{} is stale: none of its files exists. {cure}", path.display())),
+                _ if database.is_stale() => {
+                    setup.problems.push(format!("{} is stale: none of its files exists. {cure}", path.display()))
+                }
                 Ok(command) => setup.command = command,
                 Err(problem) => setup.problems.push(format!("{problem}. {cure}")),
             }
@@ -125,9 +151,11 @@ impl Workspace {
     }
 
     fn releases(&self, setup: &mut Setup) -> Vec<Release> {
-        if let Some((range, origin)) = setup.first(|layer| layer.range().ok().flatten()) {
+        if let Some((range, origin)) = setup.first(|layer| layer.range().ok()?) {
             match self.releases_in(range) {
-                releases if releases.is_empty() => setup.problems.push(format!("we know no CUDA release in the range that {} gives", origin.text())),
+                releases if releases.is_empty() => {
+                    setup.problems.push(format!("we know no CUDA release in the range that {} gives", origin.text()))
+                }
                 releases => {
                     setup.range_origin = origin;
                     return releases;
@@ -148,21 +176,29 @@ impl Workspace {
     /// A release newer than the index is taken to be like the newest in it.
     fn releases_in(&self, range: ReleaseRange) -> Vec<Release> {
         let known = self.index.releases();
-        let newer = [Some(range.oldest), range.newest].into_iter().flatten().filter(|release| Some(release) > known.last());
-        let mut releases: Vec<Release> = known.iter().copied().filter(|release| range.contains(*release)).chain(newer).collect();
+        let newer = [range.oldest, range.newest].into_iter().flatten().filter(|release| Some(release) > known.last());
+        let mut releases: Vec<Release> =
+            known.iter().copied().filter(|release| range.contains(*release)).chain(newer).collect();
         releases.dedup();
         releases
     }
 
     fn archs(&self, setup: &mut Setup, newest: Release) -> Vec<Arch> {
-        let of_database = || Some((setup.command.as_ref()?.0.archs.clone(), Origin::Database)).filter(|(archs, _)| !archs.is_empty());
+        let of_database =
+            || Some((setup.command.as_ref()?.0.archs.clone(), Origin::Database)).filter(|(archs, _)| !archs.is_empty());
         let named = setup.first(|layer| layer.archs().ok().filter(|archs| !archs.is_empty())).or_else(of_database);
         let (requests, origin) = named.unwrap_or((vec![ArchRequest::Native], Origin::Gpu));
         let mut archs = Vec::new();
         for request in requests {
             let expanded = match request {
                 ArchRequest::One(arch) => vec![*setup.named_archs.push_mut(arch)],
-                ArchRequest::Native => self.gpus().iter().flatten().map(|gpu| gpu.arch()).filter(|arch| toolkits::builds(newest, *arch)).collect(),
+                ArchRequest::Native => self
+                    .gpus()
+                    .iter()
+                    .flatten()
+                    .map(|gpu| gpu.arch())
+                    .filter(|arch| toolkits::builds(newest, *arch))
+                    .collect(),
                 many => toolkits::expand(many, newest),
             };
             archs.extend(expanded);
@@ -195,7 +231,9 @@ impl Setup {
     }
 
     pub fn budget(&self, kernel: &str) -> Budget {
-        let limit = |get: fn(&config::Budget) -> Option<u32>| self.setting(|layer| layer.budget.kernels.get(kernel).and_then(get).or(get(&layer.budget)));
+        let limit = |get: fn(&config::Budget) -> Option<u32>| {
+            self.setting(|layer| layer.budget.kernels.get(kernel).and_then(get).or(get(&layer.budget)))
+        };
         Budget { registers: limit(|budget| budget.registers), spill_bytes: limit(|budget| budget.spill_bytes) }
     }
 
@@ -203,14 +241,19 @@ impl Setup {
         let by_user = |pattern: &String| {
             let mut patterns = ignore::gitignore::GitignoreBuilder::new(&self.root);
             let patterns = patterns.add_line(None, pattern).and_then(|patterns| patterns.build());
-            file.starts_with(&self.root) && patterns.is_ok_and(|patterns| patterns.matched_path_or_any_parents(file, false).is_ignore())
+            file.starts_with(&self.root)
+                && patterns.is_ok_and(|patterns| patterns.matched_path_or_any_parents(file, false).is_ignore())
         };
         self.config.as_ref().is_some_and(|config| config.excludes(file)) || self.layers[0].exclude.iter().any(by_user)
     }
 
     /// Applies `[rules]`. What was not checked cannot be switched off, or it would pass as clean.
     pub fn apply_levels(&self, findings: &mut Vec<Finding>) {
-        let level = |rule: Rule| self.setting(|layer| layer.rules.iter().find(|(name, _)| name.parse().ok() == Some(rule)).map(|(_, level)| *level));
+        let level = |rule: Rule| {
+            self.setting(|layer| {
+                layer.rules.iter().find(|(name, _)| name.parse().ok() == Some(rule)).map(|(_, level)| *level)
+            })
+        };
         findings.retain_mut(|finding| match level(finding.rule).map(|level| level.severity()) {
             Some(Some(severity)) => {
                 finding.severity = severity;

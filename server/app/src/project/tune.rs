@@ -26,7 +26,14 @@ impl Row {
     fn of(instance: &Instance, bounds: Option<[u32; 2]>) -> Self {
         let figures = instance.compiled.figures;
         let occupancy = instance.occupancy().map_or(0.0, |found| found.fraction);
-        Self { bounds, registers: figures.registers, spill_stores: figures.spill_stores, spill_loads: figures.spill_loads, stack: figures.stack, occupancy }
+        Self {
+            bounds,
+            registers: figures.registers,
+            spill_stores: figures.spill_stores,
+            spill_loads: figures.spill_loads,
+            stack: figures.stack,
+            occupancy,
+        }
     }
 
     pub fn label(&self) -> String {
@@ -40,16 +47,23 @@ fn bounds_text([threads, blocks]: [u32; 2]) -> String {
 
 /// The kernel as it is, then one row for each count of blocks that gives other figures.
 pub fn rows(job: &Job, instance: &Instance, cancel: &Cancel) -> Result<Vec<Row>, Failure> {
-    let hardware = Hardware::of(instance.arch).ok_or_else(|| Failure::Other(format!("We do not know the limits of {}.", instance.arch)))?;
+    let hardware = Hardware::of(instance.arch)
+        .ok_or_else(|| Failure::Other(format!("We do not know the limits of {}.", instance.arch)))?;
     let (_, artifacts) = build::with_artifacts(job, cancel)?;
     let (demand, figures) = (instance.demand(), instance.compiled.figures);
     // A kernel that spills, or that is held back already, may do better with more registers.
     let is_held = figures.spills() || instance.compiled.most_threads.is_some();
     let start = Demand { registers: if is_held { MOST_REGISTERS } else { demand.registers }, ..demand };
     let steps = hardware.register_steps(start).into_iter().map(|(_, occupancy)| occupancy.blocks);
-    let counts: Vec<u32> = is_held.then(|| hardware.occupancy(start).blocks).into_iter().chain(steps).filter(|blocks| *blocks > 0).collect();
+    let counts: Vec<u32> = is_held
+        .then(|| hardware.occupancy(start).blocks)
+        .into_iter()
+        .chain(steps)
+        .filter(|blocks| *blocks > 0)
+        .collect();
     let row = |blocks: &u32| {
-        let compiled = job.with_bounds(&artifacts.ptx, &instance.compiled.mangled, instance.threads, *blocks, cancel)?;
+        let compiled =
+            job.with_bounds(&artifacts.ptx, &instance.compiled.mangled, instance.threads, *blocks, cancel)?;
         Ok(Row::of(&Instance { compiled, ..instance.clone() }, Some([instance.threads, *blocks])))
     };
     let mut rows: Vec<Row> = counts.par_iter().map(row).collect::<Result<_, Failure>>()?;
@@ -62,7 +76,9 @@ pub fn rows(job: &Job, instance: &Instance, cancel: &Cancel) -> Result<Vec<Row>,
 pub fn bounds_edit(checked: &Checked, name: &Span, instance: &Instance, bounds: [u32; 2]) -> Result<Edit, String> {
     let sites = if let Report::Cuda(report) = &checked.report { &report.functions[..] } else { &[] };
     let site = sites.iter().find(|site| site.span.start == name.start && site.name == base_name(&instance.name));
-    let by_hand = || format!("The bounds of this kernel do not stand in its own text, so write `{}` by hand.", bounds_text(bounds));
+    let by_hand = || {
+        format!("The bounds of this kernel do not stand in its own text, so write `{}` by hand.", bounds_text(bounds))
+    };
     let span = site.and_then(|site| site.bounds.clone()).ok_or_else(by_hand)?;
     let space = if span.is_empty() { " " } else { "" };
     Ok(Edit::replace(span, bounds_text(bounds) + space))

@@ -50,7 +50,8 @@ impl Crawled {
             let (library, release) = manual.split_once('=')?;
             Some((library.parse().ok()?, release.parse().ok()?))
         };
-        let manuals = lines.next().and_then(|line| line.strip_prefix(MANUALS)?.split_whitespace().map(manual).collect());
+        let manuals =
+            lines.next().and_then(|line| line.strip_prefix(MANUALS)?.split_whitespace().map(manual).collect());
         let rows = text.strip_suffix(END).map(|text| table::body(text).to_owned());
         manuals.zip(rows).map(|(manuals, rows)| Self { manuals, rows }).ok_or(OpenError::Damaged)
     }

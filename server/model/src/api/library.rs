@@ -47,7 +47,9 @@ impl Library {
     /// Whether including `header` declares this library's names.
     pub fn has_header(self, header: &str) -> bool {
         let starts: &[&str] = match self {
-            Self::Runtime => &["cuda_", "cublas", "cufft", "curand", "cusolver", "cusparse", "vector_", "cub/", "thrust/"],
+            Self::Runtime => {
+                &["cuda_", "cublas", "cufft", "curand", "cusolver", "cusparse", "vector_", "cub/", "thrust/"]
+            }
             Self::Driver => &["cuda.h", "cudaGL", "cudaEGL", "cudaD3D", "cudaVDPAU", "cudaProfiler", "cudaTypedefs"],
             Self::Complex => &["cuComplex", "cublas", "cufft", "cusolver", "cusparse"],
             Self::Blas => &["cublas", "cusolver"],
@@ -78,7 +80,9 @@ impl Library {
         }
         let site = match archived {
             None => "https://docs.nvidia.com/cuda".to_owned(),
-            Some(release) if release <= Release::new(11, 0) => format!("https://docs.nvidia.com/cuda/archive/{release}"),
+            Some(release) if release <= Release::new(11, 0) => {
+                format!("https://docs.nvidia.com/cuda/archive/{release}")
+            }
             Some(release) => format!("https://docs.nvidia.com/cuda/archive/{release}.0"),
         };
         let manual = self.manual();

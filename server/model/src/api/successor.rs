@@ -4,7 +4,10 @@
 pub enum Successor {
     Rename(&'static str),
     /// `$0` is the first argument, `$name` the function, and `@Type{…}` a value of that structure.
-    Rewrite { arguments: usize, call: &'static str },
+    Rewrite {
+        arguments: usize,
+        call: &'static str,
+    },
     Advice(&'static str),
 }
 
@@ -20,7 +23,8 @@ fn rows() -> impl Iterator<Item = (&'static str, Successor)> {
 }
 
 pub fn successors(name: &str) -> impl Iterator<Item = Successor> {
-    let matches = move |pattern: &str| pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start));
+    let matches =
+        move |pattern: &str| pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start));
     rows().filter(move |(names, _)| names.split(' ').any(matches)).map(|(_, successor)| successor)
 }
 
@@ -46,7 +50,9 @@ mod tests {
             names.extend(old.split(' ').filter(|name| !name.ends_with('*')));
             match successor {
                 Successor::Rename(new) => names.push(new),
-                Successor::Advice(text) => names.extend(text.split('`').filter(|n| n.starts_with("cu") && !n.contains("::") && *n != "cudaGraphics" && *n != "cuGraphics")),
+                Successor::Advice(text) => names.extend(text.split('`').filter(|n| {
+                    n.starts_with("cu") && !n.contains("::") && *n != "cudaGraphics" && *n != "cuGraphics"
+                })),
                 Successor::Rewrite { .. } => {}
             }
         }

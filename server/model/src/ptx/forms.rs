@@ -30,7 +30,9 @@ fn forms_of(entry: &ManualEntry) -> &'static [Form] {
     static ROWS: LazyLock<HashMap<&str, Rows>> = LazyLock::new(|| {
         let rows: Vec<&str> = table::body(include_str!("../../data/forms.tsv")).lines().collect();
         let name = |row: &&'static str| table::columns::<1>(row)[0];
-        rows.chunk_by(|a, b| name(a) == name(b)).map(|rows| (name(&rows[0]), (rows.to_vec(), OnceLock::new()))).collect()
+        rows.chunk_by(|a, b| name(a) == name(b))
+            .map(|rows| (name(&rows[0]), (rows.to_vec(), OnceLock::new())))
+            .collect()
     });
     let form = |row: &&'static str| {
         let [_, modifiers, operands, id] = table::columns(row);

@@ -9,5 +9,5 @@ mod support;
 pub use forms::{modifiers_of, support_of, target_versions};
 pub use manual::{ManualEntry, manual, manual_entry, named_lists};
 pub use mnemonic::type_bits;
-pub use support::{Support, VersionRange, targets_text};
 pub use modifiers::{DECLARED_TYPES, describe_modifier};
+pub use support::{Support, VersionRange, targets_text};

@@ -23,12 +23,18 @@ fn numbered(modifier: &str) -> Option<String> {
         ("scale_vec::", "X", "scale factors for each row: #"),
         ("block", "", "one scale factor for # elements"),
     ];
-    patterns.into_iter().find_map(|(prefix, suffix, text)| Some(text.replace('#', &number(prefix, suffix)?.to_string())))
+    patterns
+        .into_iter()
+        .find_map(|(prefix, suffix, text)| Some(text.replace('#', &number(prefix, suffix)?.to_string())))
 }
 
 fn shaped(modifier: &str) -> Option<String> {
     let is_number = |text: &str| text.parse::<u32>().is_ok();
-    if let Some(sizes) = modifier.strip_prefix('m').map(|rest| rest.split(['n', 'k']).collect::<Vec<_>>()).filter(|s| s.len() > 1 && s.iter().all(|n| is_number(n))) {
+    if let Some(sizes) = modifier
+        .strip_prefix('m')
+        .map(|rest| rest.split(['n', 'k']).collect::<Vec<_>>())
+        .filter(|s| s.len() > 1 && s.iter().all(|n| is_number(n)))
+    {
         return Some(format!("the matrix shape {}", sizes.join(" × ")));
     }
     let (left, right) = modifier.split_once('x')?;
@@ -40,6 +46,12 @@ fn shaped(modifier: &str) -> Option<String> {
 
 /// `modifier` has no dot.
 pub fn describe_modifier(modifier: &str) -> Option<String> {
-    let by_family = || Some(format!("{}: {}", listed(&format!("{}::", modifier.split_once("::")?.0))?, modifier.split_once("::")?.1.replace("::", ", ").replace('_', " ")));
+    let by_family = || {
+        Some(format!(
+            "{}: {}",
+            listed(&format!("{}::", modifier.split_once("::")?.0))?,
+            modifier.split_once("::")?.1.replace("::", ", ").replace('_', " ")
+        ))
+    };
     listed(modifier).or_else(|| numbered(modifier)).or_else(|| shaped(modifier)).or_else(by_family)
 }

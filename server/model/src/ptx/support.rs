@@ -41,7 +41,8 @@ impl Support {
 
     /// Takes on the lower bounds of `other`. Its upper bounds may not carry over, so they are left.
     pub fn require(&mut self, other: &Self) {
-        self.0.retain(|arch, range| other.on(*arch).map(|needed| range.first = range.first.max(needed.first)).is_some());
+        self.0
+            .retain(|arch, range| other.on(*arch).map(|needed| range.first = range.first.max(needed.first)).is_some());
     }
 
     /// The targets that still have it: `sm_80 or newer`, `sm_90a`.

@@ -55,7 +55,8 @@ impl InlineAsm {
 
     /// The cells that have all of `part`.
     pub fn presence(&self, code: &Code, part: Span) -> Presence {
-        let pieces = &self.pieces[self.piece_at(part.start)..=self.piece_at(part.end.saturating_sub(1).max(part.start))];
+        let pieces =
+            &self.pieces[self.piece_at(part.start)..=self.piece_at(part.end.saturating_sub(1).max(part.start))];
         let all = |presence: Presence, piece: &(usize, usize, usize)| presence.and(&code.tokens[piece.1].presence);
         pieces.iter().fold(code.tokens[self.keyword].presence.clone(), all)
     }

@@ -24,7 +24,11 @@ impl Code {
     pub fn call(&self, name: usize) -> Option<Call> {
         let open = self.angle_end(name + 1).unwrap_or(name) + 1;
         let is_call = self.is_name(name) && self.text(open) == "(" && self.text(self.partner(open)) == ")";
-        (is_call && self.declaration_at(name).is_none()).then(|| Call { name, open, arguments: self.split(self.inside(open)) })
+        (is_call && self.declaration_at(name).is_none()).then(|| Call {
+            name,
+            open,
+            arguments: self.split(self.inside(open)),
+        })
     }
 
     /// The name in `kernel`, `ns::kernel<8>` or `(void *) &kernel`.
@@ -41,15 +45,30 @@ impl Code {
     pub fn launches(&self) -> impl Iterator<Item = Launch> {
         (0..self.tokens.len()).filter_map(|at| match self.text(at) {
             "<<<" => {
-                let end = self.top_level(at..self.tokens.len()).take(400).find(|end| matches!(self.text(*end), ">>>" | ";"))?;
+                let end = self
+                    .top_level(at..self.tokens.len())
+                    .take(400)
+                    .find(|end| matches!(self.text(*end), ">>>" | ";"))?;
                 let kernel = self.function_named(0..at).filter(|_| self.text(end) == ">>>")?;
                 let mut parts = self.split(at + 1..end).into_iter();
-                Some(Launch { kernel, tokens: kernel..end + 1, grid: parts.next()?, block: parts.next()?, shared: parts.next() })
+                Some(Launch {
+                    kernel,
+                    tokens: kernel..end + 1,
+                    grid: parts.next()?,
+                    block: parts.next()?,
+                    shared: parts.next(),
+                })
             }
             "cudaLaunchKernel" | "cudaLaunchCooperativeKernel" => {
                 let mut parts = self.call(at)?.arguments.into_iter();
                 let kernel = self.function_named(parts.next()?)?;
-                Some(Launch { kernel, tokens: at..at + 1, grid: parts.next()?, block: parts.next()?, shared: parts.nth(1) })
+                Some(Launch {
+                    kernel,
+                    tokens: at..at + 1,
+                    grid: parts.next()?,
+                    block: parts.next()?,
+                    shared: parts.nth(1),
+                })
             }
             _ => None,
         })

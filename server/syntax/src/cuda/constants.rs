@@ -54,13 +54,16 @@ impl Folder<'_> {
                 let (code, declaration) = (&found.code, &found.declaration);
                 let is_integer = is_wide_integer(&code.spelling(declaration.type_name.clone()));
                 let value = declaration.initializer(code).filter(|_| is_integer || declaration.type_name.is_empty())?;
-                self.integer(&code.expression(value), (code, declaration.name)).filter(|value| i32::try_from(*value).is_ok())
+                self.integer(&code.expression(value), (code, declaration.name))
+                    .filter(|value| i32::try_from(*value).is_ok())
             }
             Expression::Member(object, axis) => self.dimensions(object, site)?["xyz".find(axis.as_str())?],
             Expression::List(items) if items.len() == 1 => self.integer(&items[0], site),
             Expression::Cast(target, value) if is_wide_integer(target) => self.integer(value, site),
             Expression::Call(callee, arguments) => match (&**callee, &arguments[..]) {
-                (Expression::Name(name) | Expression::Qualified(name), [left, right]) if name == "min" || name == "max" => {
+                (Expression::Name(name) | Expression::Qualified(name), [left, right])
+                    if name == "min" || name == "max" =>
+                {
                     let (left, right) = (self.integer(left, site)?, self.integer(right, site)?);
                     Some(if name == "min" { left.min(right) } else { left.max(right) })
                 }
@@ -103,9 +106,12 @@ impl Folder<'_> {
                 if !matches!(code.text(declaration.type_name.start), "dim3" | "auto") {
                     return Some([Some(self.integer(expression, site)?), Some(1), Some(1)]);
                 }
-                let value = declaration.initializer(code).filter(|value| code.is_uniform(value.clone(), declaration.name))?;
+                let value =
+                    declaration.initializer(code).filter(|value| code.is_uniform(value.clone(), declaration.name))?;
                 let value = match code.text(declaration.name + 1) {
-                    "(" => Expression::List(code.split(code.inside(value.start)).into_iter().map(|axis| code.expression(axis)).collect()),
+                    "(" => Expression::List(
+                        code.split(code.inside(value.start)).into_iter().map(|axis| code.expression(axis)).collect(),
+                    ),
                     _ => code.expression(value),
                 };
                 self.dimensions(&value, (code, declaration.name))
@@ -138,7 +144,8 @@ fn may_change(variable: &Declared) -> bool {
     let changes = |at: usize| {
         let end = if code.text(at + 1) == "." { at + 3 } else { at + 1 };
         let after = code.text(end);
-        let is_written = after.ends_with('=') && !matches!(after, "==" | "!=" | "<=" | ">=") || matches!(after, "++" | "--");
+        let is_written =
+            after.ends_with('=') && !matches!(after, "==" | "!=" | "<=" | ">=") || matches!(after, "++" | "--");
         let callee = code.parent(at).filter(|open| code.text(*open) == "(").map(|open| open.wrapping_sub(1));
         let takes_copy = |callee: usize| {
             let name = code.text(callee);

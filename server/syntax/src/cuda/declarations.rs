@@ -41,21 +41,55 @@ pub(super) struct Declarations {
 pub(super) fn starts_expression(word: &str) -> bool {
     matches!(
         word,
-        "return" | "else" | "case" | "goto" | "new" | "delete" | "throw" | "do" | "sizeof" | "co_return" | "and" | "or"
-            | "not" | "namespace" | "using" | "operator" | "template" | "if" | "while" | "for" | "switch"
+        "return"
+            | "else"
+            | "case"
+            | "goto"
+            | "new"
+            | "delete"
+            | "throw"
+            | "do"
+            | "sizeof"
+            | "co_return"
+            | "and"
+            | "or"
+            | "not"
+            | "namespace"
+            | "using"
+            | "operator"
+            | "template"
+            | "if"
+            | "while"
+            | "for"
+            | "switch"
     )
 }
 
 fn is_qualifier(word: &str) -> bool {
-    matches!(word, "const" | "volatile" | "__restrict__" | "__restrict" | "restrict" | "constexpr" | "__grid_constant__")
+    matches!(
+        word,
+        "const" | "volatile" | "__restrict__" | "__restrict" | "restrict" | "constexpr" | "__grid_constant__"
+    )
 }
 
 pub(super) fn is_specifier(word: &str) -> bool {
     is_qualifier(word)
         || matches!(
             word,
-            "static" | "inline" | "extern" | "typedef" | "mutable" | "thread_local" | "register" | "__shared__"
-                | "__device__" | "__host__" | "__global__" | "__constant__" | "__managed__" | "__forceinline__"
+            "static"
+                | "inline"
+                | "extern"
+                | "typedef"
+                | "mutable"
+                | "thread_local"
+                | "register"
+                | "__shared__"
+                | "__device__"
+                | "__host__"
+                | "__global__"
+                | "__constant__"
+                | "__managed__"
+                | "__forceinline__"
         )
 }
 
@@ -93,7 +127,8 @@ fn declaration(code: &Code, name: usize, latest: Option<&Declaration>) -> Option
     let function = code.function_at(name);
     let is_function = function.is_some_and(|function| function.name == name);
     let next = code.text(name + 1);
-    let may_follow = matches!(next, ";" | "," | "=" | "(" | "{" | "[" | ")" | ":" | ">" | "}" | "final" | "__attribute__");
+    let may_follow =
+        matches!(next, ";" | "," | "=" | "(" | "{" | "[" | ")" | ":" | ">" | "}" | "final" | "__attribute__");
     let is_tagged = matches!(code.before(name), "struct" | "class" | "union" | "enum" | "typename");
     if !(may_follow || is_function || is_tagged && next == "<")
         || is_specifier(word)
@@ -179,7 +214,9 @@ fn skip_pointers(code: &Code, mut end: usize) -> (usize, u8) {
         match code.before(end) {
             "*" => stars = stars.saturating_add(1),
             "&" | "&&" => {}
-            ")" if is_attribute(code.before(code.partner(end - 1))) && code.before(code.partner(end - 1)) != "decltype" => {
+            ")" if is_attribute(code.before(code.partner(end - 1)))
+                && code.before(code.partner(end - 1)) != "decltype" =>
+            {
                 end = code.partner(end - 1);
             }
             word if is_specifier(word) => {}

@@ -26,7 +26,8 @@ impl Definitions {
                 spans.push(span);
             }
         }
-        for keyword in (0..code.tokens.len()).filter(|at| code.text(*at) == "namespace" && code.before(*at) != "using") {
+        for keyword in (0..code.tokens.len()).filter(|at| code.text(*at) == "namespace" && code.before(*at) != "using")
+        {
             let path = code.tokens[keyword + 1..].iter().take_while(|token| token.is_name() || token.text == "::");
             found.namespaces.extend(path.take(16).map(|token| token.text.clone()));
         }
@@ -40,7 +41,8 @@ impl Definitions {
 
 /// A member comes with its whole class, which says whether it is a template's.
 fn extent(code: &Code, declaration: &Declaration) -> Span {
-    let outermost = std::iter::successors(code.record_at(declaration.name), |record| code.record_at(record.open)).last();
+    let outermost =
+        std::iter::successors(code.record_at(declaration.name), |record| code.record_at(record.open)).last();
     let next_record = code.records.get(code.records.partition_point(|record| record.open < declaration.name));
     let tokens = match (outermost, code.function_at(declaration.name), next_record) {
         (Some(record), ..) => record.tokens.clone(),
@@ -49,7 +51,8 @@ fn extent(code: &Code, declaration: &Declaration) -> Span {
         _ => {
             let rest = declaration.name..code.tokens.len();
             let end = code.top_level(rest).take(600).find(|at| code.text(*at) == ";").unwrap_or(declaration.name);
-            code.record_at(declaration.type_name.start + 1).map_or(declaration.start, |record| record.tokens.start)..end + 1
+            code.record_at(declaration.type_name.start + 1).map_or(declaration.start, |record| record.tokens.start)
+                ..end + 1
         }
     };
     code.tokens[tokens.start].span.start..code.tokens[tokens.end - 1].span.end
@@ -66,12 +69,16 @@ fn unexpanded_tokens(source: &Source) -> Vec<Token> {
     };
     let mut arm_starts: Vec<Vec<usize>> = Vec::new();
     let mut code_from = 0;
-    for directive in source.directives().list.iter().filter(|found| !matches!(found.kind, DirectiveKind::StaticAssert(_))) {
+    for directive in
+        source.directives().list.iter().filter(|found| !matches!(found.kind, DirectiveKind::StaticAssert(_)))
+    {
         add(&mut tokens, code_from..directive.span.start);
         code_from = directive.span.end;
         match directive.kind {
             DirectiveKind::If(_) => arm_starts.push(vec![tokens.len()]),
-            DirectiveKind::Elif(_) | DirectiveKind::Else => arm_starts.last_mut().into_iter().for_each(|starts| starts.push(tokens.len())),
+            DirectiveKind::Elif(_) | DirectiveKind::Else => {
+                arm_starts.last_mut().into_iter().for_each(|starts| starts.push(tokens.len()))
+            }
             DirectiveKind::Endif => {
                 if let Some(mut starts) = arm_starts.pop().filter(|starts| starts.len() > 1) {
                     starts.push(tokens.len());

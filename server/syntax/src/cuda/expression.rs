@@ -86,7 +86,9 @@ fn convert(node: Node, source: &str) -> Option<Expression> {
         "conditional_expression" => {
             Expression::Choice([*part("condition")?, *part("consequence")?, *part("alternative")?].into())
         }
-        "sizeof_expression" => Expression::SizeOf(text(field("type").or(field("value"))?).replace(['(', ')'], "").trim().to_owned()),
+        "sizeof_expression" => {
+            Expression::SizeOf(text(field("type").or(field("value"))?).replace(['(', ')'], "").trim().to_owned())
+        }
         "initializer_list" => Expression::List(list(node)),
         _ => return None,
     })

@@ -167,8 +167,14 @@ impl Outliner<'_> {
         for at in code.top_level(head.clone()).filter(|at| !code.tokens[*at].is_aside) {
             match code.text(at) {
                 _ if at < skip_to => {}
-                "operator" => return Some((at, code.top_level(at + 2..head.end).find(|at| code.text(*at) == "(" )
-                    .or(code.top_level(at + 1..head.end).filter(|at| code.text(*at) == "(").last())?)),
+                "operator" => {
+                    return Some((
+                        at,
+                        code.top_level(at + 2..head.end)
+                            .find(|at| code.text(*at) == "(")
+                            .or(code.top_level(at + 1..head.end).filter(|at| code.text(*at) == "(").last())?,
+                    ));
+                }
                 "typedef" | "using" => return None,
                 "=" | ":" | "->" | "requires" if best.is_some() => break,
                 "=" => return None,

@@ -31,7 +31,8 @@ impl Declared {
 
     pub fn is_member(&self) -> bool {
         let record = self.code.record_at(self.declaration.name);
-        let outer = record.and_then(|record| if record.is_enum { self.code.record_at(record.open) } else { Some(record) });
+        let outer =
+            record.and_then(|record| if record.is_enum { self.code.record_at(record.open) } else { Some(record) });
         outer.is_some() && !self.declaration.is_local
     }
 }
@@ -90,7 +91,8 @@ impl<'a> Program<'a> {
         }
         let mut found = Vec::new();
         for code in &codes {
-            let outer = code.declarations_of(name).filter(|d| !d.is_local && d.kind != DeclarationKind::TemplateParameter);
+            let outer =
+                code.declarations_of(name).filter(|d| !d.is_local && d.kind != DeclarationKind::TemplateParameter);
             found.extend(outer.map(|declaration| Declared { code: code.clone(), declaration: declaration.clone() }));
         }
         self.declared.borrow_mut().entry(name.into()).or_insert(found.into()).clone()
@@ -105,8 +107,13 @@ impl<'a> Program<'a> {
         }
         let classes: Vec<_> = std::iter::successors(code.record_at(at), |record| code.record_at(record.open)).collect();
         let of_class = |found: &&Declaration| match found.kind {
-            DeclarationKind::TemplateParameter => classes.iter().any(|class| (class.tokens.start..class.open).contains(&found.name)),
-            _ => !found.is_local && classes.iter().any(|class| code.record_at(found.name).is_some_and(|r| r.open == class.open)),
+            DeclarationKind::TemplateParameter => {
+                classes.iter().any(|class| (class.tokens.start..class.open).contains(&found.name))
+            }
+            _ => {
+                !found.is_local
+                    && classes.iter().any(|class| code.record_at(found.name).is_some_and(|r| r.open == class.open))
+            }
         };
         let members: Vec<_> = code.declarations_of(name).take(200).filter(of_class).map(here).collect();
         if !members.is_empty() {

@@ -48,10 +48,15 @@ fn functions_are_found_through_macros_classes_and_split_heads() {
         #endif
         } int table[] = {1, 2}; extern \"C\" { struct S *last(void) { } } }";
     let found = with_program("#define HD __host__ __device__", text, |program| {
-        let show = |f: &Function| format!("{}::{} {:?} {}", f.scope.join("::"), program.code.text(f.name), f.space, f.is_template);
+        let show = |f: &Function| {
+            format!("{}::{} {:?} {}", f.scope.join("::"), program.code.text(f.name), f.space, f.is_template)
+        };
         program.code.functions.iter().map(show).collect::<Vec<_>>()
     });
-    assert_eq!(found, ["n::S::S Host true", "n::S::operator HostDevice true", "n::k Kernel false", "n::last Host false"]);
+    assert_eq!(
+        found,
+        ["n::S::S Host true", "n::S::operator HostDevice true", "n::k Kernel false", "n::last Host false"]
+    );
 }
 
 #[test]

@@ -31,7 +31,8 @@ impl Type {
     }
 
     pub fn is_number(&self) -> bool {
-        const WORDS: &str = "int unsigned signed long short char bool float double size_t int32_t uint32_t int64_t uint64_t";
+        const WORDS: &str =
+            "int unsigned signed long short char bool float double size_t int32_t uint32_t int64_t uint64_t";
         self.indirections == 0 && self.name.split(' ').all(|word| WORDS.split(' ').any(|known| known == word))
     }
 }
@@ -84,7 +85,8 @@ impl Code {
             if matches!(self.text(last), ")" | "]") {
                 end = self.partner(last);
                 let callee = self.angle_start(end.wrapping_sub(1)).unwrap_or(end);
-                if self.is_name(callee.wrapping_sub(1)) && !super::declarations::starts_expression(self.before(callee)) {
+                if self.is_name(callee.wrapping_sub(1)) && !super::declarations::starts_expression(self.before(callee))
+                {
                     end = callee;
                 } else if self.before(end) != "]" && !(self.before(end) == ")" && self.text(end) == "[") {
                     return Some(end);
@@ -104,8 +106,12 @@ impl Code {
 impl Query<'_> {
     fn of(self, expression: &Expression) -> Option<Type> {
         match expression {
-            Expression::Number(literal) if crate::preprocess::parse_integer(literal).is_some() => Some(Type::plain("int")),
-            Expression::Number(literal) => Some(Type::plain(if literal.ends_with(['f', 'F']) { "float" } else { "double" })),
+            Expression::Number(literal) if crate::preprocess::parse_integer(literal).is_some() => {
+                Some(Type::plain("int"))
+            }
+            Expression::Number(literal) => {
+                Some(Type::plain(if literal.ends_with(['f', 'F']) { "float" } else { "double" }))
+            }
             Expression::Name(name) if name == "this" => {
                 Some(Type::plain(self.code.function_at(self.at)?.scope.last()?).pointed_to(1))
             }
@@ -142,7 +148,8 @@ impl Query<'_> {
 
     fn of_api_name(self, name: &str) -> Option<Type> {
         let entry = self.program.unit.index.get(name)?;
-        (entry.kind == Kind::Enumerator || name.ends_with("DeviceId") || name == "CU_DEVICE_CPU").then(|| Type::plain("int"))
+        (entry.kind == Kind::Enumerator || name.ends_with("DeviceId") || name == "CU_DEVICE_CPU")
+            .then(|| Type::plain("int"))
     }
 
     fn member(self, object: &Type, member: &str) -> Option<Type> {
@@ -165,7 +172,12 @@ impl Query<'_> {
     fn of_all(self, candidates: &[Declared]) -> Option<Type> {
         agreed(candidates.iter().map(|found| {
             let (code, declaration) = (&found.code, &found.declaration);
-            let inner = Query { code, at: declaration.type_name.start, steps: self.steps + candidates.len().min(9) as u8, ..self };
+            let inner = Query {
+                code,
+                at: declaration.type_name.start,
+                steps: self.steps + candidates.len().min(9) as u8,
+                ..self
+            };
             match declaration.kind {
                 _ if inner.steps > MOST_STEPS => None,
                 DeclarationKind::Record => Some(Type::plain(code.text(declaration.name))),
@@ -176,7 +188,9 @@ impl Query<'_> {
                     let value = declaration.initializer(code).filter(|_| code.text(declaration.name + 1) == "=")?;
                     inner.of(&code.expression(value))
                 }
-                _ => Some(inner.spelled(&code.spelling(declaration.type_name.clone()))?.pointed_to(declaration.indirections)),
+                _ => Some(
+                    inner.spelled(&code.spelling(declaration.type_name.clone()))?.pointed_to(declaration.indirections),
+                ),
             }
         }))
     }
@@ -192,8 +206,11 @@ impl Query<'_> {
         let stars = spelling.matches('*').count().min(9) as u8;
         let is_noise = |word: &&str| is_specifier(word) || matches!(*word, "*" | "&" | "&&" | "struct" | "enum" | "");
         let words: Vec<&str> = spelling.rsplit("::").next()?.split(' ').filter(|word| !is_noise(word)).collect();
-        let [name] = words[..] else { return (!words.is_empty()).then(|| Type::plain(&words.join(" ")).pointed_to(stars)) };
-        let is_type = |found: &Declared| !matches!(found.declaration.kind, DeclarationKind::Value | DeclarationKind::Function);
+        let [name] = words[..] else {
+            return (!words.is_empty()).then(|| Type::plain(&words.join(" ")).pointed_to(stars));
+        };
+        let is_type =
+            |found: &Declared| !matches!(found.declaration.kind, DeclarationKind::Value | DeclarationKind::Function);
         let own: Vec<Declared> = self.program.resolve(self.code, name, self.at).into_iter().filter(is_type).collect();
         let named = if own.is_empty() { Type::plain(name) } else { self.of_all(&own)? };
         Some(named.pointed_to(stars))

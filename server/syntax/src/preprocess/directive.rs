@@ -56,12 +56,14 @@ pub(crate) struct Directives {
 }
 
 pub(super) fn words(text: &str) -> Vec<Word> {
-    let word = |lexeme: crate::Lexeme| Word { kind: lexeme.kind, text: text[lexeme.span.clone()].into(), span: lexeme.span };
+    let word =
+        |lexeme: crate::Lexeme| Word { kind: lexeme.kind, text: text[lexeme.span.clone()].into(), span: lexeme.span };
     Lexer::new(text).without_comments().map(word).collect()
 }
 
 pub(crate) fn scan_directives(text: &str) -> Directives {
-    let word = |lexeme: crate::Lexeme| Word { kind: lexeme.kind, text: text[lexeme.span.clone()].into(), span: lexeme.span };
+    let word =
+        |lexeme: crate::Lexeme| Word { kind: lexeme.kind, text: text[lexeme.span.clone()].into(), span: lexeme.span };
     let mut found = Directives::default();
     let mut code: Option<Span> = None;
     let mut lexemes = Lexer::new(text).without_comments().peekable();

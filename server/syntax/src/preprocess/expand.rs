@@ -82,7 +82,8 @@ impl<'a> Expander<'a> {
     }
 
     fn may_expand(&self, token: &Token, before: &[Token]) -> bool {
-        let is_tested = || before.iter().rev().take(2).find(|token| token.text != "(").is_some_and(|t| t.text == "defined");
+        let is_tested =
+            || before.iter().rev().take(2).find(|token| token.text != "(").is_some_and(|t| t.text == "defined");
         token.is_name()
             && !token.is_final
             && (self.unit.macros.is_mentioned(&token.text) || nv_target::is_dispatch(&token.text))
@@ -105,7 +106,8 @@ impl<'a> Expander<'a> {
             return Ok(());
         }
         let mut meanings = self.meanings(&name)?;
-        let takes_arguments = |meaning: &Meaning| matches!(meaning, Meaning::Defined(found) if found.parameters.is_some());
+        let takes_arguments =
+            |meaning: &Meaning| matches!(meaning, Meaning::Defined(found) if found.parameters.is_some());
         let invocation =
             if meanings.iter().any(|(meaning, _)| takes_arguments(meaning)) { self.invocation(pending)? } else { None };
         if let [(Meaning::Defined(definition), presence)] = &meanings[..]

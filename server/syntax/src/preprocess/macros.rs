@@ -55,7 +55,13 @@ impl Macros {
     }
 
     /// What `name` means at `place`, and in which of the cells `within`, newest definition first.
-    pub fn meanings(&self, name: &str, place: Place, branches: &Branches, within: &Presence) -> Vec<(Meaning, Presence)> {
+    pub fn meanings(
+        &self,
+        name: &str,
+        place: Place,
+        branches: &Branches,
+        within: &Presence,
+    ) -> Vec<(Meaning, Presence)> {
         let events = self.0.get(name).map_or(&[][..], |history| &history.events);
         let events = &events[..events.partition_point(|event| event.place.time <= place.time)];
         let mut meanings = Vec::new();
@@ -72,7 +78,8 @@ impl Macros {
             }
             rest = rest.and_not(&seen);
             let branch = branches.get(event.place.branch);
-            let in_same_conditional = |event: &Event| branches.get(event.place.branch).conditional == branch.conditional;
+            let in_same_conditional =
+                |event: &Event| branches.get(event.place.branch).conditional == branch.conditional;
             if branch.is_else {
                 last_else = Some(branch.conditional);
             } else if last_else == Some(branch.conditional)

@@ -24,5 +24,5 @@ pub use predefined::is_standard_header;
 pub use token::Token;
 pub(crate) use token::{Place, mark_asides};
 pub use unit::{Arm, Conditional, Headers, Include, Language, Options, RuledOut, Unit, Visit};
-pub use value::parse_integer;
 pub(crate) use value::exact_operation;
+pub use value::parse_integer;

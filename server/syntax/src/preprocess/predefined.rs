@@ -147,12 +147,15 @@ impl Unit<'_> {
     pub(super) fn predefined_call(&self, name: &str, arguments: &str) -> Option<Presence> {
         let wanted = parse_integer(arguments);
         match name {
-            "__CUDA_HAS_ARCH_SPECIFIC" => {
-                Some(self.matrix.presence(|cell| family_macro(cell, |suffix| suffix == Suffix::Specific) == wanted.map(|n| n * 10)))
-            }
+            "__CUDA_HAS_ARCH_SPECIFIC" => Some(
+                self.matrix
+                    .presence(|cell| family_macro(cell, |suffix| suffix == Suffix::Specific) == wanted.map(|n| n * 10)),
+            ),
             "__has_include" => {
                 let headers = cuda_lsp_model::device::overloads(arguments).first()?;
-                Some(self.matrix.presence(|cell| !headers.fails(cell.release, |found| found.declared == cuda_lsp_model::device::ArchSpan::NONE)))
+                Some(self.matrix.presence(|cell| {
+                    !headers.fails(cell.release, |found| found.declared == cuda_lsp_model::device::ArchSpan::NONE)
+                }))
             }
             _ => None,
         }

@@ -162,7 +162,13 @@ impl Unit<'_> {
             if presence.is_possible() {
                 let part = segment.span.start.max(span.start)..segment.span.end.min(span.end);
                 for lexeme in Lexer::within(text, part).without_comments() {
-                    tokens.push(Token::new(lexeme.kind, &text[lexeme.span.clone()], lexeme.span, &presence, segment.place));
+                    tokens.push(Token::new(
+                        lexeme.kind,
+                        &text[lexeme.span.clone()],
+                        lexeme.span,
+                        &presence,
+                        segment.place,
+                    ));
                 }
             }
         }

@@ -85,7 +85,8 @@ impl<'a> Unit<'a> {
             unit.macros.record(&name.into(), Place::default(), Meaning::Undefined);
         }
         let presence = matrix.presence(|cell| options.language == Language::Cuda || cell.arch.is_none());
-        let mut walk = Walk { unit, headers, readings: Default::default(), open_files: Vec::new(), time: 0, inclusions: 0 };
+        let mut walk =
+            Walk { unit, headers, readings: Default::default(), open_files: Vec::new(), time: 0, inclusions: 0 };
         walk.enter(source, Scope { branch: 0, presence })?;
         Ok(walk.unit)
     }
@@ -177,7 +178,9 @@ impl Walk<'_, '_> {
                     if let Some(mut conditional) = open.pop() {
                         conditional.end_arm(directive.span.start);
                         scope = conditional.outer;
-                        visit.conditionals.push(Conditional { presence: scope.presence.clone(), arms: conditional.arms });
+                        visit
+                            .conditionals
+                            .push(Conditional { presence: scope.presence.clone(), arms: conditional.arms });
                     }
                 }
                 _ => self.obey(directive, source, &scope, visit)?,
@@ -206,7 +209,8 @@ impl Walk<'_, '_> {
             Some(condition) if is_reached && directives.guard != Some(at) => {
                 let holds = self.unit.evaluate(condition, place);
                 let is_default = |name: &smol_str::SmolStr| {
-                    !self.unit.macros.is_mentioned(name) && directive::defines(directive::arm_of(&directives.list, at), name)
+                    !self.unit.macros.is_mentioned(name)
+                        && directive::defines(directive::arm_of(&directives.list, at), name)
                 };
                 match directive::tested_as_undefined(condition).is_some_and(is_default) {
                     true => holds.map(|cell| if cell == Certainty::Maybe { Certainty::Likely } else { cell }),
@@ -234,7 +238,13 @@ impl Walk<'_, '_> {
         Scope { branch, presence }
     }
 
-    fn obey(&mut self, directive: &Directive, source: &Source, scope: &Scope, visit: &mut Visit) -> Result<(), Refusal> {
+    fn obey(
+        &mut self,
+        directive: &Directive,
+        source: &Source,
+        scope: &Scope,
+        visit: &mut Visit,
+    ) -> Result<(), Refusal> {
         let place = self.place(scope);
         if let DirectiveKind::Define(definition) = &directive.kind {
             self.unit.macros.own(&definition.name, self.time);
@@ -243,7 +253,9 @@ impl Walk<'_, '_> {
             return Ok(());
         }
         match &directive.kind {
-            DirectiveKind::Define(found) => self.unit.macros.record(&found.name, place, Meaning::Defined(found.clone())),
+            DirectiveKind::Define(found) => {
+                self.unit.macros.record(&found.name, place, Meaning::Defined(found.clone()))
+            }
             DirectiveKind::Undef(name) => self.unit.macros.record(name, place, Meaning::Undefined),
             DirectiveKind::Include(line) if scope.presence.is_possible() => self.include(line, source, scope, visit)?,
             DirectiveKind::Error => self.rule_out(scope.presence.clone(), &directive.span, visit),
@@ -267,9 +279,11 @@ impl Walk<'_, '_> {
             return;
         }
         let cells = matrix.presence(|cell| {
-            let mut device = matrix.cells().iter().filter(|other| other.release == cell.release && other.arch.is_some());
+            let mut device =
+                matrix.cells().iter().filter(|other| other.release == cell.release && other.arch.is_some());
             let has_no_device = device.clone().next().is_some() && device.all(|other| failing.contains(other));
-            has_no_device || failing.iter().any(|out| out.release == cell.release && (out.arch.is_none() || *out == cell))
+            has_no_device
+                || failing.iter().any(|out| out.release == cell.release && (out.arch.is_none() || *out == cell))
         });
         self.unit.viable = self.unit.viable.and_not(&cells);
         visit.ruled_out.push(RuledOut { span: span.clone(), cells });
@@ -278,7 +292,8 @@ impl Walk<'_, '_> {
     fn include(&mut self, line: &[Word], source: &Source, scope: &Scope, visit: &mut Visit) -> Result<(), Refusal> {
         let written = directive::header_name(line.iter().map(|word| word.text.as_str()));
         let computed = || {
-            let token = |word: &Word| Token::new(word.kind, &word.text, word.span.clone(), &scope.presence, self.place(scope));
+            let token =
+                |word: &Word| Token::new(word.kind, &word.text, word.span.clone(), &scope.presence, self.place(scope));
             let tokens = Expander::for_code(&self.unit).expand(line.iter().map(token).collect()).ok()?;
             directive::header_name(tokens.iter().map(|token| token.text.as_str()))
         };

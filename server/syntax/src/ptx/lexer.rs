@@ -61,7 +61,9 @@ impl<'a> Lexer<'a> {
         let (kind, length) = match *rest {
             [] => (Kind::End, 0),
             [b'/', b'/', ..] | [b'#', ..] | [b'@', b'@', ..] => (Kind::Comment, line_length()),
-            [b'/', b'*', ..] => (Kind::Comment, memchr::memmem::find(&rest[2..], b"*/").map_or(rest.len(), |end| end + 4)),
+            [b'/', b'*', ..] => {
+                (Kind::Comment, memchr::memmem::find(&rest[2..], b"*/").map_or(rest.len(), |end| end + 4))
+            }
             [b'"', ..] => {
                 let end = memchr::memchr3(b'"', b'\n', b'\r', &rest[1..]);
                 (Kind::String, end.map_or(rest.len(), |end| end + 1 + usize::from(rest[end + 1] == b'"')))
@@ -73,6 +75,11 @@ impl<'a> Lexer<'a> {
         };
         let start = self.at;
         self.at += length;
-        Word { kind, text: &self.text[start..self.at], at: Offsets { start: start as u32, end: self.at as u32 }, starts_line }
+        Word {
+            kind,
+            text: &self.text[start..self.at],
+            at: Offsets { start: start as u32, end: self.at as u32 },
+            starts_line,
+        }
     }
 }

@@ -187,13 +187,16 @@ impl Module {
 
     /// The size of the variables in a state space that a function's own instructions name.
     pub fn bytes_used(&self, text: &str, function: &Function, space: &str) -> u32 {
-        let references = self.instructions[function.instructions.clone()].iter().flat_map(|found| self.references_of(found));
+        let references =
+            self.instructions[function.instructions.clone()].iter().flat_map(|found| self.references_of(found));
         let is_in_space = |symbol: &u32| {
             let symbol = &self.symbols[*symbol as usize];
             symbol.kind == SymbolKind::Variable && symbol.space.of(text) == space
         };
-        let used: std::collections::BTreeSet<u32> = references.filter_map(|reference| reference.symbol).filter(is_in_space).collect();
-        let bytes = used.into_iter().fold(0u64, |sum, symbol| sum.saturating_add(self.symbols[symbol as usize].bits / 8));
+        let used: std::collections::BTreeSet<u32> =
+            references.filter_map(|reference| reference.symbol).filter(is_in_space).collect();
+        let bytes =
+            used.into_iter().fold(0u64, |sum, symbol| sum.saturating_add(self.symbols[symbol as usize].bits / 8));
         bytes.try_into().unwrap_or(u32::MAX)
     }
 
@@ -207,8 +210,13 @@ impl Module {
     pub fn inlining_before(&self, offset: usize) -> impl Iterator<Item = Location> {
         let outer = |inner: &Location| {
             let [file, line, column] = inner.inlined_at?;
-            let before = &self.locations[..self.locations.partition_point(|found| found.whole.start < inner.whole.start)];
-            let stated = before.iter().rev().take(64).find(|found| (found.file, found.line, found.column) == (file, line, column));
+            let before =
+                &self.locations[..self.locations.partition_point(|found| found.whole.start < inner.whole.start)];
+            let stated = before
+                .iter()
+                .rev()
+                .take(64)
+                .find(|found| (found.file, found.line, found.column) == (file, line, column));
             Some(stated.cloned().unwrap_or(Location { whole: inner.whole, file, line, column, inlined_at: None }))
         };
         std::iter::successors(self.location_before(offset).cloned(), outer)

@@ -110,13 +110,29 @@ impl<'a> Parser<'a> {
     fn refer(&mut self, word: Word, is_written: bool, is_operand: bool) {
         let length = word.text.find('.').unwrap_or(word.text.len()) as u32;
         let name = Offsets { start: word.at.start, end: word.at.start + length };
-        self.module.references.push(Reference { name, symbol: None, number: 0, scope: self.scope(), is_written, is_operand });
+        self.module.references.push(Reference {
+            name,
+            symbol: None,
+            number: 0,
+            scope: self.scope(),
+            is_written,
+            is_operand,
+        });
     }
 
     fn declare(&mut self, kind: SymbolKind, name: Offsets, start: u32) -> &mut Symbol {
         let (declaration, scope) = (Offsets { start, end: self.end }, self.scope());
         let space = Offsets::default();
-        self.module.symbols.push_mut(Symbol { kind, name, declaration, count: None, space, bits: 0, is_definition: true, scope })
+        self.module.symbols.push_mut(Symbol {
+            kind,
+            name,
+            declaration,
+            count: None,
+            space,
+            bits: 0,
+            is_definition: true,
+            scope,
+        })
     }
 
     fn label_or_instruction(&mut self) {
@@ -150,7 +166,10 @@ impl<'a> Parser<'a> {
 
     /// Whether the word, which starts a line, starts a statement and not the rest of an operand list.
     fn starts_statement(&self, is_operand_due: bool) -> bool {
-        let is_mnemonic = || self.word.text.contains('.') && cuda_lsp_model::ptx::manual_entry(self.word.text).is_some_and(|e| e.is_instruction());
+        let is_mnemonic = || {
+            self.word.text.contains('.')
+                && cuda_lsp_model::ptx::manual_entry(self.word.text).is_some_and(|e| e.is_instruction())
+        };
         match self.word.kind {
             Kind::Directive => true,
             Kind::Name => !is_operand_due || is_mnemonic() || self.lexer.clone().word().text == ":",
@@ -168,31 +187,38 @@ impl<'a> Parser<'a> {
                 "," if depth == 0 => commas = commas.saturating_add(1),
                 "(" | "{" | "[" => (depth, is_in_address) = (depth + 1, is_in_address || self.word.text == "["),
                 ")" | "}" | "]" => (depth, is_in_address) = (depth.saturating_sub(1), is_in_address && depth > 1),
-                _ if self.word.kind == Kind::Name => self.refer(self.word, has_result && commas == 0 && !is_in_address, true),
+                _ if self.word.kind == Kind::Name => {
+                    self.refer(self.word, has_result && commas == 0 && !is_in_address, true)
+                }
                 _ => {}
             }
             let taken = self.take();
-            (is_empty, is_operand_due) = (false, taken.kind == Kind::Punctuation && !matches!(taken.text, ")" | "}" | "]"));
+            (is_empty, is_operand_due) =
+                (false, taken.kind == Kind::Punctuation && !matches!(taken.text, ")" | "}" | "]"));
         }
         commas.saturating_add(u8::from(!is_empty))
     }
 
     fn directive(&mut self) {
         let first = self.word;
-        if is_space(first.text) || matches!(first.text, ".visible" | ".extern" | ".weak" | ".common" | ".entry" | ".func") {
+        if is_space(first.text)
+            || matches!(first.text, ".visible" | ".extern" | ".weak" | ".common" | ".entry" | ".func")
+        {
             return self.declaration(false);
         }
         self.take();
         match first.text {
             ".version" if self.word.kind == Kind::Number => {
                 let number = self.take();
-                self.module.version = self.module.version.or(number.text.parse().ok().map(|version| (version, number.at)));
+                self.module.version =
+                    self.module.version.or(number.text.parse().ok().map(|version| (version, number.at)));
             }
             ".target" => {
                 while self.continues_line() && self.word.kind != Kind::Directive {
                     let word = self.take();
                     let is_arch = word.text.starts_with("sm_") || word.text.starts_with("compute_");
-                    self.module.target = word.text.parse().ok().filter(|_| is_arch).map(|arch| (arch, word.at)).or(self.module.target);
+                    self.module.target =
+                        word.text.parse().ok().filter(|_| is_arch).map(|arch| (arch, word.at)).or(self.module.target);
                 }
             }
             ".file" => {
@@ -304,7 +330,10 @@ impl<'a> Parser<'a> {
 
     fn initializer(&mut self) {
         let mut depth = 0;
-        while !matches!(self.word.kind, Kind::End | Kind::Directive) && self.word.text != ";" && (depth, self.word.text) != (0, ",") {
+        while !matches!(self.word.kind, Kind::End | Kind::Directive)
+            && self.word.text != ";"
+            && (depth, self.word.text) != (0, ",")
+        {
             let word = self.take();
             depth += i32::from(word.text == "{") - i32::from(word.text == "}");
             if word.kind == Kind::Name {
@@ -338,7 +367,8 @@ impl<'a> Parser<'a> {
         self.declare(SymbolKind::Function, name, start).scope = 0;
         self.parameters();
         let mut tuning = Vec::new();
-        let starts_declaration = |text: &str| is_space(text) || matches!(text, ".entry" | ".func" | ".visible" | ".extern" | ".weak");
+        let starts_declaration =
+            |text: &str| is_space(text) || matches!(text, ".entry" | ".func" | ".visible" | ".extern" | ".weak");
         while self.word.kind == Kind::Directive && !starts_declaration(self.word.text) {
             let directive = self.take().at;
             tuning.push((directive, std::iter::from_fn(|| self.number().inspect(|_| _ = self.eat(","))).collect()));
@@ -351,7 +381,16 @@ impl<'a> Parser<'a> {
         self.module.symbols[symbol].is_definition = has_body;
         let instructions = self.module.instructions.len()..0;
         let whole = Offsets { start, end: 0 };
-        self.function = Some(Function { symbol: symbol as u32, name, whole, is_kernel, has_body, instructions, symbols: first_symbol..0, tuning });
+        self.function = Some(Function {
+            symbol: symbol as u32,
+            name,
+            whole,
+            is_kernel,
+            has_body,
+            instructions,
+            symbols: first_symbol..0,
+            tuning,
+        });
         if !has_body {
             self.end_function();
         }

@@ -24,7 +24,8 @@ pub(super) fn resolve(module: &mut Module, text: &str) {
             let ranged = (digits_from.max(name.len().saturating_sub(10))..name.len()).find_map(in_range);
             ranged.or_else(|| Some((*names.get(&(scope, name, false))?, 0)))
         };
-        let outwards = std::iter::successors(Some(reference.scope), |scope| (*scope > 0).then(|| scopes[*scope as usize]));
+        let outwards =
+            std::iter::successors(Some(reference.scope), |scope| (*scope > 0).then(|| scopes[*scope as usize]));
         // Labels and functions may be named before they are declared; a later variable hides nothing yet.
         let is_visible = |(symbol, _): &(u32, u32)| {
             let symbol = &symbols[*symbol as usize];

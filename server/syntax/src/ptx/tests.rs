@@ -27,7 +27,10 @@ fn declaration_of<'a>(module: &Module, text: &'a str, usage: &str) -> Option<&'a
 fn a_module_gives_its_target_functions_and_locations() {
     let module = Module::parse(KERNEL).unwrap();
     assert_eq!(module.target.unwrap().0.to_string(), "sm_90a");
-    assert_eq!(module.functions.iter().map(|f| (f.name.of(KERNEL), f.has_body)).collect::<Vec<_>>(), [("helper", false), ("k", true)]);
+    assert_eq!(
+        module.functions.iter().map(|f| (f.name.of(KERNEL), f.has_body)).collect::<Vec<_>>(),
+        [("helper", false), ("k", true)]
+    );
     assert_eq!(module.functions[1].tuning(KERNEL, ".maxntid"), Some(&[128, 2, 1][..]));
     assert_eq!(module.locations[0].inlined_at, Some([1, 20, 5]));
     assert_eq!(module.file_name(KERNEL, 1), Some("a b.cu"));

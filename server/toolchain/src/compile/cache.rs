@@ -16,7 +16,8 @@ use super::{Artifacts, Job};
 
 const MOST_BYTES: u64 = 1 << 30;
 /// They change what nvcc does.
-const VARIABLES: [&str; 6] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH", "PATH"];
+const VARIABLES: [&str; 6] =
+    ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH", "PATH"];
 
 pub struct Cache {
     folder: PathBuf,
@@ -43,7 +44,10 @@ fn hash(value: impl Hash) -> u64 {
 
 /// Installed headers change only by being replaced, which their size and time show. The rest is read.
 fn fingerprint(path: &Path, job: &Job) -> Option<u64> {
-    if path.starts_with(&job.toolkit.root) && !job.source.starts_with(&job.toolkit.root) || path.starts_with("/usr/include") || path.starts_with("/usr/lib") {
+    if path.starts_with(&job.toolkit.root) && !job.source.starts_with(&job.toolkit.root)
+        || path.starts_with("/usr/include")
+        || path.starts_with("/usr/lib")
+    {
         return path.metadata().ok().map(|file| hash((file.len(), file.modified().ok())));
     }
     fs::read(path).ok().map(hash)
@@ -51,7 +55,8 @@ fn fingerprint(path: &Path, job: &Job) -> Option<u64> {
 
 impl Cache {
     pub fn of_user() -> Option<Self> {
-        let most_bytes = std::env::var("CUDA_LSP_CACHE_MIB").ok().and_then(|text| text.parse::<u64>().ok()?.checked_mul(1 << 20));
+        let most_bytes =
+            std::env::var("CUDA_LSP_CACHE_MIB").ok().and_then(|text| text.parse::<u64>().ok()?.checked_mul(1 << 20));
         Some(Self { folder: crate::folders::cache()?.join("compiles"), most_bytes: most_bytes.unwrap_or(MOST_BYTES) })
     }
 
@@ -61,8 +66,15 @@ impl Cache {
 
     fn path(&self, job: &Job) -> PathBuf {
         let stamp = |path: Option<PathBuf>| path.and_then(|path| Some((path.metadata().ok()?.modified().ok()?, path)));
-        let tools = [job.toolkit.nvcc.clone(), job.toolkit.ptxas.clone(), job.toolkit.nvdisasm.clone(), std::env::current_exe().ok()].map(stamp);
-        self.folder.join(format!("{:016x}", hash((&job.source, job.arch, &job.flags, tools, VARIABLES.map(std::env::var_os)))))
+        let tools = [
+            job.toolkit.nvcc.clone(),
+            job.toolkit.ptxas.clone(),
+            job.toolkit.nvdisasm.clone(),
+            std::env::current_exe().ok(),
+        ]
+        .map(stamp);
+        self.folder
+            .join(format!("{:016x}", hash((&job.source, job.arch, &job.flags, tools, VARIABLES.map(std::env::var_os)))))
     }
 
     fn open<T: DeserializeOwned>(&self, job: &Job) -> Option<(Head<T>, BufReader<File>)> {
@@ -71,7 +83,8 @@ impl Cache {
         reader.read_line(&mut line).ok()?;
         let (_, json) = line.trim_end().split_once(' ').filter(|(sum, json)| sum.parse() == Ok(hash(json)))?;
         let head: Head<T> = serde_json::from_str(json).ok()?;
-        let is_current = head.inputs.iter().all(|(path, then)| fingerprint(path, job) == Some(*then)) && !head.absent.iter().any(|path| path.exists());
+        let is_current = head.inputs.iter().all(|(path, then)| fingerprint(path, job) == Some(*then))
+            && !head.absent.iter().any(|path| path.exists());
         // The time of last use decides what is dropped first. A read-only cache still serves.
         let _ = reader.get_ref().set_modified(SystemTime::now());
         is_current.then_some((head, reader))
@@ -99,21 +112,43 @@ impl Cache {
             (changed < artifacts.started || changed > SystemTime::now()).then(|| (path.clone(), content))
         });
         let Some(inputs) = fingerprints.collect::<Option<Vec<_>>>() else { return Ok(()) };
-        let folders: Vec<&Path> = job.source.parent().into_iter().chain(job.flags.include.iter().map(PathBuf::as_path)).collect();
+        let folders: Vec<&Path> =
+            job.source.parent().into_iter().chain(job.flags.include.iter().map(PathBuf::as_path)).collect();
         let rivals = |path: &PathBuf| {
-            let (position, name) = folders.iter().enumerate().rev().find_map(|(position, folder)| Some((position, path.strip_prefix(folder).ok()?)))?;
-            Some(folders[..position].iter().map(|earlier| earlier.join(name)).filter(|rival| !rival.exists()).collect::<Vec<_>>())
+            let (position, name) = folders
+                .iter()
+                .enumerate()
+                .rev()
+                .find_map(|(position, folder)| Some((position, path.strip_prefix(folder).ok()?)))?;
+            Some(
+                folders[..position]
+                    .iter()
+                    .map(|earlier| earlier.join(name))
+                    .filter(|rival| !rival.exists())
+                    .collect::<Vec<_>>(),
+            )
         };
         let absent = artifacts.inputs.iter().filter_map(rivals).flatten().collect();
         let artifacts_hash = hash((&artifacts.ptx, &artifacts.cubin));
-        let json = serde_json::to_string(&Head { inputs, absent, links: artifacts.links.clone(), ptx_length: artifacts.ptx.len(), artifacts_hash, result })?;
+        let json = serde_json::to_string(&Head {
+            inputs,
+            absent,
+            links: artifacts.links.clone(),
+            ptx_length: artifacts.ptx.len(),
+            artifacts_hash,
+            result,
+        })?;
         let head = format!("{} {json}\n", hash(json.as_str()));
-        crate::folders::write_atomically(&self.path(job), &[head.as_bytes(), artifacts.ptx.as_bytes(), &artifacts.cubin].concat())?;
+        crate::folders::write_atomically(
+            &self.path(job),
+            &[head.as_bytes(), artifacts.ptx.as_bytes(), &artifacts.cubin].concat(),
+        )?;
         self.trim()
     }
 
     fn trim(&self) -> io::Result<()> {
-        let stat = |entry: fs::DirEntry| entry.metadata().ok().map(|file| (file.modified().ok(), file.len(), entry.path()));
+        let stat =
+            |entry: fs::DirEntry| entry.metadata().ok().map(|file| (file.modified().ok(), file.len(), entry.path()));
         let mut entries: Vec<_> = fs::read_dir(&self.folder)?.flatten().filter_map(stat).collect();
         entries.sort_by(|a, b| b.cmp(a));
         let mut total = 0;

@@ -75,9 +75,12 @@ impl BuildFlags {
     /// Adds `other`, whose defines and options win.
     pub fn extend(&mut self, other: &Self) {
         let name = |text: &str| text.trim_start_matches('-').split('=').next().unwrap_or("").to_owned();
-        self.defines.retain(|define| other.defines.iter().chain(&other.undefines).all(|later| name(later) != name(define)));
+        self.defines
+            .retain(|define| other.defines.iter().chain(&other.undefines).all(|later| name(later) != name(define)));
         self.undefines.retain(|undefine| other.defines.iter().all(|later| name(later) != *undefine));
-        self.options.retain(|option| option.starts_with("-Xptxas") || other.options.iter().all(|later| name(later) != name(option)));
+        self.options.retain(|option| {
+            option.starts_with("-Xptxas") || other.options.iter().all(|later| name(later) != name(option))
+        });
         self.include.extend(other.include.iter().cloned());
         self.pre_include.extend(other.pre_include.iter().cloned());
         self.defines.extend(other.defines.iter().cloned());
@@ -95,11 +98,19 @@ impl BuildFlags {
 
     /// Why the figures are not those of a release build.
     pub fn caveat(&self) -> Option<&'static str> {
-        let is_unoptimised = |option: &String| option.starts_with("-Xptxas") && option.ends_with(['0', '1']) && (option.contains("-O") || option.contains("opt-level"));
+        let is_unoptimised = |option: &String| {
+            option.starts_with("-Xptxas")
+                && option.ends_with(['0', '1'])
+                && (option.contains("-O") || option.contains("opt-level"))
+        };
         match () {
             () if self.is_debug() => Some("The build passes `-G`, so these are the figures of a debug build."),
-            () if self.options.iter().any(is_unoptimised) => Some("The build lowers ptxas's optimisation, so these are not the figures of a release build."),
-            () if self.is_relocatable() => Some("The build passes `-rdc`, so these figures come before device linking, which can raise them."),
+            () if self.options.iter().any(is_unoptimised) => {
+                Some("The build lowers ptxas's optimisation, so these are not the figures of a release build.")
+            }
+            () if self.is_relocatable() => {
+                Some("The build passes `-rdc`, so these figures come before device linking, which can raise them.")
+            }
             () => None,
         }
     }
@@ -112,7 +123,10 @@ impl BuildFlags {
             Some(("rdc", _)) => Some("-c".to_owned()),
             _ => None,
         };
-        let debug = ["-g", "--dont-merge-basicblocks", "--return-at-end"].into_iter().filter(|_| self.is_debug()).map(str::to_owned);
+        let debug = ["-g", "--dont-merge-basicblocks", "--return-at-end"]
+            .into_iter()
+            .filter(|_| self.is_debug())
+            .map(str::to_owned);
         self.options.iter().filter_map(translate).chain(debug).collect()
     }
 }
@@ -123,7 +137,9 @@ impl CommandLine {
         let mut line = Self::default();
         let mut arguments = arguments.iter().map(String::as_str);
         while let Some(argument) = arguments.next() {
-            let joined = ["-isystem", "-I", "-D", "-U"].into_iter().find_map(|flag| Some((flag, argument.strip_prefix(flag)?.trim_start_matches('='))));
+            let joined = ["-isystem", "-I", "-D", "-U"]
+                .into_iter()
+                .find_map(|flag| Some((flag, argument.strip_prefix(flag)?.trim_start_matches('='))));
             let (flag, value) = match joined.or(argument.split_once('=')) {
                 _ if TAKE_VALUES.split(' ').any(|flag| flag == argument) => (argument, arguments.next()),
                 Some((flag, value)) => (flag, Some(value)),
@@ -141,9 +157,15 @@ impl CommandLine {
         let path = || super::plain_path(folder.join(text));
         match flag {
             "-I" | "--include-path" | "-isystem" | "--system-include" | "-iquote" => self.flags.include.push(path()),
-            "-include" | "--pre-include" => self.flags.pre_include.push(if path().exists() { path() } else { text.into() }),
-            "-D" | "--define-macro" => self.flags.extend(&BuildFlags { defines: vec![text.to_owned()], ..BuildFlags::default() }),
-            "-U" | "--undefine-macro" => self.flags.extend(&BuildFlags { undefines: vec![text.to_owned()], ..BuildFlags::default() }),
+            "-include" | "--pre-include" => {
+                self.flags.pre_include.push(if path().exists() { path() } else { text.into() })
+            }
+            "-D" | "--define-macro" => {
+                self.flags.extend(&BuildFlags { defines: vec![text.to_owned()], ..BuildFlags::default() })
+            }
+            "-U" | "--undefine-macro" => {
+                self.flags.extend(&BuildFlags { undefines: vec![text.to_owned()], ..BuildFlags::default() })
+            }
             "-x" | "--x" => self.language = Some(text.to_owned()),
             "-arch" | "--gpu-architecture" | "-gencode" | "--generate-code" | "--cuda-gpu-arch" | "--offload-arch" => {
                 let words = text.split(['=', ',', '[', ']', '"', '\\']).filter_map(|word| word.parse().ok());
@@ -151,7 +173,9 @@ impl CommandLine {
                 self.archs.extend(words.collect::<Vec<ArchRequest>>().pop().filter(|arch| !self.archs.contains(arch)));
             }
             "-code" | "--gpu-code" => {}
-            "-Xptxas" | "--ptxas-options" => text.split([',', ' ']).for_each(|own| self.option(format!("-Xptxas={own}"))),
+            "-Xptxas" | "--ptxas-options" => {
+                text.split([',', ' ']).for_each(|own| self.option(format!("-Xptxas={own}")))
+            }
             "-Xcompiler" | "--compiler-options" => {
                 let own: Vec<String> = text.split([',', ' ']).map(str::to_owned).collect();
                 let host = Self::parse(&own, folder);
@@ -160,7 +184,9 @@ impl CommandLine {
             }
             "-dc" | "--device-c" | "-fgpu-rdc" | "-fcuda-rdc" => self.option("-rdc=true".to_owned()),
             "--relocatable-device-code" => self.option(format!("-rdc={text}")),
-            "-std" | "--std" if text.contains("++") => self.option(format!("-std={}", text.replace("gnu", "c").replace("2a", "20").replace("1z", "17"))),
+            "-std" | "--std" if text.contains("++") => {
+                self.option(format!("-std={}", text.replace("gnu", "c").replace("2a", "20").replace("1z", "17")))
+            }
             "-std" | "--std" => {}
             "-ffast-math" | "-fgpu-approx-transcendentals" => self.option("--use_fast_math".to_owned()),
             _ => self.option(value.map_or(flag.to_owned(), |value| format!("{flag}={value}"))),
@@ -186,7 +212,9 @@ mod tests {
 
     #[test]
     fn a_cmake_command_gives_its_flags_and_architectures() {
-        let line = parse("ccache nvcc -forward-unknown-to-host-compiler -DA=1 -D B -UA -I../i -isystem=/s -std=c++17 --generate-code=arch=compute_80,code=[compute_80,sm_86] -Xcompiler=-fPIC -maxrregcount 64 -Xptxas -v,-O2 -x cu -c a.cu -o a.o");
+        let line = parse(
+            "ccache nvcc -forward-unknown-to-host-compiler -DA=1 -D B -UA -I../i -isystem=/s -std=c++17 --generate-code=arch=compute_80,code=[compute_80,sm_86] -Xcompiler=-fPIC -maxrregcount 64 -Xptxas -v,-O2 -x cu -c a.cu -o a.o",
+        );
         assert_eq!(line.flags.options, ["-std=c++17", "-maxrregcount=64", "-Xptxas=-O2"]);
         assert_eq!((line.flags.defines, line.flags.include), (vec!["B".to_owned()], vec!["/i".into(), "/s".into()]));
         assert_eq!((line.archs, line.dropped), (vec!["sm_86".parse().unwrap()], vec![]));
@@ -194,8 +222,12 @@ mod tests {
 
     #[test]
     fn flags_that_choose_a_program_are_dropped_and_named() {
-        let line = parse("nvcc -ccbin ./evil -Xcompiler -fplugin=./evil.so -wrapper evil -std=c++17;evil -Xptxas=-o=/etc/x");
+        let line =
+            parse("nvcc -ccbin ./evil -Xcompiler -fplugin=./evil.so -wrapper evil -std=c++17;evil -Xptxas=-o=/etc/x");
         assert_eq!(line.flags, BuildFlags::default());
-        assert_eq!(line.dropped, ["-ccbin=./evil", "-Xcompiler -fplugin=./evil.so", "-wrapper=evil", "-std=c++17;evil", "-Xptxas=-o=/etc/x"]);
+        assert_eq!(
+            line.dropped,
+            ["-ccbin=./evil", "-Xcompiler -fplugin=./evil.so", "-wrapper=evil", "-std=c++17;evil", "-Xptxas=-o=/etc/x"]
+        );
     }
 }

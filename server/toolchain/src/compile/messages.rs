@@ -34,11 +34,17 @@ fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
 }
 
-static IN_SOURCE: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"^(.+?)(?:\((\d+)\)|:(\d+)(?::\d+)?): (?:catastrophic |fatal )?[Ee]rror(?: [#C]\d+(?:-D)?)?: (.*)"));
-static OF_TOOL: LazyLock<Regex> = LazyLock::new(|| regex(r"^(ptxas|nvcc|cicc|Error|gcc|cc1plus)(?: .*, line (\d+);)?:? *(?:error|fatal error|fatal)? *: +(.*)"));
-static LEADS_THERE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:^In file included|^ +) from (.+):(\d+)[,:]$|at line (\d+) of (.+)$"));
-static MISSING: LazyLock<Regex> = LazyLock::new(|| regex(r#"^(.+): No such file or directory|(?:cannot open source|Cannot open include) file:? ["'](.+?)["']"#));
+static IN_SOURCE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"^(.+?)(?:\((\d+)\)|:(\d+)(?::\d+)?): (?:catastrophic |fatal )?[Ee]rror(?: [#C]\d+(?:-D)?)?: (.*)")
+});
+static OF_TOOL: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"^(ptxas|nvcc|cicc|Error|gcc|cc1plus)(?: .*, line (\d+);)?:? *(?:error|fatal error|fatal)? *: +(.*)")
+});
+static LEADS_THERE: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?:^In file included|^ +) from (.+):(\d+)[,:]$|at line (\d+) of (.+)$"));
+static MISSING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r#"^(.+): No such file or directory|(?:cannot open source|Cannot open include) file:? ["'](.+?)["']"#)
+});
 
 pub(super) fn shorten(text: &str) -> String {
     let printable = text.trim().chars().filter(|c| !c.is_control());
@@ -47,16 +53,26 @@ pub(super) fn shorten(text: &str) -> String {
 
 pub(super) fn errors(output: &str, origin: &Origin) -> Vec<Message> {
     let lines = LineIndex::new(origin.ptx);
-    let at = |path: &str, line: &str| Some(SourceLine { path: original_path(origin.links, path), line: line.parse().ok()? });
+    let at =
+        |path: &str, line: &str| Some(SourceLine { path: original_path(origin.links, path), line: line.parse().ok()? });
     let (mut errors, mut includers): (Vec<Message>, Vec<SourceLine>) = Default::default();
     for line in output.lines().take(100_000).filter(|line| line.len() < 100_000) {
         if let Some(found) = IN_SOURCE.captures(line) {
-            let missing = MISSING.captures(&found[4]).and_then(|name| Some(name.get(1).or(name.get(2))?.as_str().to_owned()));
-            let kind = missing.map_or(if found[1].ends_with("host_config.h") { MessageKind::Setup } else { MessageKind::Code }, MessageKind::MissingHeader);
+            let missing =
+                MISSING.captures(&found[4]).and_then(|name| Some(name.get(1).or(name.get(2))?.as_str().to_owned()));
+            let kind = missing.map_or(
+                if found[1].ends_with("host_config.h") { MessageKind::Setup } else { MessageKind::Code },
+                MessageKind::MissingHeader,
+            );
             let place = found.get(2).or(found.get(3)).and_then(|number| at(&found[1], number.as_str()));
-            errors.push(Message { kind, text: shorten(&found[4]), trail: place.into_iter().chain(includers.drain(..)).collect() });
+            errors.push(Message {
+                kind,
+                text: shorten(&found[4]),
+                trail: place.into_iter().chain(includers.drain(..)).collect(),
+            });
         } else if let Some(found) = OF_TOOL.captures(line).filter(|found| !found[3].contains("aborted due to errors")) {
-            let trail = ptx_trail(found.get(2).and_then(|number| number.as_str().parse().ok()), &found[3], origin, &lines);
+            let trail =
+                ptx_trail(found.get(2).and_then(|number| number.as_str().parse().ok()), &found[3], origin, &lines);
             let kind = if trail.is_empty() && &found[1] != "ptxas" { MessageKind::Setup } else { MessageKind::Code };
             errors.push(Message { kind, text: shorten(&found[3]), trail });
         } else if let Some(found) = LEADS_THERE.captures(line) {
@@ -79,14 +95,16 @@ fn ptx_trail(line: Option<u32>, text: &str, origin: &Origin, lines: &LineIndex) 
     let module = origin.module;
     let Some(line) = line else {
         let is_quoted = |name: &str| text.split('\'').any(|word| word == name);
-        let function = module.functions.iter().find(|function| function.has_body && is_quoted(function.name.of(origin.ptx)));
+        let function =
+            module.functions.iter().find(|function| function.has_body && is_quoted(function.name.of(origin.ptx)));
         return Vec::from_iter(function.and_then(|function| origin.place(function, lines)));
     };
     if super::is_ptx(origin.source) {
         return vec![SourceLine { path: origin.source.to_owned(), line }];
     }
     let offset = lines.span((line as usize).saturating_sub(1)).start;
-    let mut trail: Vec<SourceLine> = module.inlining_before(offset).filter_map(|location| origin.line_of(&location)).collect();
+    let mut trail: Vec<SourceLine> =
+        module.inlining_before(offset).filter_map(|location| origin.line_of(&location)).collect();
     trail.extend(module.function_at(offset).and_then(|function| origin.place(function, lines)));
     trail
 }
@@ -98,16 +116,29 @@ mod tests {
     #[test]
     fn each_tools_errors_are_read_with_their_trail() {
         let module = Default::default();
-        let origin = Origin { module: &module, ptx: "", source: "/p/a.cu".as_ref(), links: &[("include0".into(), "/p/$(x)".into())] };
+        let origin = Origin {
+            module: &module,
+            ptx: "",
+            source: "/p/a.cu".as_ref(),
+            links: &[("include0".into(), "/p/$(x)".into())],
+        };
         let output = "In file included from /p/a (1).cu:3,\n                 from unit.cu:1:\n\
             include0/b.h:2:10: fatal error: cublas_v2.h: No such file or directory\n\
             /p/c.h(7): error #20: identifier \"x\" is undefined\n   instantiation of \"void f<T>()\" at line 9 of /p/a.cu\n\
             nvcc fatal   : Unsupported gpu architecture 'sm_70'\nptxas info    : 0 bytes gmem\nptxas warning : x";
         let show = |error: Message| {
-            let trail: Vec<_> = error.trail.iter().map(|place| format!("{}:{}", place.path.display(), place.line)).collect();
+            let trail: Vec<_> =
+                error.trail.iter().map(|place| format!("{}:{}", place.path.display(), place.line)).collect();
             format!("{:?} {}", error.kind, trail.join(" < "))
         };
         let found: Vec<_> = errors(output, &origin).into_iter().map(show).collect();
-        assert_eq!(found, ["MissingHeader(\"cublas_v2.h\") /p/$(x)/b.h:2 < /p/a (1).cu:3 < unit.cu:1", "Code /p/c.h:7 < /p/a.cu:9", "Setup "]);
+        assert_eq!(
+            found,
+            [
+                "MissingHeader(\"cublas_v2.h\") /p/$(x)/b.h:2 < /p/a (1).cu:3 < unit.cu:1",
+                "Code /p/c.h:7 < /p/a.cu:9",
+                "Setup "
+            ]
+        );
     }
 }

@@ -73,17 +73,34 @@ pub fn is_ptx(path: &Path) -> bool {
 }
 
 impl Job {
-    fn run(&self, workspace: &Workspace, tool: Option<&PathBuf>, arguments: Vec<String>, cancel: &Cancel) -> Result<Output, Failure> {
-        let tool = tool.ok_or_else(|| Failure::Other(format!("The toolkit in {} lacks the tool for this.", self.toolkit.root.display())))?;
+    fn run(
+        &self,
+        workspace: &Workspace,
+        tool: Option<&PathBuf>,
+        arguments: Vec<String>,
+        cancel: &Cancel,
+    ) -> Result<Output, Failure> {
+        let tool = tool.ok_or_else(|| {
+            Failure::Other(format!("The toolkit in {} lacks the tool for this.", self.toolkit.root.display()))
+        })?;
         let mut command = Command::new(tool);
-        command.args(arguments).current_dir(workspace.path()).envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, workspace.path())));
+        command
+            .args(arguments)
+            .current_dir(workspace.path())
+            .envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, workspace.path())));
         // A relative entry would be looked up where nvcc runs, among the links to the project's folders.
         let path = std::env::var_os("PATH").unwrap_or_default();
-        command.env("PATH", std::env::join_paths(std::env::split_paths(&path).filter(|folder| folder.is_absolute())).unwrap_or_default());
+        command.env(
+            "PATH",
+            std::env::join_paths(std::env::split_paths(&path).filter(|folder| folder.is_absolute()))
+                .unwrap_or_default(),
+        );
         let name = tool.file_stem().unwrap_or_default().display();
         run(command, self.time_limit, cancel).map_err(|error| match error {
             RunError::Cancelled => Failure::Cancelled,
-            RunError::TimedOut(_) => Failure::Other(format!("{name} {error}. Raise `compile-timeout` in cuda-lsp.toml.")),
+            RunError::TimedOut(_) => {
+                Failure::Other(format!("{name} {error}. Raise `compile-timeout` in cuda-lsp.toml."))
+            }
             _ => Failure::Other(format!("{name} {error}.")),
         })
     }
@@ -98,14 +115,21 @@ impl Job {
             let arguments = workspace.nvcc_arguments(self)?;
             self.run(&workspace, self.toolkit.nvcc.as_ref(), arguments, cancel)?
         };
-        let ptx = std::fs::read(workspace.file("unit.ptx")).map_or(String::new(), |bytes| cuda_lsp_syntax::decode(&bytes));
+        let ptx =
+            std::fs::read(workspace.file("unit.ptx")).map_or(String::new(), |bytes| cuda_lsp_syntax::decode(&bytes));
         let module = Module::parse(&ptx).unwrap_or_default();
         let origin = resources::Origin { module: &module, ptx: &ptx, source: &self.source, links: &workspace.links };
         if !output.status.success() {
             let errors = messages::errors(&output.text, &origin);
             let last_words = output.text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it printed nothing");
-            let crashed = || Failure::Other(format!("The compiler failed ({}): {}", output.status, messages::shorten(last_words)));
-            return if errors.is_empty() { Err(crashed()) } else { Ok((Compilation { errors, ..Compilation::default() }, None)) };
+            let crashed = || {
+                Failure::Other(format!("The compiler failed ({}): {}", output.status, messages::shorten(last_words)))
+            };
+            return if errors.is_empty() {
+                Err(crashed())
+            } else {
+                Ok((Compilation { errors, ..Compilation::default() }, None))
+            };
         }
         let functions = resources::functions(&output.text, &origin);
         if functions.is_empty() && module.functions.iter().any(|function| function.is_kernel && function.has_body) {
@@ -116,26 +140,47 @@ impl Job {
         Ok((Compilation { functions, errors: Vec::new() }, Some(artifacts)))
     }
 
-    fn assemble_in(&self, workspace: &Workspace, ptx: &str, extra: &[String], cancel: &Cancel) -> Result<Output, Failure> {
+    fn assemble_in(
+        &self,
+        workspace: &Workspace,
+        ptx: &str,
+        extra: &[String],
+        cancel: &Cancel,
+    ) -> Result<Output, Failure> {
         // ptxas refuses a BOM and any byte outside ASCII, even in a comment. Lines keep their numbers.
-        let ascii: String = ptx.trim_start_matches('\u{feff}').chars().map(|c| if c.is_ascii() { c } else { '?' }).collect();
+        let ascii: String =
+            ptx.trim_start_matches('\u{feff}').chars().map(|c| if c.is_ascii() { c } else { '?' }).collect();
         std::fs::write(workspace.file("unit.ptx"), ascii)?;
-        let mut arguments = vec![format!("-arch={}", self.arch), "-v".into(), "unit.ptx".into(), "-o".into(), "unit.cubin".into()];
+        let mut arguments =
+            vec![format!("-arch={}", self.arch), "-v".into(), "unit.ptx".into(), "-o".into(), "unit.cubin".into()];
         // Without `-c`, ptxas refuses a module that calls into another.
-        let is_partial = ptx.lines().filter(|line| line.starts_with(".extern") && !line.contains(".shared")).any(|line| !resources::is_system_call(line));
+        let is_partial = ptx
+            .lines()
+            .filter(|line| line.starts_with(".extern") && !line.contains(".shared"))
+            .any(|line| !resources::is_system_call(line));
         arguments.extend((is_ptx(&self.source) && is_partial).then(|| "-c".to_owned()));
         arguments.extend(self.flags.ptxas_options().into_iter().chain(extra.iter().cloned()));
         self.run(workspace, self.toolkit.ptxas.as_ref(), arguments, cancel)
     }
 
     /// The figures of one kernel if it had `__launch_bounds__(threads, blocks)`.
-    pub fn with_bounds(&self, ptx: &str, kernel: &str, threads: u32, blocks: u32, cancel: &Cancel) -> Result<Compiled, Failure> {
+    pub fn with_bounds(
+        &self,
+        ptx: &str,
+        kernel: &str,
+        threads: u32,
+        blocks: u32,
+        cancel: &Cancel,
+    ) -> Result<Compiled, Failure> {
         let lost = || Failure::Other(format!("ptxas gave no figures for `{kernel}`."));
         let ptx = resources::with_bounds(ptx, kernel, threads, blocks).ok_or_else(lost)?;
         let output = self.assemble_in(&Workspace::new()?, &ptx, &["-e".to_owned(), kernel.to_owned()], cancel)?;
         let module = Module::parse(&ptx).map_err(|_| lost())?;
         let origin = resources::Origin { module: &module, ptx: &ptx, source: &self.source, links: &[] };
-        resources::functions(&output.text, &origin).into_iter().find(|function| function.mangled == kernel).ok_or_else(lost)
+        resources::functions(&output.text, &origin)
+            .into_iter()
+            .find(|function| function.mangled == kernel)
+            .ok_or_else(lost)
     }
 }
 

@@ -48,7 +48,10 @@ impl Origin<'_> {
     /// A function's first `.loc` is the line of its name.
     pub fn place(&self, function: &Function, lines: &LineIndex) -> Option<SourceLine> {
         if super::is_ptx(self.source) {
-            return Some(SourceLine { path: self.source.to_owned(), line: lines.line_of(function.name.start as usize) as u32 + 1 });
+            return Some(SourceLine {
+                path: self.source.to_owned(),
+                line: lines.line_of(function.name.start as usize) as u32 + 1,
+            });
         }
         let locations = &self.module.locations;
         let first = locations.get(locations.partition_point(|location| location.whole.start < function.whole.start))?;
@@ -59,7 +62,9 @@ impl Origin<'_> {
     fn local_owner(&self, function: &Function, local: u32) -> Option<&'static str> {
         let body = function.whole.of(self.ptx);
         match local {
-            1..=64 if body.contains("__cudart_i2opi") || body.contains("__internal_trig_reduction") => Some("the slow path of `sin`, `cos` or `tan`"),
+            1..=64 if body.contains("__cudart_i2opi") || body.contains("__internal_trig_reduction") => {
+                Some("the slow path of `sin`, `cos` or `tan`")
+            }
             1..=128 if body.contains("vprintf") => Some("the arguments of `printf`"),
             _ => None,
         }
@@ -93,7 +98,9 @@ fn figures(output: &str) -> Vec<Compiled> {
             figures.stack = figures.stack.max(stack);
             figures.spill_stores = figures.spill_stores.max(number_before(line, " bytes spill stores").unwrap_or(0));
             figures.spill_loads = figures.spill_loads.max(number_before(line, " bytes spill loads").unwrap_or(0));
-        } else if let Some((registers, at)) = number_before(line, " registers").filter(|_| line.contains(": Used ")).zip(entry) {
+        } else if let Some((registers, at)) =
+            number_before(line, " registers").filter(|_| line.contains(": Used ")).zip(entry)
+        {
             let function = &mut functions[at];
             (function.is_kernel, function.figures.registers) = (true, registers);
             function.figures.shared = number_before(line, " bytes smem").unwrap_or(0);
@@ -111,7 +118,13 @@ pub(super) fn functions(output: &str, origin: &Origin) -> Vec<Compiled> {
         let function = by_name.get(compiled.mangled.as_str())?;
         let local = origin.module.bytes_used(origin.ptx, function, ".local");
         let local_owner = origin.local_owner(function, local).map(str::to_owned);
-        Some(Compiled { place: origin.place(function, &lines), most_threads: function.most_threads(origin.ptx), local, local_owner, ..compiled })
+        Some(Compiled {
+            place: origin.place(function, &lines),
+            most_threads: function.most_threads(origin.ptx),
+            local,
+            local_owner,
+            ..compiled
+        })
     };
     figures(output).into_iter().filter_map(complete).collect()
 }
@@ -124,9 +137,15 @@ pub(super) fn with_bounds(ptx: &str, kernel: &str, threads: u32, blocks: u32) ->
     let ends = function.tuning.iter().skip(1).map(|(directive, _)| directive.start as usize).chain([brace]);
     let is_bound = |name: &str| matches!(name, ".maxntid" | ".minnctapersm" | ".maxnreg");
     let old = function.tuning.iter().zip(ends).filter(|((directive, _), _)| is_bound(directive.of(ptx)));
-    let threads = if function.tuning(ptx, ".reqntid").is_some() { String::new() } else { format!(".maxntid {threads}, 1, 1\n") };
+    let threads =
+        if function.tuning(ptx, ".reqntid").is_some() { String::new() } else { format!(".maxntid {threads}, 1, 1\n") };
     let new = Edit::insert(brace, format!("\n{threads}.minnctapersm {blocks}\n"));
-    Some(apply_edits(ptx, &old.map(|((directive, _), end)| Edit::replace(directive.start as usize..end, "")).chain([new]).collect::<Vec<_>>()))
+    Some(apply_edits(
+        ptx,
+        &old.map(|((directive, _), end)| Edit::replace(directive.start as usize..end, ""))
+            .chain([new])
+            .collect::<Vec<_>>(),
+    ))
 }
 
 #[cfg(test)]
@@ -145,7 +164,10 @@ ptxas info    : Used 29 registers, used 0 barriers, 200 bytes cumulative stack s
 ptxas info    : Function properties for helper
     0 bytes stack frame, 12 bytes spill stores, 12 bytes spill loads",
         );
-        assert_eq!(found[0].figures, Figures { registers: 29, spill_stores: 8, spill_loads: 4, stack: 200, shared: 16 });
+        assert_eq!(
+            found[0].figures,
+            Figures { registers: 29, spill_stores: 8, spill_loads: 4, stack: 200, shared: 16 }
+        );
         assert_eq!((found[1].is_kernel, found[1].figures.spill_stores), (false, 12));
     }
 

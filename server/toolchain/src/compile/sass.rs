@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::{Artifacts, Failure, Job, ListingLine, Workspace};
 use crate::process::Cancel;
 
-static LOCATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"^//## File "(.*?)", line (\d+)"#).expect("a valid pattern"));
+static LOCATION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"^//## File "(.*?)", line (\d+)"#).expect("a valid pattern"));
 static STACK_ACCESS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\b(STL|LDL)([.\w]*) [^\[]*\[R1(?:\+0x([0-9a-f]+))?\]").expect("a valid pattern"));
 
@@ -27,24 +28,42 @@ pub struct LineCost {
 }
 
 /// By mangled name. Pressure takes a second run, since nvdisasm prints life ranges or lines but not both.
-pub fn disassemble(job: &Job, artifacts: &Artifacts, functions: &[&str], with_pressure: bool, cancel: &Cancel) -> Result<HashMap<String, Vec<ListingLine>>, Failure> {
+pub fn disassemble(
+    job: &Job,
+    artifacts: &Artifacts,
+    functions: &[&str],
+    with_pressure: bool,
+    cancel: &Cancel,
+) -> Result<HashMap<String, Vec<ListingLine>>, Failure> {
     let workspace = Workspace::new()?;
     std::fs::write(workspace.file("unit.cubin"), &artifacts.cubin)?;
-    let elf = object::File::parse(&artifacts.cubin[..]).map_err(|error| Failure::Other(format!("The cubin cannot be read: {error}.")))?;
+    let elf = object::File::parse(&artifacts.cubin[..])
+        .map_err(|error| Failure::Other(format!("The cubin cannot be read: {error}.")))?;
     let symbols = elf.symbols().filter(|symbol| symbol.name().is_ok_and(|name| functions.contains(&name)));
     let indexes: Vec<String> = symbols.map(|symbol| symbol.index().0.to_string()).collect();
     if indexes.is_empty() {
         return Ok(HashMap::new());
     }
     let run = |options: &[&str]| {
-        let arguments = ["unit.cubin", "-c", "-fun", &indexes.join(",")].into_iter().chain(options.iter().copied()).map(str::to_owned).collect();
+        let arguments = ["unit.cubin", "-c", "-fun", &indexes.join(",")]
+            .into_iter()
+            .chain(options.iter().copied())
+            .map(str::to_owned)
+            .collect();
         let output = job.run(&workspace, job.toolkit.nvdisasm.as_ref(), arguments, cancel)?;
-        let failure = || Failure::Other(format!("nvdisasm failed: {}", super::messages::shorten(output.text.lines().last().unwrap_or(""))));
+        let failure = || {
+            Failure::Other(format!(
+                "nvdisasm failed: {}",
+                super::messages::shorten(output.text.lines().last().unwrap_or(""))
+            ))
+        };
         if output.status.success() { Ok(output.text) } else { Err(failure()) }
     };
     let ranges = if with_pressure { run(&["-plr", "-lrm", "count"])? } else { String::new() };
     let mut paths: HashMap<String, PathBuf> = HashMap::new();
-    Ok(parse(&run(&["-gi"])?, &ranges, |name| paths.entry(name.to_owned()).or_insert_with(|| artifacts.source_path(name)).clone()))
+    Ok(parse(&run(&["-gi"])?, &ranges, |name| {
+        paths.entry(name.to_owned()).or_insert_with(|| artifacts.source_path(name)).clone()
+    }))
 }
 
 /// Each line with the function that it belongs to.
@@ -64,7 +83,8 @@ fn address(line: &str) -> Option<&str> {
 
 fn parse(lines: &str, ranges: &str, mut path: impl FnMut(&str) -> PathBuf) -> HashMap<String, Vec<ListingLine>> {
     let count = |line: &str| line.split_once("// |")?.1.split('|').next()?.trim().parse::<u32>().ok();
-    let live: HashMap<_, _> = in_functions(ranges).filter_map(|(function, line)| Some(((function, address(line)?), count(line)?))).collect();
+    let live: HashMap<_, _> =
+        in_functions(ranges).filter_map(|(function, line)| Some(((function, address(line)?), count(line)?))).collect();
     let mut listings: HashMap<String, Vec<ListingLine>> = HashMap::new();
     let (mut trail, mut is_trail_used) = (Vec::new(), false);
     for (function, line) in in_functions(lines) {
@@ -78,7 +98,7 @@ fn parse(lines: &str, ranges: &str, mut path: impl FnMut(&str) -> PathBuf) -> Ha
             is_trail_used = true;
             let text = format!("    {}", line.split_whitespace().collect::<Vec<_>>().join(" "));
             ListingLine { text, trail: trail.clone(), live: live.get(&(function, address)).copied() }
-        } else if line.ends_with(':') && line.starts_with([ '.', '$']) && !line.starts_with(".text") {
+        } else if line.ends_with(':') && line.starts_with(['.', '$']) && !line.starts_with(".text") {
             ListingLine { text: line.to_owned(), ..ListingLine::default() }
         } else {
             continue;
@@ -93,13 +113,20 @@ fn stack_access(line: &ListingLine) -> Option<(bool, u32, u32)> {
     let found = STACK_ACCESS.captures(&line.text)?;
     let widths = [(".128", 16), (".64", 8), ("16", 2), (".U8", 1), (".S8", 1)];
     let bytes = widths.into_iter().find(|(suffix, _)| found[2].contains(suffix)).map_or(4, |(_, bytes)| bytes);
-    Some((&found[1] == "STL", found.get(3).map_or(Some(0), |offset| u32::from_str_radix(offset.as_str(), 16).ok())?, bytes))
+    Some((
+        &found[1] == "STL",
+        found.get(3).map_or(Some(0), |offset| u32::from_str_radix(offset.as_str(), 16).ok())?,
+        bytes,
+    ))
 }
 
 /// Spills lie above the local variables in the frame. They start where the sums come nearest to those of ptxas.
 fn first_spill_offset(listing: &[ListingLine], function: &Compiled) -> u32 {
     let mut by_offset: BTreeMap<u32, u32> = BTreeMap::new();
-    listing.iter().filter_map(stack_access).for_each(|(_, offset, bytes)| *by_offset.entry(offset).or_default() += bytes);
+    listing
+        .iter()
+        .filter_map(stack_access)
+        .for_each(|(_, offset, bytes)| *by_offset.entry(offset).or_default() += bytes);
     let expected = function.figures.spill_stores + function.figures.spill_loads;
     let sums = by_offset.into_iter().rev().scan(0, |sum, (offset, bytes)| {
         *sum += bytes;
@@ -114,7 +141,9 @@ pub fn costs_by_line(listing: &[ListingLine], function: &Compiled) -> BTreeMap<S
     let mut costs: BTreeMap<SourceLine, LineCost> = BTreeMap::new();
     for line in listing {
         let spill = stack_access(line).filter(|(_, offset, _)| *offset >= first_spill);
-        for (_, place) in line.trail.iter().enumerate().filter(|(position, place)| !line.trail[..*position].contains(place)) {
+        for (_, place) in
+            line.trail.iter().enumerate().filter(|(position, place)| !line.trail[..*position].contains(place))
+        {
             let cost = costs.entry(place.clone()).or_default();
             cost.live = cost.live.max(line.live.unwrap_or(0));
             match spill {
@@ -143,8 +172,14 @@ mod tests {
             /*0010*/ STL.64 [R1+0x10], R2 ;
             /*0020*/ @P0 LDL.LU R2, [R1+0x10] ;"#;
         let listings = parse(lines, ".text.k: // |\n/*0010*/ STL ; // |  31 | | 2 |", |name| name.into());
-        let function = Compiled { figures: Figures { spill_stores: 8, spill_loads: 4, ..Figures::default() }, ..Compiled::default() };
-        let costs: Vec<_> = costs_by_line(&listings["k"], &function).into_iter().map(|(at, c)| (at.line, c.spill_stores, c.spill_loads, c.live)).collect();
+        let function = Compiled {
+            figures: Figures { spill_stores: 8, spill_loads: 4, ..Figures::default() },
+            ..Compiled::default()
+        };
+        let costs: Vec<_> = costs_by_line(&listings["k"], &function)
+            .into_iter()
+            .map(|(at, c)| (at.line, c.spill_stores, c.spill_loads, c.live))
+            .collect();
         assert_eq!(costs, [(1, 8, 4, 31), (3, 0, 0, 0), (4, 8, 4, 31)]);
     }
 }

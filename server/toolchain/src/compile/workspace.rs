@@ -47,7 +47,11 @@ pub(super) fn original_path(links: &[(PathBuf, PathBuf)], printed: &str) -> Path
 fn include_line(path: &Path) -> Result<String, Failure> {
     let text = path.to_str().map(|text| if cfg!(windows) { text.replace('\\', "/") } else { text.to_owned() });
     let text = text.filter(|text| !text.contains(['"', '\n', '\r', '\\']));
-    let refusal = || Failure::Other(format!("{path:?} is not compiled: an `#include` cannot name a path with a quote, a backslash, a line break or bytes that are not UTF-8."));
+    let refusal = || {
+        Failure::Other(format!(
+            "{path:?} is not compiled: an `#include` cannot name a path with a quote, a backslash, a line break or bytes that are not UTF-8."
+        ))
+    };
     Ok(format!("#include \"{}\"\n", text.ok_or_else(refusal)?))
 }
 
@@ -87,7 +91,8 @@ impl Workspace {
 
     /// Writes `unit.cu`, and gives the arguments that compile it.
     pub fn nvcc_arguments(&mut self, job: &Job) -> Result<Vec<String>, Failure> {
-        let fixed = ["-cubin", "unit.cu", "-o", "unit.cubin", "--keep", "-Xptxas=-v", "-w", "-Wno-deprecated-gpu-targets"];
+        let fixed =
+            ["-cubin", "unit.cu", "-o", "unit.cubin", "--keep", "-Xptxas=-v", "-w", "-Wno-deprecated-gpu-targets"];
         let mut arguments: Vec<String> = fixed.map(str::to_owned).to_vec();
         arguments.push(format!("-arch={}", job.arch));
         arguments.extend((!job.flags.is_debug()).then(|| "-lineinfo".to_owned()));
@@ -100,11 +105,17 @@ impl Workspace {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             match is_plainly_safe(define) && !define.contains(' ') {
                 true => arguments.push(format!("-D{define}")),
-                false => unit += &format!("#define {name} {value}").replace(['\n', '\r'], " ").trim_end_matches(['\\', ' ']).to_owned(),
+                false => {
+                    unit += &format!("#define {name} {value}")
+                        .replace(['\n', '\r'], " ")
+                        .trim_end_matches(['\\', ' '])
+                        .to_owned()
+                }
             }
             unit.push('\n');
         }
-        arguments.extend(job.flags.undefines.iter().filter(|name| is_plainly_safe(name)).map(|name| format!("-U{name}")));
+        arguments
+            .extend(job.flags.undefines.iter().filter(|name| is_plainly_safe(name)).map(|name| format!("-U{name}")));
         for file in job.flags.pre_include.iter().chain([&job.source]) {
             unit += &include_line(file)?;
         }
@@ -124,7 +135,10 @@ impl Workspace {
         }
         let path = |name: &[u8]| {
             let printed = PathBuf::from(super::resources::unescape(&String::from_utf8_lossy(name)));
-            self.links.iter().find_map(|(link, target)| Some(target.join(printed.strip_prefix(link).ok()?))).unwrap_or(printed)
+            self.links
+                .iter()
+                .find_map(|(link, target)| Some(target.join(printed.strip_prefix(link).ok()?)))
+                .unwrap_or(printed)
         };
         let files = names.into_iter().map(path).filter(|path| path.is_absolute() && !path.starts_with(self.path()));
         files.chain([source.to_owned()]).collect::<BTreeSet<_>>().into_iter().collect()

@@ -40,12 +40,20 @@ impl<'a> Client<'a> {
     pub fn new(options: &Options, report: &'a dyn Fn(Event)) -> Result<Self> {
         let folder = options.base_url.trim_end_matches('/').trim_end_matches("/archive");
         let base = Url::parse(&format!("{folder}/")).context("the base address is not valid")?;
-        #[expect(deprecated, reason = "the other provider needs a C toolchain beyond what `cargo install` finds everywhere")]
+        #[expect(
+            deprecated,
+            reason = "the other provider needs a C toolchain beyond what `cargo install` finds everywhere"
+        )]
         // It fails only if a provider is there already.
         let _ = rustls::crypto::ring::default_provider().install_default();
         let limit = base.clone();
-        let redirects = redirect::Policy::custom(move |next| if is_inside(&limit, next.url()) && next.previous().len() < 10 { next.follow() } else { next.stop() });
-        let http = reqwest::Client::builder().user_agent(concat!("cuda-lsp/", env!("CARGO_PKG_VERSION"))).redirect(redirects).timeout(Duration::from_secs(60));
+        let redirects = redirect::Policy::custom(move |next| {
+            if is_inside(&limit, next.url()) && next.previous().len() < 10 { next.follow() } else { next.stop() }
+        });
+        let http = reqwest::Client::builder()
+            .user_agent(concat!("cuda-lsp/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirects)
+            .timeout(Duration::from_secs(60));
         Ok(Self { base, http: http.build()?, cache: options.cache.clone(), report })
     }
 
@@ -66,8 +74,12 @@ impl<'a> Client<'a> {
                 },
                 Ok(response) => match response.status() {
                     StatusCode::NOT_FOUND => bail!(NotFound(address.clone())),
-                    status if status.is_redirection() => bail!("{address} redirects out of {}, or in a circle", self.base),
-                    status if status.is_server_error() || matches!(status.as_u16(), 408 | 429) => (anyhow!("{address} answers {status}"), retry_after(&response)),
+                    status if status.is_redirection() => {
+                        bail!("{address} redirects out of {}, or in a circle", self.base)
+                    }
+                    status if status.is_server_error() || matches!(status.as_u16(), 408 | 429) => {
+                        (anyhow!("{address} answers {status}"), retry_after(&response))
+                    }
                     status => bail!("{address} answers {status}"),
                 },
                 Err(error) => (error.into(), None),
@@ -82,7 +94,12 @@ impl<'a> Client<'a> {
     }
 
     /// Only a page that `understand` accepts is cached, so a bad one is fetched again next time.
-    pub async fn read<T>(&self, address: &Url, release: Release, understand: impl Fn(&Url, &str) -> Result<T>) -> Result<T> {
+    pub async fn read<T>(
+        &self,
+        address: &Url,
+        release: Release,
+        understand: impl Fn(&Url, &str) -> Result<T>,
+    ) -> Result<T> {
         let mut hasher = DefaultHasher::new();
         (address, release).hash(&mut hasher);
         let file = self.cache.as_ref().map(|folder| folder.join(format!("{:016x}", hasher.finish())));

@@ -70,7 +70,9 @@ pub async fn crawl(options: &Options, report: &dyn Fn(Event)) -> Result<Outcome>
 /// The release that lies outside the archive. A mirror may lack it.
 async fn newest_release(client: &Client<'_>, library: Library) -> Result<Option<Release>> {
     match client.fetch(&client.base.join(&format!("{}/index.html", library.manual()))?).await {
-        Ok((address, page)) => pages::stated_release(&page).map(Some).with_context(|| format!("{address} does not state its release")),
+        Ok((address, page)) => {
+            pages::stated_release(&page).map(Some).with_context(|| format!("{address} does not state its release"))
+        }
         Err(error) if error.is::<client::NotFound>() => Ok(None),
         Err(error) => Err(error),
     }
@@ -80,12 +82,21 @@ async fn newest_release(client: &Client<'_>, library: Library) -> Result<Option<
 async fn group_pages(client: &Client<'_>, manual: &Url, release: Release) -> Result<Vec<Url>> {
     let links = |address: &Url, page: &str| {
         let mut links = pages::links(address, page);
-        links.retain(|link| client.is_inside(link) && link.path().contains(&format!("/{}", manual.path_segments().into_iter().flatten().rev().nth(1).unwrap_or(""))));
+        links.retain(|link| {
+            client.is_inside(link)
+                && link
+                    .path()
+                    .contains(&format!("/{}", manual.path_segments().into_iter().flatten().rev().nth(1).unwrap_or("")))
+        });
         ensure!(pages::is_whole(page) && !links.is_empty(), "{address} is not a page of the manual");
         Ok(links)
     };
     let mut found = client.read(&manual.join("index.html")?, release, links).await?;
-    let lists: Vec<Url> = found.iter().filter(|link| link.path().ends_with("/modules.html") || link.path().ends_with("/apis.html")).cloned().collect();
+    let lists: Vec<Url> = found
+        .iter()
+        .filter(|link| link.path().ends_with("/modules.html") || link.path().ends_with("/apis.html"))
+        .cloned()
+        .collect();
     for list in lists {
         found.extend(client.read(&list, release, links).await?);
     }
@@ -96,18 +107,32 @@ async fn group_pages(client: &Client<'_>, manual: &Url, release: Release) -> Res
     Ok(found)
 }
 
-async fn read_manual(client: &Client<'_>, site: &Url, library: Library, release: Release, index: &ApiIndex, concurrency: usize) -> Result<Listing> {
+async fn read_manual(
+    client: &Client<'_>,
+    site: &Url,
+    library: Library,
+    release: Release,
+    index: &ApiIndex,
+    concurrency: usize,
+) -> Result<Listing> {
     let pages = group_pages(client, &site.join(&format!("{}/", library.manual()))?, release).await?;
     let declarations = |address: &Url, page: &str| {
         let group = pages::group_of(address).unwrap_or_default();
-        let names = pages::declarations(page, &group).with_context(|| format!("{address} is cut short, or in a layout that we do not know"))?;
-        let is_expected = |entry: cuda_lsp_model::api::Entry| entry.group == group && entry.kind != Kind::Field && entry.status_at(release).is_present();
+        let names = pages::declarations(page, &group)
+            .with_context(|| format!("{address} is cut short, or in a layout that we do not know"))?;
+        let is_expected = |entry: cuda_lsp_model::api::Entry| {
+            entry.group == group && entry.kind != Kind::Field && entry.status_at(release).is_present()
+        };
         if names.is_empty() && index.entries().any(is_expected) {
             bail!("{address} declares nothing, though its group has names");
         }
         Ok(names)
     };
-    let groups: Vec<Listing> = stream::iter(&pages).map(|page| client.read(page, release, declarations)).buffered(concurrency).try_collect().await?;
+    let groups: Vec<Listing> = stream::iter(&pages)
+        .map(|page| client.read(page, release, declarations))
+        .buffered(concurrency)
+        .try_collect()
+        .await?;
     let mut listing = Listing::new();
     for (name, found) in groups.into_iter().flatten() {
         pages::add(&mut listing, name, found);

@@ -18,7 +18,8 @@ fn regex(pattern: &str) -> Regex {
 }
 
 static VERSION_FOLDER: LazyLock<Regex> = LazyLock::new(|| regex(r"/archive/(\d+\.\d+)(?:\.(\d+))?(?:_GA)?(?:/|$)"));
-static STATED: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:\bv|(?:API|Toolkit|Documentation|Manual|Release) v?)(\d{1,2}\.\d)\b"));
+static STATED: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?:\bv|(?:API|Toolkit|Documentation|Manual|Release) v?)(\d{1,2}\.\d)\b"));
 static MACRO: LazyLock<Regex> = LazyLock::new(|| regex(r"^#\s*define\s+(\w+)"));
 static FUNCTION_POINTER: LazyLock<Regex> = LazyLock::new(|| regex(r"\([^()]*\*\s*(\w+)\s*\)"));
 static FUNCTION: LazyLock<Regex> = LazyLock::new(|| regex(r"\b((?:cu|make_cu)\w+)\s*(?:<[^()]*>\s*)?\("));
@@ -76,9 +77,13 @@ fn text_of(element: ElementRef) -> String {
 fn in_old_layout(term: ElementRef) -> Option<(String, Kind)> {
     let text = text_of(term);
     let (name, kind) = match text.split(' ').next()? {
-        _ if term.value().has_class("enum-member-name-def", scraper::CaseSensitivity::CaseSensitive) => (text.split([' ', '=']).next()?, Kind::Enumerator),
+        _ if term.value().has_class("enum-member-name-def", scraper::CaseSensitivity::CaseSensitive) => {
+            (text.split([' ', '=']).next()?, Kind::Enumerator)
+        }
         "#define" | "#" => (MACRO.captures(&text)?.get(1)?.as_str(), Kind::Macro),
-        "typedef" | "enum" => (FUNCTION_POINTER.captures(&text).or_else(|| LAST_NAME.captures(&text))?.get(1)?.as_str(), Kind::Type),
+        "typedef" | "enum" => {
+            (FUNCTION_POINTER.captures(&text).or_else(|| LAST_NAME.captures(&text))?.get(1)?.as_str(), Kind::Type)
+        }
         _ => (FUNCTION.captures(&text)?.get(1)?.as_str(), Kind::Function),
     };
     Some((name.to_owned(), kind))
@@ -98,13 +103,23 @@ fn in_sphinx_layout(term: ElementRef) -> Option<(String, Kind)> {
 
 /// By a mark in its own description, not in that of an enumerator below it.
 fn is_deprecated(term: ElementRef) -> bool {
-    let Some(description) = term.next_siblings().filter_map(ElementRef::wrap).find(|element| element.value().name() == "dd") else { return false };
+    let Some(description) =
+        term.next_siblings().filter_map(ElementRef::wrap).find(|element| element.value().name() == "dd")
+    else {
+        return false;
+    };
     let is_own = |mark: &ElementRef| {
-        let mut between = mark.ancestors().take_while(|node| node.id() != description.id()).filter_map(ElementRef::wrap);
+        let mut between =
+            mark.ancestors().take_while(|node| node.id() != description.id()).filter_map(ElementRef::wrap);
         !between.any(|element| element.value().classes().any(|class| class == "enumerator" || class == "var"))
     };
-    let is_mark = |mark: &ElementRef| mark.value().classes().any(|class| class.starts_with("deprecated")) || text_of(*mark).starts_with("Deprecated");
-    description.select(&select(".deprecated_header, .deprecated, dt, .admonition-title")).filter(is_own).any(|mark| is_mark(&mark))
+    let is_mark = |mark: &ElementRef| {
+        mark.value().classes().any(|class| class.starts_with("deprecated")) || text_of(*mark).starts_with("Deprecated")
+    };
+    description
+        .select(&select(".deprecated_header, .deprecated, dt, .admonition-title"))
+        .filter(is_own)
+        .any(|mark| is_mark(&mark))
 }
 
 /// `None` unless the page is whole and in a known layout.
@@ -114,8 +129,14 @@ pub(super) fn declarations(page: &str, group: &str) -> Option<Listing> {
     html.select(&layout).next().filter(|_| is_whole(page))?;
     let mut listing = Listing::new();
     for term in html.select(&select("dt.description, .enum-member-name-def, dt.sig")) {
-        let found = if term.value().classes().any(|class| class == "sig") { in_sphinx_layout(term) } else { in_old_layout(term) };
-        if let Some((name, kind)) = found.filter(|(name, _)| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')) {
+        let found = if term.value().classes().any(|class| class == "sig") {
+            in_sphinx_layout(term)
+        } else {
+            in_old_layout(term)
+        };
+        if let Some((name, kind)) =
+            found.filter(|(name, _)| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+        {
             add(&mut listing, name, CrawledName { kind, group: group.to_owned(), deprecated: is_deprecated(term) });
         }
     }

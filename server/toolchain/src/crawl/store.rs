@@ -16,7 +16,9 @@ pub fn path() -> Option<PathBuf> {
 pub fn load() -> Result<Crawled> {
     let Some(path) = path() else { return Ok(Crawled::default()) };
     let opened = match std::fs::read_to_string(&path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(Crawled::default()),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(Crawled::default());
+        }
         text => text.map_err(anyhow::Error::from).and_then(|text| Ok(Crawled::open(&text)?)),
     };
     opened.with_context(|| format!("the crawled index {} cannot be read (delete it to start afresh)", path.display()))
@@ -28,6 +30,7 @@ pub fn add(listings: BTreeMap<(Library, Release), Listing>) -> Result<PathBuf> {
     let mut all = load()?.listings();
     all.extend(listings);
     let text = Crawled::from_listings(&all).stored_text();
-    crate::folders::write_atomically(&path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
+    crate::folders::write_atomically(&path, text.as_bytes())
+        .with_context(|| format!("cannot write {}", path.display()))?;
     Ok(path)
 }

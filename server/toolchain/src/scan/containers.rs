@@ -22,7 +22,10 @@ const CUDA_MACHINE: u64 = 190;
 
 fn is_binary(start: &[u8; 16]) -> bool {
     let is_windows_object = matches!(start, [0x64, 0x86 | 0xaa, ..] | [0, 0, 0xff, 0xff, 2, 0, ..]);
-    is_windows_object || [&b"\x7fELF"[..], b"MZ", b"!<arch>\n", b"!<thin>\n", &fatbin::MAGIC].iter().any(|magic| start.starts_with(magic))
+    is_windows_object
+        || [&b"\x7fELF"[..], b"MZ", b"!<arch>\n", b"!<thin>\n", &fatbin::MAGIC]
+            .iter()
+            .any(|magic| start.starts_with(magic))
 }
 
 pub(super) fn read_file(path: &Path, scan: &mut Scan) -> Result<()> {
@@ -30,7 +33,9 @@ pub(super) fn read_file(path: &Path, scan: &mut Scan) -> Result<()> {
     ensure!(path.metadata()?.is_file(), "it is not a regular file");
     let file = File::open(path)?;
     let start = read_at(&file, 0)?;
-    let has_extension = |names: &[&str]| path.extension().is_some_and(|extension| names.iter().any(|name| extension.eq_ignore_ascii_case(name)));
+    let has_extension = |names: &[&str]| {
+        path.extension().is_some_and(|extension| names.iter().any(|name| extension.eq_ignore_ascii_case(name)))
+    };
     if has_extension(&["whl", "zip"]) {
         scan.is_known = true;
         read_wheel(file, scan)
@@ -60,7 +65,9 @@ fn read_wheel(file: File, scan: &mut Scan) -> Result<()> {
     for position in 0..wheel.len() {
         let mut member = wheel.by_index(position)?;
         let (name, mut start) = (member.name().to_owned(), [0; 16]);
-        if member.size() < 16 || member.read_exact(&mut start).map(|()| !is_binary(&start)).with_context(|| name.clone())? {
+        if member.size() < 16
+            || member.read_exact(&mut start).map(|()| !is_binary(&start)).with_context(|| name.clone())?
+        {
             continue;
         }
         let too_large = || format!("it unpacks to more than {} MiB, the limit for a wheel of its size", limit >> 20);
@@ -106,7 +113,9 @@ fn read_binary(file: &File, range: Range<u64>, may_be_archive: bool, modules: &m
         Err(error) if may_be_archive => return Err(error).context("it is truncated or corrupt"),
         _ => return Ok(()),
     };
-    let named = |start: &'static str| sections.iter().filter(move |(name, _)| name.starts_with(start)).map(|(_, place)| within(*place));
+    let named = |start: &'static str| {
+        sections.iter().filter(move |(name, _)| name.starts_with(start)).map(|(_, place)| within(*place))
+    };
     if start.starts_with(b"\x7fELF") && little_endian(&start[18..20]) == CUDA_MACHINE {
         let note = named(".note.nv.tkinfo").next().map(|place| read_at::<512>(file, place?.start)).transpose()?;
         modules.push(vec![Image::Sass(cubin_arch(&start, note.as_ref().map_or(&[], |note| note)))]);
@@ -124,8 +133,16 @@ fn elf_sections<'a, Header: FileHeader<Endian = Endianness>>(data: impl ReadRef<
     let header = Header::parse(data)?;
     let endian = header.endian()?;
     let table = header.sections(endian, data).context("it is truncated or corrupt")?;
-    ensure!(!table.is_empty() || header.e_type(endian) == elf::ET_CORE, "its section table was stripped, so its GPU code cannot be found");
-    let section = |section| Some((String::from_utf8_lossy(table.section_name(endian, section).ok()?).into_owned(), section.file_range(endian)?));
+    ensure!(
+        !table.is_empty() || header.e_type(endian) == elf::ET_CORE,
+        "its section table was stripped, so its GPU code cannot be found"
+    );
+    let section = |section| {
+        Some((
+            String::from_utf8_lossy(table.section_name(endian, section).ok()?).into_owned(),
+            section.file_range(endian)?,
+        ))
+    };
     Ok(table.iter().filter_map(section).collect())
 }
 
@@ -135,14 +152,21 @@ fn coff_sections<'a, Header: CoffHeader>(data: impl ReadRef<'a>) -> Result<Secti
 }
 
 fn windows_sections(table: object::read::coff::SectionTable) -> Sections {
-    let place = |section: &pe::ImageSectionHeader| (section.pointer_to_raw_data.get(LittleEndian).into(), section.size_of_raw_data.get(LittleEndian).into());
+    let place = |section: &pe::ImageSectionHeader| {
+        (section.pointer_to_raw_data.get(LittleEndian).into(), section.size_of_raw_data.get(LittleEndian).into())
+    };
     table.iter().map(|section| (String::from_utf8_lossy(section.raw_name()).into_owned(), place(section))).collect()
 }
 
 /// Newer cubins note the arguments of ptxas, which alone keep an `f` suffix.
 fn cubin_arch(header: &[u8; 64], note: &[u8]) -> Arch {
-    let noted = String::from_utf8_lossy(note).split_once("-arch ").and_then(|(_, rest)| rest.split([' ', '\0']).next()?.parse().ok());
+    let noted = String::from_utf8_lossy(note)
+        .split_once("-arch ")
+        .and_then(|(_, rest)| rest.split([' ', '\0']).next()?.parse().ok());
     let flags = little_endian(&header[48..52]);
     let (number, specific) = if header[8] >= 8 { (flags >> 8 & 0xff, 0x8) } else { (flags & 0xff, 0x800) };
-    noted.unwrap_or(Arch { number: number as u16, suffix: if flags & specific != 0 { Suffix::Specific } else { Suffix::None } })
+    noted.unwrap_or(Arch {
+        number: number as u16,
+        suffix: if flags & specific != 0 { Suffix::Specific } else { Suffix::None },
+    })
 }

@@ -39,7 +39,8 @@ pub(super) fn read_modules(file: &File, range: Range<u64>, modules: &mut Vec<Vec
             continue;
         }
         ensure!(block[..4] == MAGIC, "there is no fatbin header at byte {at}");
-        let (version, header, size) = (little_endian(&block[4..6]), little_endian(&block[6..8]), little_endian(&block[8..16]));
+        let (version, header, size) =
+            (little_endian(&block[4..6]), little_endian(&block[6..8]), little_endian(&block[8..16]));
         ensure!(version == 1, "the fatbin at byte {at} has version {version}, and we read only version 1");
         let end = (at + header).checked_add(size).filter(|end| *end <= range.end && header >= CONTAINER_HEADER);
         let end = end.with_context(|| format!("the fatbin at byte {at} is truncated"))?;
@@ -54,14 +55,18 @@ fn read_images(file: &File, range: Range<u64>) -> Result<Vec<Image>> {
     while at < range.end {
         let entry: [u8; ENTRY_HEADER] = read_at(file, at)?;
         let field = |bytes: Range<usize>| little_endian(&entry[bytes]);
-        let end = (at + field(4..8)).checked_add(field(8..16)).filter(|end| *end <= range.end && field(4..8) >= ENTRY_HEADER as u64);
+        let end = (at + field(4..8))
+            .checked_add(field(8..16))
+            .filter(|end| *end <= range.end && field(4..8) >= ENTRY_HEADER as u64);
         let end = end.with_context(|| format!("the image at byte {at} is corrupt"))?;
         let suffix = match field(40..48) {
             flags if flags & SPECIFIC_FLAG != 0 => Suffix::Specific,
             flags if flags & FAMILY_FLAG != 0 => Suffix::Family,
             _ => Suffix::None,
         };
-        let arch = || Some(Arch { number: field(28..32).try_into().ok().filter(|number| (10..1000).contains(number))?, suffix });
+        let arch = || {
+            Some(Arch { number: field(28..32).try_into().ok().filter(|number| (10..1000).contains(number))?, suffix })
+        };
         let arch = || arch().with_context(|| format!("the image at byte {at} names no architecture"));
         images.push(match field(0..2) {
             1 => Image::Ptx(arch()?, IsaVersion(entry[26], entry[24])),

@@ -39,7 +39,11 @@ pub struct Scan {
 impl Binary {
     fn count(&self, arch: impl Fn(Image) -> Option<Arch>) -> BTreeMap<Arch, usize> {
         let mut counts = BTreeMap::new();
-        self.modules.iter().flatten().filter_map(|image| arch(*image)).for_each(|arch| *counts.entry(arch).or_default() += 1);
+        self.modules
+            .iter()
+            .flatten()
+            .filter_map(|image| arch(*image))
+            .for_each(|arch| *counts.entry(arch).or_default() += 1);
         counts
     }
 

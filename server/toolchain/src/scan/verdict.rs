@@ -30,7 +30,9 @@ fn is_for(image: Image, gpu: Arch) -> bool {
 }
 
 fn load(image: Image, gpu: Arch, driver: Option<Release>) -> Runs {
-    let reads = |version| driver.is_none_or(|driver| driver > toolkits::newest().release || version <= toolkits::of(driver).isa);
+    let reads = |version| {
+        driver.is_none_or(|driver| driver > toolkits::newest().release || version <= toolkits::of(driver).isa)
+    };
     match image {
         _ if !is_for(image, gpu) => Runs::No,
         Image::Ptx(_, version) if reads(version) => Runs::Jit,
@@ -47,17 +49,30 @@ pub fn verdict(modules: &[Vec<Image>], gpu: Arch, driver: Option<Release>) -> Ve
     let which = match worst.len() {
         1 if modules.len() == 1 => "it has".to_owned(),
         all if all == modules.len() => format!("all {all} modules have"),
-        some => format!("{some} of {} {}", words::count(modules.len(), "module"), if some == 1 { "has" } else { "have" }),
+        some => {
+            format!("{some} of {} {}", words::count(modules.len(), "module"), if some == 1 { "has" } else { "have" })
+        }
     };
-    let oldest_ptx = |images: &&Vec<Image>| images.iter().filter_map(|image| if let (Image::Ptx(_, version), true) = (image, is_for(*image, gpu)) { Some(*version) } else { None }).min();
-    let needed = worst.iter().filter_map(oldest_ptx).max().map(|version| match toolkits::all().iter().find(|toolkit| toolkit.isa >= version) {
-        Some(toolkit) => format!("PTX {version}, which needs a driver for CUDA {} or newer", toolkit.release),
-        None => format!("PTX {version}"),
+    let oldest_ptx = |images: &&Vec<Image>| {
+        images
+            .iter()
+            .filter_map(|image| {
+                if let (Image::Ptx(_, version), true) = (image, is_for(*image, gpu)) { Some(*version) } else { None }
+            })
+            .min()
+    };
+    let needed = worst.iter().filter_map(oldest_ptx).max().map(|version| {
+        match toolkits::all().iter().find(|toolkit| toolkit.isa >= version) {
+            Some(toolkit) => format!("PTX {version}, which needs a driver for CUDA {} or newer", toolkit.release),
+            None => format!("PTX {version}"),
+        }
     });
     let reason = match (runs, needed) {
         (Runs::Native, _) => format!("{which} SASS for {gpu}"),
         (Runs::Jit, Some(ptx)) => format!("{which} no SASS for {gpu}, only {ptx}"),
-        (_, Some(ptx)) if worst.iter().all(|images| oldest_ptx(images).is_some()) => format!("{which} only {ptx}; this driver is for {}", words::and(driver)),
+        (_, Some(ptx)) if worst.iter().all(|images| oldest_ptx(images).is_some()) => {
+            format!("{which} only {ptx}; this driver is for {}", words::and(driver))
+        }
         _ => format!("{which} neither SASS nor PTX that {gpu} can load"),
     };
     Verdict { runs, reason }

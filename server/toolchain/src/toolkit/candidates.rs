@@ -33,15 +33,21 @@ pub(super) fn is_explicit(origin: &str) -> bool {
 /// The folders in `folder` whose names start so, the highest version first.
 fn children(folder: &Path, start: &str) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut found: Vec<PathBuf> = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start)).map(|entry| entry.path()).collect();
+    let mut found: Vec<PathBuf> = entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(start))
+        .map(|entry| entry.path())
+        .collect();
     found.retain(|path| path.is_dir() && !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.')));
-    found.sort_by_key(|path| std::cmp::Reverse((path.file_name().and_then(|name| name.to_str()?.parse::<Release>().ok()), path.clone())));
+    found.sort_by_key(|path| {
+        std::cmp::Reverse((path.file_name().and_then(|name| name.to_str()?.parse::<Release>().ok()), path.clone()))
+    });
     found
 }
 
 impl Environment {
     pub fn current() -> Self {
-        let variables = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?.to_uppercase(), value)));
+        let variables =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?.to_uppercase(), value)));
         Self { variables: variables.collect(), root: "/".into(), installed: super::install::folder() }
     }
 
@@ -57,18 +63,32 @@ impl Environment {
 
     /// A relative entry of `PATH` would be looked up in the project.
     fn on_path(&self, tool: &str) -> Vec<PathBuf> {
-        let folders = self.variables.get("PATH").into_iter().flat_map(std::env::split_paths).filter(|folder| folder.is_absolute());
-        folders.map(|folder| folder.join(tool).with_extension(std::env::consts::EXE_EXTENSION)).filter(|path| path.is_file()).collect()
+        let folders = self
+            .variables
+            .get("PATH")
+            .into_iter()
+            .flat_map(std::env::split_paths)
+            .filter(|folder| folder.is_absolute());
+        folders
+            .map(|folder| folder.join(tool).with_extension(std::env::consts::EXE_EXTENSION))
+            .filter(|path| path.is_file())
+            .collect()
     }
 
     pub(super) fn candidates(&self) -> Vec<Candidate> {
         let mut found = Vec::new();
         let mut add = |paths: Vec<PathBuf>, origin: &str, is_guess: bool| {
-            found.extend(paths.into_iter().map(|path| Candidate { path, origin: origin.to_owned(), is_explicit: is_explicit(origin), is_guess }));
+            found.extend(paths.into_iter().map(|path| Candidate {
+                path,
+                origin: origin.to_owned(),
+                is_explicit: is_explicit(origin),
+                is_guess,
+            }));
         };
         for variable in VARIABLES {
             let value = self.path(variable);
-            let is_command = variable == "CUDACXX" && value.as_ref().is_some_and(|value| value.components().count() == 1);
+            let is_command =
+                variable == "CUDACXX" && value.as_ref().is_some_and(|value| value.components().count() == 1);
             match value {
                 // CMake takes clang here too, which is no toolkit.
                 Some(path) if variable == "CUDACXX" && !path.to_string_lossy().contains("nvcc") => {}
@@ -82,16 +102,32 @@ impl Environment {
             add([children(&nvidia, "cu1"), vec![nvidia]].concat(), "the Python environment", true);
         }
         let existing = |path: &str| Vec::from_iter(Some(self.root.join(path)).filter(|path| path.exists()));
-        add([existing("usr/local/cuda"), children(&self.root.join("usr/local"), "cuda-"), existing("opt/cuda")].concat(), "a usual place", false);
+        add(
+            [existing("usr/local/cuda"), children(&self.root.join("usr/local"), "cuda-"), existing("opt/cuda")]
+                .concat(),
+            "a usual place",
+            false,
+        );
         add(vec![self.root.join("usr")], "the system's packages", true);
-        let sdks = children(&self.root.join("opt/nvidia/hpc_sdk"), "Linux").into_iter().flat_map(|platform| children(&platform, ""));
-        add(sdks.chain(self.path("NVHPC_ROOT")).flat_map(|sdk| children(&sdk.join("cuda"), "1")).collect(), "the HPC SDK", false);
-        let mut versioned: Vec<&String> = self.variables.keys().filter(|name| name.starts_with("CUDA_PATH_V")).collect();
+        let sdks = children(&self.root.join("opt/nvidia/hpc_sdk"), "Linux")
+            .into_iter()
+            .flat_map(|platform| children(&platform, ""));
+        add(
+            sdks.chain(self.path("NVHPC_ROOT")).flat_map(|sdk| children(&sdk.join("cuda"), "1")).collect(),
+            "the HPC SDK",
+            false,
+        );
+        let mut versioned: Vec<&String> =
+            self.variables.keys().filter(|name| name.starts_with("CUDA_PATH_V")).collect();
         versioned.sort_by(|a, b| b.cmp(a));
         versioned.into_iter().for_each(|variable| add(Vec::from_iter(self.path(variable)), variable, false));
         let programs = self.path("PROGRAMFILES").map(|folder| folder.join("NVIDIA GPU Computing Toolkit").join("CUDA"));
         add(programs.map_or(Vec::new(), |folder| children(&folder, "v")), "Program Files", false);
-        add(self.installed.as_ref().map_or(Vec::new(), |folder| children(folder, "")), "`cuda-lsp toolkit install`", false);
+        add(
+            self.installed.as_ref().map_or(Vec::new(), |folder| children(folder, "")),
+            "`cuda-lsp toolkit install`",
+            false,
+        );
         add(self.on_path("ptxas"), "PATH", false);
         found
     }

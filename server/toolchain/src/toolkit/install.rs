@@ -24,21 +24,37 @@ pub fn folder() -> Option<PathBuf> {
 /// Downloads one wheel into a folder of its own below `scratch`.
 pub fn download(requirement: &str, options: &[&str], scratch: &Path) -> Result<ZipArchive<File>> {
     let folder = tempfile::tempdir_in(scratch)?;
-    let python = which::which_global("python3").or_else(|_| which::which_global("python")).context("installing needs Python with pip, and there is no Python on PATH")?;
+    let python = which::which_global("python3")
+        .or_else(|_| which::which_global("python"))
+        .context("installing needs Python with pip, and there is no Python on PATH")?;
     let mut pip = Command::new(python);
     // In a folder of ours, since `python -m` would run a `pip.py` that lies in the working folder.
-    pip.current_dir(folder.path()).args(["-m", "pip", "download", "--quiet", "--no-deps", "--no-cache-dir", "--only-binary=:all:"]);
+    pip.current_dir(folder.path()).args([
+        "-m",
+        "pip",
+        "download",
+        "--quiet",
+        "--no-deps",
+        "--no-cache-dir",
+        "--only-binary=:all:",
+    ]);
     pip.args(options).arg(requirement);
     let output = run(pip, Duration::from_secs(3600), &Cancel::default()).context("pip")?;
-    ensure!(output.status.success(), "pip could not get {requirement}: {}", output.text.lines().last().unwrap_or("no reason given"));
+    ensure!(
+        output.status.success(),
+        "pip could not get {requirement}: {}",
+        output.text.lines().last().unwrap_or("no reason given")
+    );
     let wheel = fs::read_dir(folder.path())?.next().context("pip saved no wheel")??;
     Ok(ZipArchive::new(File::open(wheel.path())?)?)
 }
 
 /// The wheels of a release, as NVIDIA's `cuda-toolkit` package pins them.
 pub fn parts(release: Release, with_libraries: bool, scratch: &Path) -> Result<Vec<String>> {
-    let mut wheel = download(&format!("cuda-toolkit=={release}.*"), &[], scratch).with_context(|| format!("found no wheels for CUDA {release}"))?;
-    let name = wheel.file_names().find(|name| name.ends_with("/METADATA")).context("the wheel has no METADATA")?.to_owned();
+    let mut wheel = download(&format!("cuda-toolkit=={release}.*"), &[], scratch)
+        .with_context(|| format!("found no wheels for CUDA {release}"))?;
+    let name =
+        wheel.file_names().find(|name| name.ends_with("/METADATA")).context("the wheel has no METADATA")?.to_owned();
     let mut metadata = String::new();
     wheel.by_name(&name)?.read_to_string(&mut metadata)?;
     let components = if with_libraries { format!("{COMPILER}|{LIBRARIES}") } else { COMPILER.to_owned() };
@@ -53,7 +69,9 @@ pub fn parts(release: Release, with_libraries: bool, scratch: &Path) -> Result<V
 pub fn unpack(mut wheel: ZipArchive<File>, root: &Path) -> Result<()> {
     for position in 0..wheel.len() {
         let mut file = wheel.by_index(position)?;
-        let Some(path) = file.enclosed_name().filter(|path| file.is_file() && path.starts_with("nvidia")) else { continue };
+        let Some(path) = file.enclosed_name().filter(|path| file.is_file() && path.starts_with("nvidia")) else {
+            continue;
+        };
         let path: PathBuf = path.components().skip(2).collect();
         if !["bin", "include", "nvvm/bin", "nvvm/libdevice"].iter().any(|folder| path.starts_with(folder)) {
             continue;

@@ -23,11 +23,15 @@ pub struct Toolkit {
 
 fn tool(root: &Path, name: &str) -> Option<PathBuf> {
     let folders = ["bin", "Library/bin", "cuda_nvcc/bin", "cuda_nvdisasm/bin"].map(|folder| root.join(folder));
-    folders.iter().map(|folder| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION)).find(|path| path.is_file())
+    folders
+        .iter()
+        .map(|folder| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION))
+        .find(|path| path.is_file())
 }
 
 fn include_folder(root: &Path) -> Option<PathBuf> {
-    let targets = [&format!("{}-linux", std::env::consts::ARCH), "sbsa-linux", "aarch64-linux", "x86_64-linux"].map(|target| format!("targets/{target}/include"));
+    let targets = [&format!("{}-linux", std::env::consts::ARCH), "sbsa-linux", "aarch64-linux", "x86_64-linux"]
+        .map(|target| format!("targets/{target}/include"));
     let folders = targets.iter().map(String::as_str).chain(["include", "Library/include", "cuda_runtime/include"]);
     folders.map(|folder| root.join(folder)).find(|folder| folder.join("cuda.h").is_file())
 }
@@ -45,7 +49,8 @@ fn tool_release(tool: &Path) -> Result<Release, String> {
     let mut command = Command::new(tool);
     command.arg("--version").current_dir(tool.parent().unwrap_or(tool));
     let name = tool.file_name().unwrap_or_default().display();
-    let output = run(command, Duration::from_secs(10), &Cancel::default()).map_err(|error| format!("its {name} {error}"))?;
+    let output =
+        run(command, Duration::from_secs(10), &Cancel::default()).map_err(|error| format!("its {name} {error}"))?;
     let release = output.text.split_once("release ").and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
     release.ok_or(format!("its {name} does not state a release"))
 }
@@ -67,7 +72,16 @@ impl Toolkit {
             None => header_release.ok_or("it holds no nvcc, ptxas or cuda.h")?,
         };
         let nvdisasm = tool(root, "nvdisasm");
-        Ok(Self { root: root.to_owned(), origin: origin.to_owned(), release, header_release, include, nvcc, ptxas, nvdisasm })
+        Ok(Self {
+            root: root.to_owned(),
+            origin: origin.to_owned(),
+            release,
+            header_release,
+            include,
+            nvcc,
+            ptxas,
+            nvdisasm,
+        })
     }
 
     /// What is wrong or missing, each with its cure.

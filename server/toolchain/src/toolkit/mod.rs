@@ -13,7 +13,8 @@ pub use candidates::{Environment, site_packages_of};
 pub use layout::Toolkit;
 pub use manual::{HeaderEntry, header_entry};
 
-pub const HOW_TO_GET_ONE: &str = "Run `cuda-lsp toolkit install 13.3`, or name one with `CUDA_PATH` or the `toolkit` setting.";
+pub const HOW_TO_GET_ONE: &str =
+    "Run `cuda-lsp toolkit install 13.3`, or name one with `CUDA_PATH` or the `toolkit` setting.";
 
 #[derive(Clone, Debug)]
 pub struct Rejected {
@@ -57,7 +58,12 @@ impl Toolkits {
     pub fn choose(&self, choice: Option<&str>) -> Result<Option<Toolkit>, String> {
         let Some(choice) = choice else {
             return match &self.wrong_choice {
-                Some(wrong) => Err(format!("{} names `{}`, but {}. Correct or unset it.", wrong.origin, wrong.path.display(), wrong.reason)),
+                Some(wrong) => Err(format!(
+                    "{} names `{}`, but {}. Correct or unset it.",
+                    wrong.origin,
+                    wrong.path.display(),
+                    wrong.reason
+                )),
                 None => Ok(self.found.first().cloned()),
             };
         };
@@ -66,7 +72,9 @@ impl Toolkits {
                 let found = self.found.iter().find(|toolkit| toolkit.release == release).cloned();
                 found.map(Some).ok_or(format!("CUDA {release} is not installed. `cuda-lsp toolkit list` shows what is, and `cuda-lsp toolkit install {release}` gets it."))
             }
-            _ => Toolkit::at(Path::new(choice), "the `toolkit` setting").map(Some).map_err(|reason| format!("The toolkit `{choice}` cannot be used: {reason}.")),
+            _ => Toolkit::at(Path::new(choice), "the `toolkit` setting")
+                .map(Some)
+                .map_err(|reason| format!("The toolkit `{choice}` cannot be used: {reason}.")),
         }
     }
 

@@ -79,7 +79,9 @@ fn attempt(nvcc: &Path, arch: Arch, probes: &[Probe], batch: &[usize]) -> Result
     let external = Regex::new(r"\.extern \.func\s*(?:\([^)]*\))?\s*(\w+)")?;
     let undefined: Vec<&str> = external.captures_iter(&ptx).map(|found| found.extract::<1>().1[0]).collect();
     let provided = ["vprintf", "malloc", "free", "__assertfail"];
-    let calls_undefined = |line: &str| undefined.contains(&line.trim_matches([' ', '\t', ','])) && !provided.iter().any(|p| line.contains(p));
+    let calls_undefined = |line: &str| {
+        undefined.contains(&line.trim_matches([' ', '\t', ','])) && !provided.iter().any(|p| line.contains(p))
+    };
     failing_lines.extend((1..).zip(ptx.lines()).filter(|(_, line)| calls_undefined(line)).map(|(number, _)| number));
     let mut failed = BTreeSet::new();
     let mut current: Option<usize> = None;
@@ -89,5 +91,9 @@ fn attempt(nvcc: &Path, arch: Arch, probes: &[Probe], batch: &[usize]) -> Result
         }
         failed.extend(current.filter(|_| failing_lines.contains(&number)));
     }
-    Ok(if messages.contains("%last") { Attempt::Assembled(failed) } else { Attempt::Refused(failed, Outcome::Declared) })
+    Ok(if messages.contains("%last") {
+        Attempt::Assembled(failed)
+    } else {
+        Attempt::Refused(failed, Outcome::Declared)
+    })
 }

@@ -98,10 +98,12 @@ fn declared(preprocessed: &str) -> Result<Vec<Probe>> {
         let Some(found) = wanted.captures(path) else { continue };
         let header = found.get(1).map_or("", |header| header.as_str());
         for (_, [name, list]) in function.captures_iter(text).map(|found| found.extract()) {
-            let types: Vec<String> = list.split(',').map(parameter_type).filter(|t| !t.is_empty() && t != "void").collect();
+            let types: Vec<String> =
+                list.split(',').map(parameter_type).filter(|t| !t.is_empty() && t != "void").collect();
             let arguments: Vec<String> = types.iter().enumerate().map(|(n, t)| format!("in<{t}>(m, {n})")).collect();
             let body = format!("{name}({}), Out{{m}};", arguments.join(", "));
-            let is_constructor = number_type.is_match(name) && !name.contains("_to_") || name.starts_with("__half") && name.len() < 8;
+            let is_constructor =
+                number_type.is_match(name) && !name.contains("_to_") || name.starts_with("__half") && name.len() < 8;
             if !is_constructor && !name.ends_with("_impl") && !list.contains('&') {
                 probes.push(probe(name, &types.join(", "), header, body));
             }

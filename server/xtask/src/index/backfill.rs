@@ -22,7 +22,8 @@ pub fn run(history: &mut History, tables: &Tables) {
         names.entry(entry.name.clone()).or_insert(Name { entry, states });
     }
     for name in names.values_mut() {
-        let read: BTreeSet<Release> = from_headers.iter().copied().filter(|r| headers::covers(*r, &name.entry)).collect();
+        let read: BTreeSet<Release> =
+            from_headers.iter().copied().filter(|r| headers::covers(*r, &name.entry)).collect();
         for &release in releases.difference(&read) {
             let side = |release: Option<&Release>| release.map(|release| (*release, &name.states[release]));
             let (before, after) = (side(read.range(..release).next_back()), side(read.range(release..).next()));
@@ -73,7 +74,8 @@ fn weigh(entry: &Entry, release: Release, before: Side, after: Side, tables: &Ta
     let ever_mentioned = tables.mentioned.keys().any(|release| mentions(*release));
     let manual = manual(release).filter(|_| ever_mentioned && agrees(&manual));
 
-    let left_before_headers = row.and_then(|row| row.removed).is_some_and(|removed| Some(removed) <= after.map(|a| a.0));
+    let left_before_headers =
+        row.and_then(|row| row.removed).is_some_and(|removed| Some(removed) <= after.map(|a| a.0));
     let status = match (has(before), has(after), hipify, manual) {
         (true, true, ..) | (_, _, Some(true), _) => Status::Present,
         (false, false, None, Some(true)) => Status::Unknown,

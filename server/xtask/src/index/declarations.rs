@@ -39,14 +39,16 @@ fn library_of(header: &str) -> Option<Library> {
 
 /// Reserved names, include guards and implementation details.
 pub fn is_internal(name: &str) -> bool {
-    static INTERNAL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^_|_(H|HPP|CUH)_*$|^(CUB|THRUST)_.*(DETAIL|IMPL|INTERNAL)|[^\w]").expect("valid"));
+    static INTERNAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^_|_(H|HPP|CUH)_*$|^(CUB|THRUST)_.*(DETAIL|IMPL|INTERNAL)|[^\w]").expect("valid")
+    });
     INTERNAL.is_match(name)
 }
 
 fn status_of(entity: Entity) -> Status {
-    static NOTED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[\\@]deprecated|^/[*/][*!/]<(\s*(?i:deprecated)|.*\bDeprecated\.)").expect("valid"));
+    static NOTED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[\\@]deprecated|^/[*/][*!/]<(\s*(?i:deprecated)|.*\bDeprecated\.)").expect("valid")
+    });
     if entity.get_availability() == Availability::Deprecated {
         Status::Deprecated
     } else if entity.get_comment().is_some_and(|comment| NOTED.is_match(&comment)) {
@@ -143,7 +145,9 @@ impl Collector<'_> {
                         self.add(constant, &constant.get_name().unwrap_or_default(), Kind::Enumerator, String::new());
                     }
                 }
-                EntityKind::StructDecl | EntityKind::UnionDecl | EntityKind::TypedefDecl => self.named_type(entity, &name),
+                EntityKind::StructDecl | EntityKind::UnionDecl | EntityKind::TypedefDecl => {
+                    self.named_type(entity, &name)
+                }
                 _ => {}
             }
         }
@@ -195,7 +199,11 @@ impl Collector<'_> {
             let Some(of) = member.get_type().filter(|_| member.get_kind() == EntityKind::FieldDecl) else { continue };
             let name = format!("{path}.{}", member.get_name().unwrap_or_default());
             let element = of.get_element_type().unwrap_or(of);
-            match element.get_canonical_type().get_declaration().filter(|inner| is_record(inner) && inner.is_anonymous()) {
+            match element
+                .get_canonical_type()
+                .get_declaration()
+                .filter(|inner| is_record(inner) && inner.is_anonymous())
+            {
                 Some(inner) => {
                     self.add(member, &name, Kind::Field, "record".into());
                     self.fields(inner, &name);
@@ -290,7 +298,8 @@ pub fn namespace_members(unit: &TranslationUnit, root: &Path) -> Snapshot {
             };
             let Some(name) = member.get_name().filter(|name| !is_internal(name)) else { continue };
             let path = member.get_location().and_then(|at| at.get_expansion_location().file).map(|f| f.get_path());
-            let header = path.and_then(|path| Some(path.canonicalize().ok()?.strip_prefix(root).ok()?.to_str()?.to_owned()));
+            let header =
+                path.and_then(|path| Some(path.canonicalize().ok()?.strip_prefix(root).ok()?.to_str()?.to_owned()));
             let name = format!("{library}::{name}");
             let entry = Entry { header: header.unwrap_or_default(), ..Entry::new(&name, library, kind) };
             let deprecated = member.get_availability() == Availability::Deprecated;

@@ -104,7 +104,10 @@ impl Reader<'_> {
     fn library(&self, headers: &str, cuda_only_headers: &str) -> Result<Snapshot> {
         let types: String = FOREIGN_NUMBERS.split_whitespace().map(|name| format!("typedef int {name};\n")).collect();
         // The Direct3D headers leave the `struct` off `cudaArray`, which C does not allow.
-        let source = format!("{types}#include <cuda_runtime.h>\ntypedef struct cudaArray cudaArray;\n{}", self.includes(headers));
+        let source = format!(
+            "{types}#include <cuda_runtime.h>\ntypedef struct cudaArray cudaArray;\n{}",
+            self.includes(headers)
+        );
         let c = self.parse_cleanly(&source, false)?;
         let cuda_source = format!("{source}{}", self.includes(&format!("{cuda_only_headers} {TEXTURES}")));
         let mut snapshot = declarations::merge(c, self.parse_cleanly(&cuda_source, true)?);
@@ -116,7 +119,9 @@ impl Reader<'_> {
     fn cccl(&self) -> Result<Snapshot> {
         let root = [self.include.join("cccl"), self.include.to_owned()].into_iter().find(|r| r.join("cub").exists());
         let Some(root) = root else { return Ok(Snapshot::new()) };
-        let public = Regex::new(r"^(cub/(cub|util_\w+|(block|device|grid|iterator|thread|warp)/\w+)\.cuh|thrust/((iterator|random|mr|type_traits|async)/)?\w+\.h)$")?;
+        let public = Regex::new(
+            r"^(cub/(cub|util_\w+|(block|device|grid|iterator|thread|warp)/\w+)\.cuh|thrust/((iterator|random|mr|type_traits|async)/)?\w+\.h)$",
+        )?;
         let definition = Regex::new(r"(?m)^\s*#\s*define\s+((?:CUB|THRUST)_\w+|Cub\w+)")?;
         let mut source = "#include <cuda_runtime.h>\n#include <cub/cub.cuh>\n".to_owned();
         let mut snapshot = Snapshot::new();

@@ -48,7 +48,8 @@ pub fn generate() -> Result<()> {
         .collect();
 
     let probes = valid_probes(&targets)?;
-    let columns: Vec<Vec<Option<VersionRange>>> = targets.par_iter().map(|t| ranges(t, &probes)).collect::<Result<_>>()?;
+    let columns: Vec<Vec<Option<VersionRange>>> =
+        targets.par_iter().map(|t| ranges(t, &probes)).collect::<Result<_>>()?;
     let mut forms: BTreeMap<(&str, &str, usize), Support> = BTreeMap::new();
     for (position, probe) in probes.iter().enumerate() {
         let modifiers = probe.mnemonic.strip_prefix(probe.entry.name).unwrap_or("");

@@ -44,7 +44,10 @@ impl Oracle {
         let mut accepted = vec![true; probes.len()];
         loop {
             let unparsable = self.unparsable.lock().expect("no panic").clone();
-            accepted.iter_mut().zip(probes).for_each(|(verdict, probe)| *verdict &= !unparsable.contains(&probe.mnemonic));
+            accepted
+                .iter_mut()
+                .zip(probes)
+                .for_each(|(verdict, probe)| *verdict &= !unparsable.contains(&probe.mnemonic));
             let before = accepted.clone();
             let answer = self.run(arch, version, &module(probes, &accepted, version))?;
             let mut stopped_at = None;
@@ -67,7 +70,10 @@ impl Oracle {
                         answer.is_ok_and(|answer| answer.contains("%last"))
                     };
                     let culprit = Vec::from_iter(0..probes.len()).partition_point(reads_through);
-                    ensure!(accepted.get(culprit) == Some(&true), "ptxas stops early for {arch} and {version}: {answer}");
+                    ensure!(
+                        accepted.get(culprit) == Some(&true),
+                        "ptxas stops early for {arch} and {version}: {answer}"
+                    );
                     eprintln!("ptxas crashes for {arch} and {version} on {}", probes[culprit].text);
                     accepted[culprit] = false;
                 }
@@ -77,11 +83,13 @@ impl Oracle {
 
     /// Leaves out the probe, and those that share the word that ptxas did not know.
     fn leave_out(&self, probe: &Probe, probes: &[Probe], answer: &str) {
-        let word = answer.rsplit_once("near '").and_then(|(_, rest)| rest.split_once('\'')).map_or("", |(word, _)| word);
+        let word =
+            answer.rsplit_once("near '").and_then(|(_, rest)| rest.split_once('\'')).map_or("", |(word, _)| word);
         let unknown_opcode = answer.contains(&format!("known instruction: '{}'", probe.entry.name));
         let shares = |other: &&Probe| {
             other.mnemonic == probe.mnemonic
-                || (other.entry.name == probe.entry.name && (unknown_opcode || word.starts_with(':') && other.mnemonic.contains(word)))
+                || (other.entry.name == probe.entry.name
+                    && (unknown_opcode || word.starts_with(':') && other.mnemonic.contains(word)))
         };
         self.unparsable.lock().expect("no panic").extend(probes.iter().filter(shares).map(|p| p.mnemonic.clone()));
     }
@@ -92,7 +100,9 @@ fn module(probes: &[Probe], included: &[bool], version: IsaVersion) -> String {
     let wide = if version >= IsaVersion(8, 3) { ".reg .b128 %q<16>;" } else { "" };
     let choices = if version >= IsaVersion(6, 0) { "choices: .branchtargets top;" } else { "" };
     let open = |number: usize, directive: &str| {
-        format!(".entry kernel{number}(.param .align 16 .b8 argument[32]) {directive} {{ {wide} {DECLARATIONS} {choices}")
+        format!(
+            ".entry kernel{number}(.param .align 16 .b8 argument[32]) {directive} {{ {wide} {DECLARATIONS} {choices}"
+        )
     };
     let mut text = format!(".func helper() {{ ret; }} {}\n", open(0, ""));
     for (position, (probe, included)) in probes.iter().zip(included).enumerate() {

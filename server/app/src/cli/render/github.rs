@@ -15,7 +15,11 @@ pub(super) fn of(reports: &[FileReport]) -> String {
         for finding in report.results.findings.iter().filter(|finding| finding.severity > Severity::Hint) {
             let level = if finding.severity == Severity::Info { "notice" } else { finding.severity.as_str() };
             let (line, column) = position(&report.source, finding.span.start);
-            commands += &format!("::{level} file={file},line={line},col={column},title={}::{}\n", finding.rule, escape(&finding.message));
+            commands += &format!(
+                "::{level} file={file},line={line},col={column},title={}::{}\n",
+                finding.rule,
+                escape(&finding.message)
+            );
         }
     }
     commands

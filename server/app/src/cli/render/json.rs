@@ -10,7 +10,8 @@ pub(super) fn of(reports: &[FileReport]) -> Value {
     for report in reports {
         let file = report.name();
         for finding in &report.results.findings {
-            let ((line, column), (end_line, end_column)) = (position(&report.source, finding.span.start), position(&report.source, finding.span.end));
+            let ((line, column), (end_line, end_column)) =
+                (position(&report.source, finding.span.start), position(&report.source, finding.span.end));
             findings.push(json!({
                 "rule": finding.rule.as_str(), "severity": finding.severity.as_str(), "message": finding.message,
                 "file": file, "line": line, "column": column, "end_line": end_line, "end_column": end_column,

@@ -17,9 +17,16 @@ fn uri(report: &FileReport) -> String {
 }
 
 fn result(report: &FileReport, finding: &Finding) -> Value {
-    let ((line, column), (end_line, end_column)) = (position(&report.source, finding.span.start), position(&report.source, finding.span.end));
+    let ((line, column), (end_line, end_column)) =
+        (position(&report.source, finding.span.start), position(&report.source, finding.span.end));
     // In SARIF's plain text, brackets make links and braces make placeholders.
-    let message = finding.message.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}");
+    let message = finding
+        .message
+        .replace('\\', "\\\\")
+        .replace('[', "\\[")
+        .replace(']', "\\]")
+        .replace('{', "{{")
+        .replace('}', "}}");
     json!({
         "ruleId": finding.rule.as_str(),
         "level": if finding.severity >= Severity::Warning { finding.severity.as_str() } else { "note" },
@@ -32,7 +39,8 @@ fn result(report: &FileReport, finding: &Finding) -> Value {
 }
 
 pub(super) fn of(reports: &[FileReport]) -> Value {
-    let findings = || reports.iter().flat_map(|report| report.results.findings.iter().map(move |finding| (report, finding)));
+    let findings =
+        || reports.iter().flat_map(|report| report.results.findings.iter().map(move |finding| (report, finding)));
     let rule = |rule: &Rule| json!({ "id": rule.as_str(), "shortDescription": { "text": explain::summary(*rule) }, "help": { "text": explain::text(*rule), "markdown": explain::text(*rule) } });
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

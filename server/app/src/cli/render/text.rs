@@ -27,7 +27,12 @@ pub(super) fn print(reports: &[FileReport]) -> Result<()> {
             let mut archs: Vec<_> = kernel.instances.iter().map(|instance| instance.arch).collect();
             archs.sort();
             archs.dedup();
-            rest += &format!("{}:{}: {}\n", report.name(), position(&report.source, kernel.span.start).0, base_name(&kernel.worst().name));
+            rest += &format!(
+                "{}:{}: {}\n",
+                report.name(),
+                position(&report.source, kernel.span.start).0,
+                base_name(&kernel.worst().name)
+            );
             rest.extend(archs.into_iter().filter_map(|arch| Some(format!("  {}\n", lens(kernel, arch, |_| None)?))));
         }
         if !rest.is_empty() {
@@ -55,14 +60,28 @@ fn snippet(report: &FileReport, finding: &Finding) -> String {
     let within = |offset: usize| offset.saturating_sub(start).min(code.len());
     let (name, message) = (printable(&report.name()), printable(&finding.message));
     let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-    let source = Snippet::source(code).line_start(number + 1).path(&name).annotation(AnnotationKind::Primary.span(within(finding.span.start)..within(finding.span.end)));
-    let help = finding.fixes.iter().find(|fix| fix.mechanical).map(|fix| Level::HELP.message(format!("`--fix` does this: {}", fix.title)));
+    let source = Snippet::source(code)
+        .line_start(number + 1)
+        .path(&name)
+        .annotation(AnnotationKind::Primary.span(within(finding.span.start)..within(finding.span.end)));
+    let help = finding
+        .fixes
+        .iter()
+        .find(|fix| fix.mechanical)
+        .map(|fix| Level::HELP.message(format!("`--fix` does this: {}", fix.title)));
     Renderer::styled().render(&[level.primary_title(&message).id(finding.rule.as_str()).element(source).elements(help)])
 }
 
 fn summary(reports: &[FileReport]) -> String {
     let findings = || reports.iter().flat_map(|report| &report.results.findings);
-    let count = |severity: Severity| words::count(findings().filter(|finding| finding.severity == severity).count(), severity.as_str());
+    let count = |severity: Severity| {
+        words::count(findings().filter(|finding| finding.severity == severity).count(), severity.as_str())
+    };
     let gap = if findings().any(|finding| finding.incomplete) { " Not everything could be checked." } else { "" };
-    format!("Checked {}: {}, {}.{gap}", words::count(reports.len(), "file"), count(Severity::Error), count(Severity::Warning))
+    format!(
+        "Checked {}: {}, {}.{gap}",
+        words::count(reports.len(), "file"),
+        count(Severity::Error),
+        count(Severity::Warning)
+    )
 }
