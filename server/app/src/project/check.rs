@@ -34,7 +34,7 @@ pub struct Checked {
     pub findings: Vec<Finding>,
     pub report: Report,
     /// For a header: source files that may include it.
-    includers: Vec<PathBuf>,
+    pub includers: Vec<PathBuf>,
     /// Include folders that we found ourselves.
     pub guessed_include: Vec<PathBuf>,
 }
