@@ -44,44 +44,61 @@ impl From<bool> for Certainty {
 
 /// One [`Certainty`] for each cell of a [`Matrix`](crate::Matrix), in its order. Cheap to clone.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Presence(Arc<[Certainty]>);
+pub struct Presence {
+    cells: Arc<[Certainty]>,
+    /// Kept so that most operations, where one side is the same in all cells, need no pass over them.
+    worst: Certainty,
+    best: Certainty,
+}
 
 impl Presence {
     pub fn cells(&self) -> &[Certainty] {
-        &self.0
+        &self.cells
     }
 
     /// The certainty in the best cell.
     pub fn best(&self) -> Certainty {
-        self.0.iter().copied().fold(Certainty::No, Certainty::max)
+        self.best
+    }
+
+    pub fn worst(&self) -> Certainty {
+        self.worst
     }
 
     pub fn is_possible(&self) -> bool {
-        self.best().is_possible()
+        self.best.is_possible()
     }
 
     pub fn map(&self, change: impl Fn(Certainty) -> Certainty) -> Self {
-        self.0.iter().copied().map(change).collect()
+        self.cells.iter().copied().map(change).collect()
     }
 
     pub fn zip(&self, other: &Self, combine: impl Fn(Certainty, Certainty) -> Certainty) -> Self {
-        self.0.iter().zip(other.cells()).map(|(left, right)| combine(*left, *right)).collect()
+        self.cells.iter().zip(other.cells()).map(|(left, right)| combine(*left, *right)).collect()
     }
 
     pub fn and(&self, other: &Self) -> Self {
-        if Arc::ptr_eq(&self.0, &other.0) { self.clone() } else { self.zip(other, Certainty::min) }
+        match () {
+            () if self.best <= other.worst || Arc::ptr_eq(&self.cells, &other.cells) => self.clone(),
+            () if other.best <= self.worst => other.clone(),
+            () => self.zip(other, Certainty::min),
+        }
     }
 
     pub fn or(&self, other: &Self) -> Self {
-        self.zip(other, Certainty::max)
+        match () {
+            () if self.worst >= other.best => self.clone(),
+            () if other.worst >= self.best => other.clone(),
+            () => self.zip(other, Certainty::max),
+        }
     }
 
     pub fn and_not(&self, other: &Self) -> Self {
-        self.zip(other, |left, right| left.min(!right))
+        if self.best <= !other.best { self.clone() } else { self.zip(other, |left, right| left.min(!right)) }
     }
 
     pub fn at_most(&self, limit: Certainty) -> Self {
-        self.map(|certainty| certainty.min(limit))
+        if self.best <= limit { self.clone() } else { self.map(|certainty| certainty.min(limit)) }
     }
 
     /// Drops the cells in which `other` is so much as possible.
@@ -92,6 +109,8 @@ impl Presence {
 
 impl FromIterator<Certainty> for Presence {
     fn from_iter<I: IntoIterator<Item = Certainty>>(cells: I) -> Self {
-        Self(cells.into_iter().collect())
+        let cells: Arc<[Certainty]> = cells.into_iter().collect();
+        let (worst, best) = cells.iter().fold((Certainty::Yes, Certainty::No), |(worst, best), cell| (worst.min(*cell), best.max(*cell)));
+        Self { cells, worst, best }
     }
 }

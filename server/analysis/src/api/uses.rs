@@ -5,6 +5,7 @@ use std::rc::Rc;
 use cuda_lsp_model::api::{Entry, Kind, Library};
 use cuda_lsp_model::{Certainty, Presence, Span};
 use cuda_lsp_syntax::cuda::{Code, DeclarationKind, Program};
+use cuda_lsp_syntax::preprocess::Include;
 use rustc_hash::FxHashMap;
 
 pub(crate) struct ApiUse {
@@ -76,6 +77,8 @@ impl<'a> Finder<'a> {
         } else {
             let entry = match code.qualifiers(token)[..] {
                 [] => self.unqualified(token).or_else(|| {
+                    // `min` and its like are as likely CUDA's own or the standard library's.
+                    name.chars().next().filter(|first| first.is_uppercase() && !self.open_namespaces.is_empty())?;
                     presence = presence.at_most(Certainty::Likely);
                     self.open_namespaces.clone().iter().take(2).find_map(|namespace| self.of_namespace(namespace, name))
                 })?,
@@ -117,16 +120,18 @@ impl<'a> Finder<'a> {
             }
             _ => is_prefixed || self.program.unit.includes_library(entry.library),
         };
-        is_meant.then_some(entry)
+        (is_meant && !self.is_vendored(&entry)).then_some(entry)
+    }
+
+    fn of_namespace(&mut self, namespace: &str, name: &str) -> Option<Rc<Entry>> {
+        self.entry(&format!("{namespace}::{name}")).filter(|entry| !self.is_vendored(entry))
     }
 
     /// A project that brings its own CUB or Thrust does not depend on the toolkit's.
-    fn of_namespace(&mut self, namespace: &str, name: &str) -> Option<Rc<Entry>> {
-        let entry = self.entry(&format!("{namespace}::{name}"))?;
-        let mut includes = self.program.unit.visits.iter().flat_map(|visit| &visit.includes);
-        let is_own = includes
-            .any(|found| found.is_read && [Library::Cub, Library::Thrust].iter().any(|l| l.has_header(&found.name)));
-        (!is_own).then_some(entry)
+    fn is_vendored(&self, entry: &Entry) -> bool {
+        const BUNDLED: [Library; 2] = [Library::Cub, Library::Thrust];
+        let is_own = |found: &Include| found.is_read && BUNDLED.iter().any(|library| library.has_header(&found.name));
+        BUNDLED.contains(&entry.library) && self.program.unit.visits.iter().flat_map(|visit| &visit.includes).any(is_own)
     }
 
     /// Drops the cells in which the project declares the name itself.

@@ -139,7 +139,7 @@ impl Workspace {
             pre_include: flags.pre_include.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
             lists_every_define: checked.setup.command.as_ref().is_some_and(|(_, is_own)| *is_own),
         };
-        let headers = ProjectHeaders::new(&self.files, &flags.include, &checked.setup.root);
+        let headers = ProjectHeaders::new(&self.files, &self.subfolders, &flags.include, &checked.setup.root);
         let includers = checked.includers.iter().filter_map(|path| self.files.try_load(path)).collect();
         let result = run(&Input {
             source: checked.source.clone(),

@@ -9,9 +9,11 @@ use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::preprocess::{Headers, is_standard_header};
 
 use super::files::Files;
+use super::folders::Folders;
 
 pub struct ProjectHeaders<'a> {
     files: &'a Files,
+    folders: &'a Folders,
     include: Vec<&'a Path>,
     root: &'a Path,
     found: RefCell<HashMap<(PathBuf, String, bool), Option<Arc<Source>>>>,
@@ -29,9 +31,9 @@ fn is_of_toolkit(files: &Files, folder: &Path) -> bool {
 }
 
 impl<'a> ProjectHeaders<'a> {
-    pub fn new(files: &'a Files, include: &'a [PathBuf], root: &'a Path) -> Self {
+    pub fn new(files: &'a Files, folders: &'a Folders, include: &'a [PathBuf], root: &'a Path) -> Self {
         let include = include.iter().map(PathBuf::as_path).filter(|folder| !is_of_toolkit(files, folder)).collect();
-        Self { files, include, root, found: Default::default(), guessed: Default::default() }
+        Self { files, folders, include, root, found: Default::default(), guessed: Default::default() }
     }
 
     fn search(&self, name: &str, is_quoted: bool, folder: &Path) -> Option<Arc<Source>> {
@@ -39,7 +41,7 @@ impl<'a> ProjectHeaders<'a> {
         named.find_map(|folder| self.files.try_load(&folder.join(name))).or_else(|| self.guess(name, is_quoted, folder))
     }
 
-    /// Projects include from their top folder, or from an `include` or `src` on the way up to it.
+    /// Projects include from their top folder, or from an `include` or `src` on the way up to it, or from a library's folder.
     fn guess(&self, name: &str, is_quoted: bool, folder: &Path) -> Option<Arc<Source>> {
         let is_toolkits =
             !name.contains('/') && cuda_lsp_model::api::Library::ALL.iter().any(|library| library.has_header(name));
@@ -56,8 +58,7 @@ impl<'a> ProjectHeaders<'a> {
             .take_while(|(up, folder)| folder.starts_with(self.root) || *up < 4 && folder.components().count() > 3);
         let candidates = above
             .flat_map(|(_, folder)| below.iter().map(|below| folder.join(below).components().collect::<PathBuf>()));
-        let (folder, header) = candidates
-            .into_iter()
+        let (folder, header) = candidates.chain(std::iter::once_with(|| self.folders.holding(name, self.root, folder)).flatten())
             .find_map(|folder| self.files.try_load(&folder.join(name)).map(|header| (folder, header)))?;
         if is_of_toolkit(self.files, &folder) {
             return None;

@@ -7,6 +7,7 @@ pub mod config;
 mod database;
 pub mod files;
 pub mod fixing;
+mod folders;
 mod headers;
 pub mod includers;
 pub mod kind;
@@ -26,6 +27,7 @@ use cuda_lsp_toolchain::toolkit::{Environment, Toolkit, Toolkits};
 use config::{Config, Settings};
 use database::Database;
 use files::{Derived, Files};
+use folders::Folders;
 use includers::Includers;
 
 pub struct Workspace {
@@ -40,6 +42,7 @@ pub struct Workspace {
     configs: Derived<Config>,
     databases: Derived<Database>,
     includers: Includers,
+    subfolders: Folders,
     toolkits: OnceLock<Toolkits>,
     toolkit: OnceLock<Result<Option<Toolkit>, String>>,
     gpus: OnceLock<Result<Vec<Gpu>, String>>,
@@ -51,8 +54,8 @@ impl Workspace {
             Ok(crawled) => (ApiIndex::new(crawled), None),
             Err(error) => (ApiIndex::default(), Some(format!("{error:#}"))),
         };
-        let (configs, databases, includers, toolkits, toolkit, gpus) = Default::default();
-        Self { settings, folders, index, index_problem, files, configs, databases, includers, toolkits, toolkit, gpus }
+        let (configs, databases, includers, subfolders, toolkits, toolkit, gpus) = Default::default();
+        Self { settings, folders, index, index_problem, files, configs, databases, includers, subfolders, toolkits, toolkit, gpus }
     }
 
     pub fn toolkits(&self) -> &Toolkits {

@@ -109,6 +109,7 @@ impl Workspace {
     pub fn forget_project_layout(&self) {
         self.databases.clear();
         self.includers.clear();
+        self.subfolders.clear();
     }
 
     fn add_flags(&self, setup: &mut Setup, file: &Path) {

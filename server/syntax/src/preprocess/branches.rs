@@ -8,17 +8,19 @@ pub(crate) type BranchId = u32;
 pub(super) struct Branch {
     pub parent: BranchId,
     /// Shared by the arms of one `#if`.
-    pub conditional: u32,
+    pub conditional: u64,
     pub is_else: bool,
     /// Where the arm is taken, given that its parent is.
     pub taken: Presence,
+    /// Equal in other units that reach it the same way. The arm's number until [`Branches::add`] sets it.
+    pub identity: u64,
 }
 
 pub(super) struct Branches(Vec<Branch>);
 
 impl Branches {
     pub fn new(everywhere: Presence) -> Self {
-        Self(vec![Branch { parent: 0, conditional: u32::MAX, is_else: false, taken: everywhere }])
+        Self(vec![Branch { parent: 0, conditional: 0, is_else: false, taken: everywhere, identity: 0 }])
     }
 
     pub fn get(&self, id: BranchId) -> &Branch {
@@ -26,10 +28,11 @@ impl Branches {
     }
 
     /// An arm that is always taken is the same branch as its parent, which keeps the tree shallow.
-    pub fn add(&mut self, branch: Branch) -> BranchId {
-        if branch.taken.cells().iter().all(|cell| *cell == Certainty::Yes) {
+    pub fn add(&mut self, mut branch: Branch) -> BranchId {
+        if branch.taken.worst() == Certainty::Yes {
             return branch.parent;
         }
+        branch.identity = super::memo::digest((self.get(branch.parent).identity, branch.conditional, branch.identity, &branch.taken));
         self.0.push(branch);
         self.0.len() as BranchId - 1
     }

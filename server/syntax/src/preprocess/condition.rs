@@ -2,6 +2,8 @@
 
 use cuda_lsp_model::{Certainty, Presence};
 
+use smol_str::SmolStr;
+
 use super::directive::Word;
 use super::expand::{Choices, Expander, Stop};
 use super::macros::Meaning;
@@ -19,6 +21,19 @@ struct Values(Vec<Value>);
 impl Values {
     fn same(value: Value) -> Self {
         Self(vec![value])
+    }
+
+    /// Most values are the same in all cells, and are then worked with once.
+    fn each(values: impl Iterator<Item = Value> + Clone) -> Self {
+        let first = values.clone().next();
+        Self(if values.clone().all(|value| Some(value) == first) { Vec::from_iter(first) } else { values.collect() })
+    }
+
+    fn truth(&self, unit: &Unit) -> Presence {
+        match self.0[..] {
+            [only] => unit.everywhere.at_most(only.truth()),
+            _ => self.0.iter().map(|value| value.truth()).collect(),
+        }
     }
 
     fn at(&self, cell: usize) -> Value {
@@ -57,22 +72,43 @@ impl Tally {
 }
 
 impl Unit<'_> {
-    pub(super) fn evaluate(&self, condition: &[Word], place: Place) -> Presence {
+    /// Adds every name that it meets to `names`.
+    pub(super) fn evaluate(&self, condition: &[Word], place: Place, names: &mut Vec<SmolStr>) -> Presence {
+        self.evaluate_whole(condition, place, names).unwrap_or_else(|| self.evaluate_in_parts(condition, place, names))
+    }
+
+    /// Forgets that the operands of `||` and `&&` may rest on the same unknown, which keeps their readings apart.
+    fn evaluate_in_parts(&self, condition: &[Word], place: Place, names: &mut Vec<SmolStr>) -> Presence {
+        let split = |operator: &str| {
+            let mut depth = 0;
+            let is_top_level = |word: &Word| {
+                depth += i32::from(word.text == "(") - i32::from(word.text == ")");
+                depth == 0 && word.text == operator
+            };
+            Some(condition.split(is_top_level).collect::<Vec<_>>()).filter(|parts| parts.len() > 1)
+        };
+        let mut of = |part: &[Word]| self.evaluate(part, place, names);
+        match (split("?"), split("||"), split("&&")) {
+            (None, Some(parts), _) => parts.into_iter().fold(self.matrix.nowhere(), |any, part| any.or(&of(part))),
+            (None, _, Some(parts)) => parts.into_iter().fold(self.everywhere.clone(), |all, part| all.and(&of(part))),
+            _ => self.everywhere.at_most(Certainty::Maybe),
+        }
+    }
+
+    fn evaluate_whole(&self, condition: &[Word], place: Place, names: &mut Vec<SmolStr>) -> Option<Presence> {
         let token = |word: &Word| Token::new(word.kind, &word.text, word.span.clone(), &self.everywhere, place);
         let tokens: Vec<Token> = condition.iter().map(token).collect();
-        let unknown = || self.everywhere.at_most(Certainty::Maybe);
         let mut tally = Tally::new(self);
         let mut readings = vec![(Choices::new(), self.everywhere.clone())];
         for _ in 0..MOST_READINGS {
-            let Some((choices, presence)) = readings.pop() else { return tally.result() };
-            match Expander::for_condition(self, &choices).expand(tokens.clone()) {
+            let Some((choices, presence)) = readings.pop() else { return Some(tally.result()) };
+            match Expander::for_condition(self, &choices, names).expand(tokens.clone()) {
                 Ok(expanded) => {
                     let mut parser = Parser { unit: self, choices: &choices, tokens: &expanded, depth: 0 };
                     let values = parser.ternary().filter(|_| parser.tokens.is_empty());
-                    let values = values.unwrap_or(Values::same(Value::UNKNOWN));
-                    let truth: Presence = (0..presence.cells().len()).map(|cell| values.at(cell).truth()).collect();
+                    let truth = values.unwrap_or(Values::same(Value::UNKNOWN)).truth(self);
                     if choices.is_empty() {
-                        return truth;
+                        return Some(truth);
                     }
                     tally.add(&presence, &truth);
                 }
@@ -84,10 +120,10 @@ impl Unit<'_> {
                         }
                     }
                 }
-                Err(Stop::Refused(_)) => break,
+                Err(Stop::Refused(_)) => return None,
             }
         }
-        unknown()
+        None
     }
 
     fn definedness(&self, name: &str, meaning: &Meaning, place: Place) -> Presence {
@@ -190,7 +226,7 @@ impl<'a> Parser<'a> {
                     Some(meaning) => self.unit.definedness(&name.text, meaning, name.place),
                     None => self.unit.is_defined(&name.text, name.place),
                 };
-                Values(defined.cells().iter().copied().map(Value::Truth).collect())
+                Values::each(defined.cells().iter().copied().map(Value::Truth))
             }
             _ if token.is_name() => self.name(token)?,
             _ if token.kind == TokenKind::Punctuation => return None,
@@ -219,7 +255,7 @@ impl<'a> Parser<'a> {
         }
         let only = || self.unit.meanings(&name.text, name.place, &self.unit.everywhere).pop().map(|found| found.0);
         Some(match self.chosen(&name.text).cloned().or_else(only)? {
-            Meaning::Unknown => Values(self.unit.predefined(&name.text, name.place).iter().map(|p| p.value).collect()),
+            Meaning::Unknown => Values::each(self.unit.predefined(&name.text, name.place).iter().map(|p| p.value)),
             _ => Values::same(Value::exactly(0)),
         })
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cuda_lsp_model::Span;
 use smol_str::SmolStr;
 
+use super::memo::{Memo, digest};
 use crate::{Lexer, TokenKind};
 
 /// A token of a directive.
@@ -22,13 +23,15 @@ pub(crate) struct Macro {
     pub parameters: Option<Vec<SmolStr>>,
     pub variadic: bool,
     pub body: Vec<Word>,
+    /// Equal for definitions that read the same.
+    pub identity: u64,
 }
 
 #[derive(Debug)]
 pub(crate) enum DirectiveKind {
     /// `#ifdef X` is kept as `defined X`.
-    If(Vec<Word>),
-    Elif(Vec<Word>),
+    If(Arc<[Word]>),
+    Elif(Arc<[Word]>),
     Else,
     Endif,
     Define(Arc<Macro>),
@@ -44,6 +47,7 @@ pub(crate) enum DirectiveKind {
 pub(crate) struct Directive {
     pub kind: DirectiveKind,
     pub span: Span,
+    pub memo: Memo,
 }
 
 #[derive(Debug, Default)]
@@ -73,7 +77,7 @@ pub(crate) fn scan_directives(text: &str) -> Directives {
             let line: Vec<Word> = std::iter::from_fn(|| lexemes.next_if(|next| !next.starts_line)).map(word).collect();
             let span = lexeme.span.start..line.last().map_or(lexeme.span.end, |last| last.span.end);
             found.is_read_once |= line.iter().map(|word| word.text.as_str()).eq(["pragma", "once"]);
-            found.list.push(Directive { kind: classify(line), span });
+            found.list.push(Directive { kind: classify(line), span, memo: Memo::default() });
             continue;
         }
         code.get_or_insert(lexeme.span.clone()).end = lexeme.span.end;
@@ -89,7 +93,7 @@ pub(crate) fn scan_directives(text: &str) -> Directives {
                 Some(";") => {}
                 _ => continue,
             }
-            found.list.push(Directive { kind: DirectiveKind::StaticAssert(test), span: lexeme.span });
+            found.list.push(Directive { kind: DirectiveKind::StaticAssert(test), span: lexeme.span, memo: Memo::default() });
         }
     }
     found.guard = guard(&found.list, code);
@@ -107,10 +111,10 @@ fn classify(mut line: Vec<Word>) -> DirectiveKind {
         prefix.chain(line.first().cloned()).collect()
     };
     match keyword.text.as_str() {
-        "if" => DirectiveKind::If(line),
+        "if" => DirectiveKind::If(line.into()),
         "ifdef" => DirectiveKind::If(prefixed("defined")),
         "ifndef" => DirectiveKind::If(prefixed("!defined")),
-        "elif" => DirectiveKind::Elif(line),
+        "elif" => DirectiveKind::Elif(line.into()),
         "elifdef" => DirectiveKind::Elif(prefixed("defined")),
         "elifndef" => DirectiveKind::Elif(prefixed("!defined")),
         "else" => DirectiveKind::Else,
@@ -142,7 +146,9 @@ impl Macro {
             }
             names
         });
-        Some(Self { name: name.text, parameters, variadic, body: line.collect() })
+        let body: Vec<Word> = line.collect();
+        let identity = body.iter().fold(digest((&parameters, variadic)), |identity, word| digest((identity, &word.text)));
+        Some(Self { name: name.text, parameters, variadic, body, identity })
     }
 }
 

@@ -12,6 +12,9 @@ use crate::{Lexer, TokenKind};
 /// A condition that expands further than this is unknown.
 const CONDITION_TOKENS: usize = 20_000;
 
+/// Where macros with several meanings nest so that tokens would be expanded more often, only the last meaning is followed.
+const MOST_COPIES: usize = 24;
+
 /// The meaning that one reading of a condition gives to each macro that has several.
 pub(super) type Choices = Vec<(SmolStr, Meaning)>;
 
@@ -37,18 +40,22 @@ pub(super) struct Expander<'a> {
     unit: &'a Unit<'a>,
     /// `None` in code.
     choices: Option<&'a Choices>,
+    /// In a condition: the names met so far.
+    names: Option<&'a mut Vec<SmolStr>>,
     active: Vec<SmolStr>,
+    /// How many times over the tokens at hand are being expanded, for the macros around them.
+    copies: usize,
     depth: usize,
     budget: usize,
 }
 
 impl<'a> Expander<'a> {
     pub fn for_code(unit: &'a Unit<'a>) -> Self {
-        Self { unit, choices: None, active: Vec::new(), depth: 0, budget: limits::EXPANDED_TOKENS }
+        Self { unit, choices: None, names: None, copies: 1, active: Vec::new(), depth: 0, budget: limits::EXPANDED_TOKENS }
     }
 
-    pub fn for_condition(unit: &'a Unit<'a>, choices: &'a Choices) -> Self {
-        Self { choices: Some(choices), budget: CONDITION_TOKENS, ..Self::for_code(unit) }
+    pub fn for_condition(unit: &'a Unit<'a>, choices: &'a Choices, names: &'a mut Vec<SmolStr>) -> Self {
+        Self { choices: Some(choices), names: Some(names), budget: CONDITION_TOKENS, ..Self::for_code(unit) }
     }
 
     pub fn expand(&mut self, tokens: Vec<Token>) -> Result<Vec<Token>, Stop> {
@@ -59,6 +66,9 @@ impl<'a> Expander<'a> {
         let mut output: Vec<Token> = Vec::with_capacity(tokens.len());
         let mut pending: Vec<Pending> = tokens.into_iter().rev().map(Pending::Token).collect();
         while let Some(mut token) = self.pop(&mut pending) {
+            if let Some(names) = self.names.as_mut().filter(|names| token.is_name() && !names.contains(&token.text)) {
+                names.push(token.text.clone());
+            }
             if self.may_expand(&token, &output) {
                 token.is_final = self.active.contains(&token.text);
                 if !token.is_final {
@@ -124,12 +134,18 @@ impl<'a> Expander<'a> {
         }
         // In the order of the source, so that a pair of macros that open and close a block agree on the first.
         meanings.reverse();
+        let copies = self.copies;
+        if copies * meanings.len() > MOST_COPIES {
+            meanings.drain(..meanings.len() - 1);
+        }
+        self.copies *= meanings.len().max(1);
         let mut alternatives = Vec::new();
         for (meaning, presence) in meanings {
             let start = output.len();
             output.extend(self.alternative(&meaning, &name, invocation.as_ref(), &presence)?);
             alternatives.push(start..output.len());
         }
+        self.copies = copies;
         mark_asides(output, alternatives);
         Ok(())
     }

@@ -30,6 +30,18 @@ struct History {
     /// When the code first defined the name, even in an arm that no cell takes.
     owned_from: u32,
     events: Vec<Event>,
+    /// Equal in other units whose events so far are the same.
+    identity: u64,
+}
+
+/// Definitions that read the same are one meaning.
+fn add(meanings: &mut Vec<(Meaning, Presence)>, meaning: &Meaning, presence: Presence) {
+    let is_same = |other: &Meaning| matches!((other, meaning), (Meaning::Defined(a), Meaning::Defined(b)) if a.identity == b.identity);
+    match meanings.iter_mut().find(|(other, _)| is_same(other)) {
+        Some((_, known)) => *known = known.or(&presence),
+        None if presence.best() > Certainty::No => meanings.push((meaning.clone(), presence)),
+        None => {}
+    }
 }
 
 #[derive(Default)]
@@ -38,12 +50,18 @@ pub(super) struct Macros(FxHashMap<SmolStr, History>);
 impl Macros {
     /// A name that the code defines under some condition is taken to be undefined where that fails.
     pub fn own(&mut self, name: &SmolStr, time: u32) {
-        self.0.entry(name.clone()).or_insert(History { owned_from: time, events: Vec::new() });
+        self.0.entry(name.clone()).or_insert(History { owned_from: time, events: Vec::new(), identity: 1 });
     }
 
-    pub fn record(&mut self, name: &SmolStr, place: Place, meaning: Meaning) {
-        let history = self.0.entry(name.clone()).or_insert(History { owned_from: u32::MAX, events: Vec::new() });
+    pub fn record(&mut self, name: &SmolStr, place: Place, meaning: Meaning, branches: &Branches) {
+        let history = self.0.entry(name.clone()).or_insert(History { owned_from: u32::MAX, events: Vec::new(), identity: 2 });
+        let definition = if let Meaning::Defined(definition) = &meaning { Some(definition.identity) } else { None };
+        history.identity = super::memo::digest((history.identity, definition, branches.get(place.branch).identity));
         history.events.push(Event { place, meaning });
+    }
+
+    pub fn state(&self, name: &str) -> u64 {
+        self.0.get(name).map_or(0, |history| history.identity)
     }
 
     pub fn is_mentioned(&self, name: &str) -> bool {
@@ -55,7 +73,16 @@ impl Macros {
     }
 
     /// What `name` means at `place`, and in which of the cells `within`, newest definition first.
-    pub fn meanings(
+    pub fn meanings(&self, name: &str, place: Place, branches: &Branches, within: &Presence) -> Vec<(Meaning, Presence)> {
+        let mut meanings = self.possible_meanings(name, place, branches, within);
+        // The only one holds wherever the name is, however unsure each arm that defines it.
+        if let [(_, presence)] = &mut meanings[..] {
+            *presence = within.clone();
+        }
+        meanings
+    }
+
+    fn possible_meanings(
         &self,
         name: &str,
         place: Place,
@@ -64,18 +91,16 @@ impl Macros {
     ) -> Vec<(Meaning, Presence)> {
         let events = self.0.get(name).map_or(&[][..], |history| &history.events);
         let events = &events[..events.partition_point(|event| event.place.time <= place.time)];
-        let mut meanings = Vec::new();
+        let mut meanings: Vec<(Meaning, Presence)> = Vec::new();
         let mut rest = within.clone();
         let mut last_else = None;
         for (age, event) in events.iter().rev().take(MOST_MEANINGS).enumerate() {
             let Some(seen) = branches.seen_from(event.place.branch, place.branch) else {
-                meanings.push((event.meaning.clone(), rest));
+                add(&mut meanings, &event.meaning, rest);
                 return meanings;
             };
             let here = rest.and(&seen);
-            if here.best() > Certainty::No {
-                meanings.push((event.meaning.clone(), here));
-            }
+            add(&mut meanings, &event.meaning, here);
             rest = rest.and_not(&seen);
             let branch = branches.get(event.place.branch);
             let in_same_conditional =

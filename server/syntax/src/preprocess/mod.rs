@@ -8,6 +8,7 @@ mod condition;
 mod directive;
 mod expand;
 mod macros;
+mod memo;
 mod nv_target;
 mod predefined;
 mod token;

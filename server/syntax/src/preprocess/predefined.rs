@@ -54,7 +54,7 @@ pub fn is_standard_header(name: &str) -> bool {
 /// The value of a library's version macro. Updates of a release may raise its last digits.
 fn library_version(entry: &Entry, release: Release) -> Value {
     let value_at = |release: &Release| entry.detail_at(*release).and_then(parse_integer);
-    let is_whole = entry.name.ends_with("_VERSION");
+    let is_whole = entry.name.ends_with("_VERSION") && !entry.name.contains("MINOR");
     match value_at(&release) {
         Some(_) if entry.name.ends_with("_PATCH") || entry.name.ends_with("_BUILD") => Value::Between(0, 999),
         Some(value) => Value::exactly(value),
@@ -88,16 +88,16 @@ impl Unit<'_> {
         }
         if let Some(entry) = self.index.get(name).filter(|entry| entry.kind == Kind::Macro) {
             let is_included = self.includes_library(entry.library);
+            let defined = if is_included || !name.contains("_VER") { Certainty::Yes } else { Certainty::Likely };
             let of_release = |cell: Cell| match entry.status_at(cell.release).missing() {
                 Certainty::Yes => UNDEFINED,
-                Certainty::No if name.contains("_VER") || name.contains("_M") => Predefined {
-                    defined: if is_included { Certainty::Yes } else { Certainty::Likely },
-                    value: library_version(&entry, cell.release),
-                },
-                Certainty::No => defined_as(Value::UNKNOWN),
+                Certainty::No => Predefined { defined, value: library_version(&entry, cell.release) },
                 missing => Predefined { defined: !missing, value: Value::UNKNOWN },
             };
             return cells.map(of_release).collect();
+        }
+        if let Some(of_cccl) = self.cccl_version(name).filter(|_| !self.macros.is_owned(name, place)) {
+            return of_cccl;
         }
         let is_reserved = name.starts_with('_');
         let everywhere = if self.macros.is_owned(name, place) || is_foreign(name) {
@@ -108,6 +108,23 @@ impl Unit<'_> {
             UNKNOWN
         };
         vec![everywhere; self.matrix.cells().len()]
+    }
+
+    /// CCCL's version is CUB's, under names that came with CUDA 12.4.
+    fn cccl_version(&self, name: &str) -> Option<Vec<Predefined>> {
+        let weights = match name {
+            "CCCL_VERSION" => [1_000_000, 1000, 1],
+            "CCCL_MAJOR_VERSION" => [1, 0, 0],
+            "CCCL_MINOR_VERSION" => [0, 1, 0],
+            "CCCL_PATCH_VERSION" => [0, 0, 1],
+            _ => return None,
+        };
+        let cub = self.index.get("CUB_VERSION")?;
+        let of_cell = |cell: &Cell| {
+            let version = cub.detail_at(cell.release).and_then(parse_integer).filter(|_| cell.release >= Release::new(12, 4));
+            number(version.map(|version| version / 100_000 * weights[0] + version / 100 % 1000 * weights[1] + version % 100 * weights[2]))
+        };
+        Some(self.matrix.cells().iter().map(of_cell).collect())
     }
 
     fn of_compiler(&self, name: &str, cell: Cell, place: Place) -> Option<Predefined> {
@@ -151,6 +168,7 @@ impl Unit<'_> {
                 self.matrix
                     .presence(|cell| family_macro(cell, |suffix| suffix == Suffix::Specific) == wanted.map(|n| n * 10)),
             ),
+            "__has_include" if matches!(arguments, "<cuda.h>" | "<cuda_runtime.h>" | "<cuda_runtime_api.h>") => Some(self.everywhere.clone()),
             "__has_include" => {
                 let headers = cuda_lsp_model::device::overloads(arguments).first()?;
                 Some(self.matrix.presence(|cell| {

@@ -13,7 +13,7 @@ use super::{Place, Token, Word, mark_asides};
 use crate::limits::Refusal;
 use crate::{Lexer, Source};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Language {
     #[default]
     Cuda,
@@ -49,7 +49,7 @@ pub(super) struct Segment {
 pub struct Arm {
     pub directive: Span,
     /// Empty for `#else`.
-    pub condition: Vec<Word>,
+    pub condition: Arc<[Word]>,
     pub body: Span,
     pub presence: Presence,
     pub(super) place: Place,
@@ -96,8 +96,10 @@ pub struct Unit<'a> {
     pub(super) everywhere: Presence,
     pub(super) macros: Macros,
     pub(super) branches: Branches,
-    /// The names of the headers that are included, read or not.
-    pub(super) header_names: Vec<String>,
+    /// One bit for each library whose header is included.
+    pub(super) libraries: u32,
+    /// Equal for units with the same matrix, options and index.
+    pub(super) identity: u64,
     /// When a header first came that may define `CUDART_VERSION`, `CUDA_VERSION`, or anything at all.
     pub(super) runtime_header_from: Option<u32>,
     pub(super) driver_header_from: Option<u32>,
@@ -111,7 +113,7 @@ impl Unit<'_> {
 
     pub fn includes_library(&self, library: Library) -> bool {
         let is_implied = library == Library::Runtime && self.options.language == Language::Cuda;
-        is_implied || self.header_names.iter().any(|name| library.has_header(name))
+        is_implied || self.libraries & 1 << library as u32 != 0
     }
 
     /// Whether it includes a header that was not read and is neither the toolkit's nor the system's.

@@ -1,6 +1,6 @@
 //! The walk over the directives of a file and its headers.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
 use std::sync::Arc;
 
 use cuda_lsp_model::api::{ApiIndex, Library};
@@ -11,6 +11,7 @@ use super::branches::{Branch, BranchId, Branches};
 use super::directive::{self, Directive, DirectiveKind, Macro};
 use super::expand::Expander;
 use super::macros::Meaning;
+use super::memo::digest;
 use super::unit::Segment;
 use super::{Arm, Conditional, Headers, Include, Language, Options, Place, RuledOut, Token, Unit, Visit, Word};
 use crate::Source;
@@ -28,7 +29,7 @@ struct Readings {
 struct Walk<'a, 'h> {
     unit: Unit<'a>,
     headers: &'h dyn Headers,
-    readings: FxHashMap<PathBuf, Readings>,
+    readings: FxHashMap<OsString, Readings>,
     open_files: Vec<Arc<Source>>,
     time: u32,
     inclusions: usize,
@@ -43,7 +44,7 @@ struct Scope {
 
 struct OpenConditional {
     outer: Scope,
-    id: u32,
+    id: u64,
     /// Where no arm so far is taken.
     rest: Presence,
     arms: Vec<Arm>,
@@ -70,7 +71,8 @@ impl<'a> Unit<'a> {
             macros: Default::default(),
             branches: Branches::new(everywhere.clone()),
             everywhere,
-            header_names: Vec::new(),
+            libraries: 0,
+            identity: digest((matrix, options.language, options.lists_every_define, index.releases())),
             runtime_header_from: from_start,
             driver_header_from: from_start,
             foreign_header_from: from_start,
@@ -78,11 +80,11 @@ impl<'a> Unit<'a> {
         for define in &options.defines {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             if let Some(definition) = Macro::parse(directive::words(&format!("{name} {value}"))) {
-                unit.macros.record(&definition.name.clone(), Place::default(), Meaning::Defined(definition.into()));
+                unit.macros.record(&definition.name.clone(), Place::default(), Meaning::Defined(definition.into()), &unit.branches);
             }
         }
         for name in &options.undefines {
-            unit.macros.record(&name.into(), Place::default(), Meaning::Undefined);
+            unit.macros.record(&name.into(), Place::default(), Meaning::Undefined, &unit.branches);
         }
         let presence = matrix.presence(|cell| options.language == Language::Cuda || cell.arch.is_none());
         let mut walk =
@@ -98,7 +100,7 @@ impl Walk<'_, '_> {
     }
 
     fn has_read(&self, source: &Arc<Source>, scope: &Scope) -> bool {
-        let Some(readings) = self.readings.get(&source.path) else { return false };
+        let Some(readings) = self.readings.get(source.path.as_os_str()) else { return false };
         if !source.directives().is_read_once {
             return self.open_files.iter().filter(|open| open.path == source.path).count() > 1;
         }
@@ -127,7 +129,7 @@ impl Walk<'_, '_> {
             ruled_out: Vec::new(),
             segments: Vec::new(),
         };
-        let readings = self.readings.entry(source.path.clone()).or_insert_with(|| {
+        let readings = self.readings.entry(source.path.clone().into()).or_insert_with(|| {
             self.unit.visits.push(empty(self.unit.matrix.nowhere()));
             Readings { visit: self.unit.visits.len() - 1, branches: Vec::new() }
         });
@@ -155,6 +157,7 @@ impl Walk<'_, '_> {
         let list = &source.directives().list;
         let mut open: Vec<OpenConditional> = Vec::new();
         let mut code_from = 0;
+        let reading = digest((source.path.as_os_str(), self.readings.get(source.path.as_os_str()).map(|found| found.branches.len())));
         for (at, directive) in list.iter().enumerate() {
             if !matches!(directive.kind, DirectiveKind::StaticAssert(_)) {
                 self.add_code(visit, code_from..directive.span.start, &scope);
@@ -165,7 +168,8 @@ impl Walk<'_, '_> {
                 DirectiveKind::If(_) if open.len() >= limits::NESTING => return Err(Refusal::Nesting("conditions")),
                 DirectiveKind::If(_) => {
                     let rest = self.unit.everywhere.clone();
-                    let mut conditional = OpenConditional { outer: scope, id: self.time, rest, arms: Vec::new() };
+                    let id = digest((reading, at));
+                    let mut conditional = OpenConditional { outer: scope, id, rest, arms: Vec::new() };
                     scope = self.open_arm(&mut conditional, source, at);
                     open.push(conditional);
                 }
@@ -198,7 +202,7 @@ impl Walk<'_, '_> {
 
     fn open_arm(&mut self, conditional: &mut OpenConditional, source: &Source, at: usize) -> Scope {
         let directives = source.directives();
-        let Directive { kind, span } = &directives.list[at];
+        let Directive { kind, span, memo } = &directives.list[at];
         let condition = match kind {
             DirectiveKind::If(condition) | DirectiveKind::Elif(condition) => Some(condition),
             _ => None,
@@ -207,7 +211,7 @@ impl Walk<'_, '_> {
         let is_reached = conditional.outer.presence.best().min(conditional.rest.best()) > Certainty::No;
         let holds = match condition {
             Some(condition) if is_reached && directives.guard != Some(at) => {
-                let holds = self.unit.evaluate(condition, place);
+                let holds = self.unit.evaluate_once(memo, condition, place);
                 let is_default = |name: &smol_str::SmolStr| {
                     !self.unit.macros.is_mentioned(name)
                         && directive::defines(directive::arm_of(&directives.list, at), name)
@@ -233,7 +237,7 @@ impl Walk<'_, '_> {
         let (parent, is_else) = (conditional.outer.branch, condition.is_none());
         let branch = match presence.best() {
             Certainty::No => parent,
-            _ => self.unit.branches.add(Branch { parent, conditional: conditional.id, is_else, taken }),
+            _ => self.unit.branches.add(Branch { parent, conditional: conditional.id, is_else, taken, identity: at as u64 }),
         };
         Scope { branch, presence }
     }
@@ -254,13 +258,13 @@ impl Walk<'_, '_> {
         }
         match &directive.kind {
             DirectiveKind::Define(found) => {
-                self.unit.macros.record(&found.name, place, Meaning::Defined(found.clone()))
+                self.unit.macros.record(&found.name, place, Meaning::Defined(found.clone()), &self.unit.branches)
             }
-            DirectiveKind::Undef(name) => self.unit.macros.record(name, place, Meaning::Undefined),
+            DirectiveKind::Undef(name) => self.unit.macros.record(name, place, Meaning::Undefined, &self.unit.branches),
             DirectiveKind::Include(line) if scope.presence.is_possible() => self.include(line, source, scope, visit)?,
             DirectiveKind::Error => self.rule_out(scope.presence.clone(), &directive.span, visit),
             DirectiveKind::StaticAssert(test) => {
-                let fails = scope.presence.and_not(&self.unit.evaluate(test, place));
+                let fails = scope.presence.and_not(&self.unit.evaluate_once(&directive.memo, test, place));
                 // One that fails everywhere stands in a template that is not meant to be instantiated.
                 if fails != visit.presence {
                     self.rule_out(fails, &directive.span, visit);
@@ -303,8 +307,9 @@ impl Walk<'_, '_> {
         if found.is_none() {
             self.note_unread(&name);
         }
-        if !self.unit.header_names.contains(&name) && (found.is_none() || name.starts_with("cu")) {
-            self.unit.header_names.push(name.clone());
+        if found.is_none() || !name.contains('/') {
+            let libraries = Library::ALL.iter().filter(|library| library.has_header(&name));
+            libraries.for_each(|library| self.unit.libraries |= 1 << *library as u32);
         }
         let (span, presence) = (first.span.start..last.span.end, scope.presence.clone());
         visit.includes.push(Include { name, span, presence, is_read: found.is_some() });
