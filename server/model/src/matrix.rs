@@ -14,6 +14,8 @@ pub struct Matrix {
     releases: Vec<Release>,
     archs: Vec<Arch>,
     cells: Vec<Cell>,
+    everywhere: Presence,
+    nowhere: Presence,
     /// Nobody named a release, so nothing that depends on it is an error.
     pub releases_guessed: bool,
     /// Nobody named an architecture, likewise.
@@ -27,8 +29,9 @@ impl Matrix {
             let device = archs.iter().copied().filter(move |arch| toolkits::builds(release, *arch)).map(Some);
             [None].into_iter().chain(device).map(move |arch| Cell { release, arch })
         };
-        let cells = releases.iter().flat_map(passes).collect();
-        Self { releases, archs, cells, releases_guessed: false, archs_guessed: false }
+        let cells: Vec<Cell> = releases.iter().flat_map(passes).collect();
+        let [everywhere, nowhere] = [Certainty::Yes, Certainty::No].map(|all| cells.iter().map(|_| all).collect());
+        Self { releases, archs, cells, everywhere, nowhere, releases_guessed: false, archs_guessed: false }
     }
 
     /// Oldest first, never empty.
@@ -53,11 +56,11 @@ impl Matrix {
     }
 
     pub fn everywhere(&self) -> Presence {
-        self.presence(|_| true)
+        self.everywhere.clone()
     }
 
     pub fn nowhere(&self) -> Presence {
-        self.presence(|_| false)
+        self.nowhere.clone()
     }
 
     /// `presence`, lowered to what `of_cell` says of each cell.

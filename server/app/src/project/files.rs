@@ -1,5 +1,6 @@
 //! Reads each file once, and prefers an editor's buffer to the disk.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -10,6 +11,8 @@ use cuda_lsp_syntax::{Source, decode};
 use cuda_lsp_toolchain::compile::plain_path;
 use dashmap::DashMap;
 
+/// Hashing a path as bytes is several times faster than by its components.
+type ByPath<T> = DashMap<OsString, T, rustc_hash::FxBuildHasher>;
 type Stamp = (u64, Option<SystemTime>);
 
 #[derive(Clone, Default)]
@@ -19,8 +22,8 @@ pub struct Files {
     buffers: Arc<DashMap<PathBuf, Arc<Source>>>,
     read: Arc<DashMap<PathBuf, (Stamp, Arc<Source>)>>,
     /// For a run that is not live: what each path that was tried led to.
-    tried: Arc<DashMap<PathBuf, Option<Arc<Source>>>>,
-    existing: Arc<DashMap<PathBuf, bool>>,
+    tried: Arc<ByPath<Option<Arc<Source>>>>,
+    existing: Arc<ByPath<bool>>,
 }
 
 /// The one name by which we know a file, whether or not it exists yet.
@@ -77,8 +80,8 @@ impl Files {
         if self.is_live {
             return path.exists();
         }
-        let known = self.existing.get(path).map(|known| *known);
-        known.unwrap_or_else(|| *self.existing.entry(path.to_owned()).or_insert(path.exists()))
+        let known = self.existing.get(path.as_os_str()).map(|known| *known);
+        known.unwrap_or_else(|| *self.existing.entry(path.into()).or_insert(path.exists()))
     }
 
     /// For a path that may well not exist, such as each place where a header might be.
@@ -86,10 +89,10 @@ impl Files {
         if self.is_live {
             return self.load(path).ok();
         }
-        let known = self.tried.get(path).map(|known| known.clone());
+        let known = self.tried.get(path.as_os_str()).map(|known| known.clone());
         known.unwrap_or_else(|| {
             let loaded = self.load(path).ok();
-            self.tried.entry(path.to_owned()).or_insert(loaded).clone()
+            self.tried.entry(path.into()).or_insert(loaded).clone()
         })
     }
 

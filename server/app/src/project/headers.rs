@@ -1,22 +1,27 @@
 //! Finds a project's own headers, also where no setting names their folder.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::preprocess::{Headers, is_standard_header};
 
+use rustc_hash::FxHashMap;
+
 use super::files::Files;
 use super::folders::Folders;
+
+/// The includer's folder, the name, and whether it is quoted.
+type Query = (OsString, String, bool);
 
 pub struct ProjectHeaders<'a> {
     files: &'a Files,
     folders: &'a Folders,
     include: Vec<&'a Path>,
     root: &'a Path,
-    found: RefCell<HashMap<(PathBuf, String, bool), Option<Arc<Source>>>>,
+    found: RefCell<FxHashMap<Query, Option<Arc<Source>>>>,
     /// Folders that held a header and that no setting named.
     pub guessed: RefCell<Vec<PathBuf>>,
 }
@@ -74,7 +79,7 @@ impl<'a> ProjectHeaders<'a> {
 impl Headers for ProjectHeaders<'_> {
     fn find(&self, name: &str, is_quoted: bool, includer: &Path) -> Option<Arc<Source>> {
         let folder = includer.parent()?;
-        let key = (folder.to_owned(), name.to_owned(), is_quoted);
+        let key = (folder.as_os_str().to_owned(), name.to_owned(), is_quoted);
         self.found.borrow_mut().entry(key).or_insert_with(|| self.search(name, is_quoted, folder)).clone()
     }
 }

@@ -135,8 +135,12 @@ impl Unit<'_> {
     }
 
     pub(super) fn is_defined(&self, name: &str, place: Place) -> Presence {
+        let meanings = self.meanings(name, place, &self.everywhere);
+        if let [(only, _)] = &meanings[..] {
+            return self.definedness(name, only, place);
+        }
         let mut tally = Tally::new(self);
-        for (meaning, applies) in self.meanings(name, place, &self.everywhere) {
+        for (meaning, applies) in meanings {
             tally.add(&applies, &self.definedness(name, &meaning, place));
         }
         tally.result()

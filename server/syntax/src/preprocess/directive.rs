@@ -36,6 +36,8 @@ pub(crate) enum DirectiveKind {
     Endif,
     Define(Arc<Macro>),
     Undef(SmolStr),
+    PushMacro(SmolStr),
+    PopMacro(SmolStr),
     Include(Vec<Word>),
     Error,
     /// No directive, but it rules cells out as `#error` does.
@@ -48,6 +50,8 @@ pub(crate) struct Directive {
     pub kind: DirectiveKind,
     pub span: Span,
     pub memo: Memo,
+    /// Whether any code stands between it and the directive before.
+    pub follows_code: bool,
 }
 
 #[derive(Debug, Default)]
@@ -70,6 +74,7 @@ pub(crate) fn scan_directives(text: &str) -> Directives {
         |lexeme: crate::Lexeme| Word { kind: lexeme.kind, text: text[lexeme.span.clone()].into(), span: lexeme.span };
     let mut found = Directives::default();
     let mut code: Option<Span> = None;
+    let mut has_code = false;
     let mut lexemes = Lexer::new(text).without_comments().peekable();
     while let Some(lexeme) = lexemes.next() {
         let spelling = &text[lexeme.span.clone()];
@@ -77,9 +82,10 @@ pub(crate) fn scan_directives(text: &str) -> Directives {
             let line: Vec<Word> = std::iter::from_fn(|| lexemes.next_if(|next| !next.starts_line)).map(word).collect();
             let span = lexeme.span.start..line.last().map_or(lexeme.span.end, |last| last.span.end);
             found.is_read_once |= line.iter().map(|word| word.text.as_str()).eq(["pragma", "once"]);
-            found.list.push(Directive { kind: classify(line), span, memo: Memo::default() });
+            found.list.push(Directive { kind: classify(line), span, memo: Memo::default(), follows_code: std::mem::take(&mut has_code) });
             continue;
         }
+        has_code = true;
         code.get_or_insert(lexeme.span.clone()).end = lexeme.span.end;
         if matches!(spelling, "static_assert" | "_Static_assert") {
             let is_of_macros = |next: &crate::Lexeme| {
@@ -93,7 +99,7 @@ pub(crate) fn scan_directives(text: &str) -> Directives {
                 Some(";") => {}
                 _ => continue,
             }
-            found.list.push(Directive { kind: DirectiveKind::StaticAssert(test), span: lexeme.span, memo: Memo::default() });
+            found.list.push(Directive { kind: DirectiveKind::StaticAssert(test), span: lexeme.span, memo: Memo::default(), follows_code: true });
         }
     }
     found.guard = guard(&found.list, code);
@@ -122,6 +128,11 @@ fn classify(mut line: Vec<Word>) -> DirectiveKind {
         "define" => Macro::parse(line).map_or(DirectiveKind::Other, |found| DirectiveKind::Define(found.into())),
         "undef" if !line.is_empty() => DirectiveKind::Undef(line.remove(0).text),
         "include" => DirectiveKind::Include(line),
+        "pragma" => match &line[..] {
+            [verb, _, name, _] if verb.text == "push_macro" => DirectiveKind::PushMacro(name.text.trim_matches('"').into()),
+            [verb, _, name, _] if verb.text == "pop_macro" => DirectiveKind::PopMacro(name.text.trim_matches('"').into()),
+            _ => DirectiveKind::Other,
+        },
         "error" => DirectiveKind::Error,
         _ => DirectiveKind::Other,
     }
@@ -157,6 +168,11 @@ pub(super) fn tested_as_undefined(condition: &[Word]) -> Option<&SmolStr> {
     let mut bare = condition.iter().map(|word| &word.text).filter(|text| *text != "(" && *text != ")");
     let (not, defined, name) = (bare.next()?, bare.next()?, bare.next()?);
     (not == "!" && defined == "defined" && bare.next().is_none()).then_some(name)
+}
+
+/// Whether a condition is `defined(name)` and no more.
+pub(super) fn tests_only(condition: &[Word], name: &str) -> bool {
+    condition.iter().map(|word| word.text.as_str()).filter(|text| !matches!(*text, "(" | ")")).eq(["defined", name])
 }
 
 /// The directives inside the arm that `list[start]` opens.

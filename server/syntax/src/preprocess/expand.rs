@@ -120,6 +120,11 @@ impl<'a> Expander<'a> {
             |meaning: &Meaning| matches!(meaning, Meaning::Defined(found) if found.parameters.is_some());
         let invocation =
             if meanings.iter().any(|(meaning, _)| takes_arguments(meaning)) { self.invocation(pending)? } else { None };
+        // Its arguments may yet come, when this is an argument itself.
+        if invocation.is_none() && meanings.iter().all(|(meaning, _)| takes_arguments(meaning) || !matches!(meaning, Meaning::Defined(_))) {
+            output.push(name);
+            return Ok(());
+        }
         if let [(Meaning::Defined(definition), presence)] = &meanings[..]
             && definition.parameters.is_some() == invocation.is_some()
         {

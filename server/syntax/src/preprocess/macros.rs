@@ -56,7 +56,9 @@ impl Macros {
     pub fn record(&mut self, name: &SmolStr, place: Place, meaning: Meaning, branches: &Branches) {
         let history = self.0.entry(name.clone()).or_insert(History { owned_from: u32::MAX, events: Vec::new(), identity: 2 });
         let definition = if let Meaning::Defined(definition) = &meaning { Some(definition.identity) } else { None };
-        history.identity = super::memo::digest((history.identity, definition, branches.get(place.branch).identity));
+        // One outside every condition hides all before it.
+        let before = if place.branch == 0 { u64::from(history.owned_from == u32::MAX) } else { history.identity };
+        history.identity = super::memo::digest((before, definition, matches!(meaning, Meaning::Unknown), branches.get(place.branch).identity));
         history.events.push(Event { place, meaning });
     }
 

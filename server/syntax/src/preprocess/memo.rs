@@ -36,6 +36,12 @@ impl Unit<'_> {
     }
 
     pub(super) fn evaluate_once(&self, memo: &Memo, condition: &[Word], place: Place) -> Presence {
+        match condition {
+            [defined, name] | [defined, _, name, _] if defined.text == "defined" && condition.get(3).is_none_or(|close| close.text == ")") => {
+                return self.is_defined(&name.text, place);
+            }
+            _ => {}
+        }
         let known = || memo.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(found) = known().iter().find(|known| known.state == self.state(&known.names, place)) {
             return found.result.clone();

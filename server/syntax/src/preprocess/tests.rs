@@ -82,6 +82,9 @@ fn other_vendors_branches_are_not_ours() {
 #[test]
 fn expansion_follows_the_standard() {
     assert_eq!(expand("#define f(x) x f\n#define g f\ng(1)(2)"), "1 f ( 2 )");
+    assert_eq!(expand("#define f(x) <x>\n#define apply(g, args) g args\napply(f, (1))"), "< 1 >");
+    assert_eq!(expand("#define A 1\n#pragma push_macro(\"A\")\n#undef A\nA\n#pragma pop_macro(\"A\")\nA"), "A 1");
+    assert_eq!(expand("#ifdef A\n#undef A\n#endif\n#ifndef A\na\n#endif"), "a");
     assert_eq!(expand("#define s(x, ...) #x __VA_OPT__(, ) __VA_ARGS__\ns(a.b) s(a, b, c)"), "\"a.b\" \"a\" , b , c");
 }
 

@@ -31,6 +31,7 @@ struct Walk<'a, 'h> {
     headers: &'h dyn Headers,
     readings: FxHashMap<OsString, Readings>,
     open_files: Vec<Arc<Source>>,
+    pushed: FxHashMap<smol_str::SmolStr, Vec<Meaning>>,
     time: u32,
     inclusions: usize,
 }
@@ -88,7 +89,7 @@ impl<'a> Unit<'a> {
         }
         let presence = matrix.presence(|cell| options.language == Language::Cuda || cell.arch.is_none());
         let mut walk =
-            Walk { unit, headers, readings: Default::default(), open_files: Vec::new(), time: 0, inclusions: 0 };
+            Walk { unit, headers, readings: Default::default(), open_files: Vec::new(), pushed: Default::default(), time: 0, inclusions: 0 };
         walk.enter(source, Scope { branch: 0, presence })?;
         Ok(walk.unit)
     }
@@ -160,7 +161,9 @@ impl Walk<'_, '_> {
         let reading = digest((source.path.as_os_str(), self.readings.get(source.path.as_os_str()).map(|found| found.branches.len())));
         for (at, directive) in list.iter().enumerate() {
             if !matches!(directive.kind, DirectiveKind::StaticAssert(_)) {
-                self.add_code(visit, code_from..directive.span.start, &scope);
+                if directive.follows_code {
+                    self.add_code(visit, code_from..directive.span.start, &scope);
+                }
                 code_from = directive.span.end;
             }
             self.time += 1;
@@ -187,6 +190,10 @@ impl Walk<'_, '_> {
                             .push(Conditional { presence: scope.presence.clone(), arms: conditional.arms });
                     }
                 }
+                // After `#ifdef X`, `#undef X`, `#endif` it is undefined whichever way the test went.
+                DirectiveKind::Undef(name) if open.last().is_some_and(|last| matches!(&last.arms[..], [arm] if directive::tests_only(&arm.condition, name))) => {
+                    self.obey(directive, source, &open[open.len() - 1].outer, visit)?;
+                }
                 _ => self.obey(directive, source, &scope, visit)?,
             }
         }
@@ -195,14 +202,12 @@ impl Walk<'_, '_> {
     }
 
     fn add_code(&self, visit: &mut Visit, span: Span, scope: &Scope) {
-        if !visit.source.text[span.clone()].trim_ascii_start().is_empty() {
             visit.segments.push(Segment { span, presence: scope.presence.clone(), place: self.place(scope) });
-        }
     }
 
     fn open_arm(&mut self, conditional: &mut OpenConditional, source: &Source, at: usize) -> Scope {
         let directives = source.directives();
-        let Directive { kind, span, memo } = &directives.list[at];
+        let Directive { kind, span, memo, .. } = &directives.list[at];
         let condition = match kind {
             DirectiveKind::If(condition) | DirectiveKind::Elif(condition) => Some(condition),
             _ => None,
@@ -262,6 +267,15 @@ impl Walk<'_, '_> {
             }
             DirectiveKind::Undef(name) => self.unit.macros.record(name, place, Meaning::Undefined, &self.unit.branches),
             DirectiveKind::Include(line) if scope.presence.is_possible() => self.include(line, source, scope, visit)?,
+            DirectiveKind::PushMacro(name) => {
+                let newest = self.unit.meanings(name, place, &scope.presence).into_iter().next().map(|(meaning, _)| meaning);
+                self.pushed.entry(name.clone()).or_default().extend(newest);
+            }
+            DirectiveKind::PopMacro(name) => {
+                if let Some(meaning) = self.pushed.get_mut(name).and_then(Vec::pop) {
+                    self.unit.macros.record(name, place, meaning, &self.unit.branches);
+                }
+            }
             DirectiveKind::Error => self.rule_out(scope.presence.clone(), &directive.span, visit),
             DirectiveKind::StaticAssert(test) => {
                 let fails = scope.presence.and_not(&self.unit.evaluate_once(&directive.memo, test, place));

@@ -1,0 +1,25 @@
+---@brief
+---
+--- A language server for CUDA C++ and PTX. It runs beside clangd.
+--- Settings go in `settings['cuda-lsp']` and take the keys of cuda-lsp.toml, plus `toolkit`.
+
+---@type vim.lsp.Config
+return {
+  cmd = { 'cuda-lsp' },
+  filetypes = { 'cuda', 'ptx', 'c', 'cpp', 'cmake', 'make' },
+  root_markers = { 'cuda-lsp.toml', 'compile_commands.json', '.git' },
+  before_init = function(params, config)
+    params.initializationOptions = config.init_options or vim.tbl_get(config, 'settings', 'cuda-lsp')
+  end,
+  commands = {
+    ['cuda-lsp.kernel.ptx'] = function(command)
+      require('cuda-lsp').show('ptx', command.arguments[1])
+    end,
+    ['cuda-lsp.kernel.sass'] = function(command)
+      require('cuda-lsp').show('sass', command.arguments[1])
+    end,
+    ['cuda-lsp.kernel.tune'] = function(command)
+      require('cuda-lsp').tune(command.arguments[1])
+    end,
+  },
+}

@@ -1,0 +1,61 @@
+local M = {}
+
+--- Asks the server about one kernel: the given one, or the one at the cursor.
+---@param method string
+---@param params table?
+---@param answered fun(result: table, client: vim.lsp.Client)
+local function ask(method, params, answered)
+  local client = vim.lsp.get_clients({ bufnr = 0, name = 'cuda_lsp' })[1]
+  if not client then
+    return vim.notify('cuda-lsp is not attached to this buffer', vim.log.levels.WARN)
+  end
+  local here = { uri = vim.uri_from_bufnr(0), line = vim.fn.line('.') - 1 }
+  client:request(method, vim.tbl_extend('keep', params or {}, here), function(err, result)
+    if err then
+      return vim.notify(err.message, vim.log.levels.WARN)
+    end
+    answered(result, client)
+  end, 0)
+end
+
+---@param form 'ptx'|'sass'
+---@param kernel table?
+function M.show(form, kernel)
+  local window = vim.api.nvim_get_current_win()
+  ask('cuda-lsp/listing', vim.tbl_extend('force', kernel or {}, { form = form }), function(listing)
+    require('cuda-lsp.listing').open(window, form, listing)
+  end)
+end
+
+---@param kernel table?
+function M.tune(kernel)
+  ask('cuda-lsp/tune', kernel, function(tuning, client)
+    vim.ui.select(tuning.rows, {
+      prompt = ("%s on %s (ptxas's figures, not timings)"):format(tuning.name, tuning.arch),
+      format_item = function(row)
+        local text = '%-28s %3d registers  %5d B spilled  %3.0f%% occupancy'
+        return text:format(row.label, row.registers, row.spill_stores, row.occupancy * 100)
+      end,
+    }, function(row)
+      if row and type(row.edit) == 'table' then
+        vim.lsp.util.apply_workspace_edit(row.edit, client.offset_encoding)
+      elseif row and type(row.problem) == 'string' then
+        vim.notify(row.problem, vim.log.levels.WARN)
+      end
+    end)
+  end)
+end
+
+--- Switches on inlay hints and code lenses, which Neovim leaves off, in CUDA and PTX buffers.
+---@param buffer integer
+function M.annotate(buffer)
+  if not vim.list_contains({ 'cuda', 'ptx' }, vim.bo[buffer].filetype) then
+    return
+  end
+  vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
+  if vim.lsp.codelens.enable then
+    vim.lsp.codelens.enable(true, { bufnr = buffer })
+  end
+end
+
+return M

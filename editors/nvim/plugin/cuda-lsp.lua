@@ -1,0 +1,23 @@
+vim.filetype.add({ extension = { ptx = 'ptx', PTX = 'ptx' } })
+
+vim.api.nvim_create_user_command('CudaPtx', function()
+  require('cuda-lsp').show('ptx')
+end, { desc = 'Show the PTX of the kernel at the cursor' })
+
+vim.api.nvim_create_user_command('CudaSass', function()
+  require('cuda-lsp').show('sass')
+end, { desc = 'Show the SASS of the kernel at the cursor' })
+
+vim.api.nvim_create_user_command('CudaTune', function()
+  require('cuda-lsp').tune()
+end, { desc = 'Pick launch bounds for the kernel at the cursor' })
+
+vim.api.nvim_create_autocmd('LspAttach', {
+  group = vim.api.nvim_create_augroup('cuda-lsp', {}),
+  callback = function(event)
+    local client = vim.lsp.get_client_by_id(event.data.client_id)
+    if client and client.name == 'cuda_lsp' and vim.g.cuda_lsp_annotations ~= false then
+      require('cuda-lsp').annotate(event.buf)
+    end
+  end,
+})

@@ -1,0 +1,19 @@
+// Builds the VSIX with the server inside: node package.mjs [SERVER] [TARGET]
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
+import { createVSIX } from "@vscode/vsce";
+import { build } from "esbuild";
+
+const suffix = process.platform === "win32" ? ".exe" : "";
+const [server = `../../target/release/cuda-lsp${suffix}`, target = `${process.platform}-${process.arch}`] =
+  process.argv.slice(2);
+
+const shared = { bundle: true, minify: true, outdir: "dist", legalComments: "eof" };
+await build({ ...shared, entryPoints: ["src/extension.ts"], platform: "node", external: ["vscode"] });
+await build({ ...shared, entryPoints: ["src/page/report.ts", "src/page/report.css"] });
+
+rmSync("server", { recursive: true, force: true });
+mkdirSync("server");
+copyFileSync(server, `server/${basename(server)}`);
+writeFileSync("LICENSE", readFileSync("../../LICENSE-MIT", "utf8"));
+await createVSIX({ target, packagePath: `cuda-lsp-${target}.vsix`, dependencies: false, allowMissingRepository: true });

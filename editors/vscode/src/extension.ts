@@ -1,0 +1,57 @@
+import * as vscode from "vscode";
+import { Gutter } from "./gutter";
+import { Listings } from "./listings";
+import type { KernelChoice } from "./protocol";
+import { Report } from "./report";
+import { Server } from "./server";
+import { StatusBar } from "./status";
+import { runInTerminal } from "./terminal";
+
+let server: Server | undefined;
+
+function atCursor(): KernelChoice | undefined {
+  const editor = vscode.window.activeTextEditor;
+  return editor && { uri: editor.document.uri.toString(), line: editor.selection.active.line };
+}
+
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  const own = (server = new Server(context));
+  const listings = new Listings(own);
+  const report = new Report(own, listings, context.extensionUri);
+  const status = new StatusBar(own, context.globalState);
+  const gutter = new Gutter(own);
+
+  const views: Record<string, (kernel: KernelChoice) => Promise<void>> = {
+    ptx: (kernel) => listings.show(kernel, "ptx"),
+    sass: (kernel) => listings.show(kernel, "sass"),
+    report: (kernel) => report.show(kernel, false),
+    tune: (kernel) => report.show(kernel, true),
+  };
+  const commands: Record<string, () => unknown> = {
+    pickTargets: () => status.pick(),
+    installToolkit: () => status.install(),
+    doctor: () => runInTerminal(own, ["doctor", vscode.window.activeTextEditor?.document.uri.fsPath ?? "."]),
+    init: () => runInTerminal(own, ["init"]),
+    showLog: () => own.log.show(),
+    restart: () => own.restart(),
+  };
+  for (const [name, show] of Object.entries(views)) {
+    own.intercept(`cuda-lsp.kernel.${name}`, show);
+    commands[name] = () => {
+      const kernel = atCursor();
+      return kernel && show(kernel);
+    };
+  }
+  context.subscriptions.push(
+    listings,
+    report,
+    status,
+    gutter,
+    ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`cuda-lsp.${name}`, run)),
+  );
+  await own.start();
+}
+
+export async function deactivate(): Promise<void> {
+  await server?.stop();
+}

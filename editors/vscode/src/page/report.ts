@@ -1,0 +1,137 @@
+// The kernel report, as it runs in the web view.
+import type { FromPage, Kernel, KernelKey, ToPage, TunedRow } from "../protocol";
+import { chart } from "./chart";
+import { button, html, percent } from "./dom";
+
+declare function acquireVsCodeApi(): { postMessage(message: FromPage): void };
+const extension = acquireVsCodeApi();
+
+const COLUMNS = [
+  ["name", "Kernel"],
+  ["arch", "Target"],
+  ["registers", "Registers"],
+  ["spill_stores", "Spilled"],
+  ["stack", "Stack"],
+  ["shared", "Shared"],
+  ["occupancy", "Occupancy"],
+] as const;
+
+type Column = (typeof COLUMNS)[number][0];
+
+let file = "";
+let kernels: Kernel[] = [];
+let selected: Partial<KernelKey> = {};
+let order: { column: Column | "line"; direction: 1 | -1 } = { column: "line", direction: 1 };
+let tuning: Extract<ToPage, { kind: "tuning" }> | undefined;
+
+const isSame = (a: Partial<KernelKey>, b: Partial<KernelKey>): boolean => a.mangled === b.mangled && a.arch === b.arch;
+const bytes = (count: number): string => (count ? `${count} B` : "–");
+const spillCell = (count: number): HTMLElement => html("td", { class: count ? "spills" : "" }, bytes(count));
+/** Without its parameters, which the title has. */
+const shortName = (name: string): string => name.replace(/\((?:[^()]|\([^()]*\))*\)$/, "");
+
+function heading([column, label]: (typeof COLUMNS)[number]): HTMLElement {
+  const sort = order.column !== column ? "none" : order.direction === 1 ? "ascending" : "descending";
+  const first = column === "name" || column === "arch" ? 1 : -1;
+  const press = (): void => {
+    order = { column, direction: order.column !== column ? first : order.direction === 1 ? -1 : 1 };
+    draw();
+  };
+  return html("th", { scope: "col", "aria-sort": sort }, button(`sort-${column}`, label, press));
+}
+
+function row(kernel: Kernel): HTMLElement {
+  const isSelected = isSame(kernel, selected);
+  const select = (): void => {
+    selected = kernel;
+    draw();
+  };
+  const attributes = { title: kernel.name, "aria-pressed": String(isSelected) };
+  const node = html(
+    "tr",
+    { class: isSelected ? "selected" : "" },
+    html("th", { scope: "row" }, button(`${kernel.mangled}-${kernel.arch}`, shortName(kernel.name), () => {}, attributes)),
+    html("td", {}, kernel.arch),
+    html("td", {}, `${kernel.is_estimate ? "about " : ""}${kernel.registers}`),
+    spillCell(kernel.spill_stores),
+    ...[bytes(kernel.stack), bytes(kernel.shared), percent(kernel.occupancy)].map((text) => html("td", {}, text)),
+  );
+  node.addEventListener("click", select);
+  return node;
+}
+
+function table(): HTMLElement {
+  const key = (kernel: Kernel): string | number => kernel[order.column] ?? 0;
+  const compare = (a: string | number, b: string | number): number =>
+    typeof a === "number" ? a - Number(b) : a.localeCompare(String(b), "en", { numeric: true });
+  const sorted = [...kernels].sort((a, b) => order.direction * compare(key(a), key(b)));
+  const head = html("thead", {}, html("tr", {}, ...COLUMNS.map(heading)));
+  return html("div", { id: "kernels" }, html("table", {}, head, html("tbody", {}, ...sorted.map(row))));
+}
+
+function tuningTable(rows: TunedRow[]): HTMLElement[] {
+  const line = (tuned: TunedRow, at: number): HTMLElement => {
+    const apply = (): void => extension.postMessage({ kind: "apply", row: at });
+    const attributes = { class: "action", "aria-label": `Apply ${tuned.label}` };
+    return html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, tuned.label),
+      html("td", {}, String(tuned.registers)),
+      spillCell(tuned.spill_stores),
+      html("td", {}, percent(tuned.occupancy)),
+      html("td", { title: tuned.problem ?? "" }, tuned.edit ? button(`apply-${at}`, "Apply", apply, attributes) : tuned.problem && "by hand"),
+    );
+  };
+  const titles = ["Launch bounds", "Registers", "Spilled", "Occupancy", ""].map((title) => html("th", { scope: "col" }, title));
+  return [
+    html("table", {}, html("thead", {}, html("tr", {}, ...titles)), html("tbody", {}, ...rows.map(line))),
+    html("p", { class: "quiet" }, "These are ptxas's figures, not timings. Higher occupancy is not always faster."),
+  ];
+}
+
+function details(kernel: Kernel): HTMLElement {
+  const key = { mangled: kernel.mangled, arch: kernel.arch };
+  const action = (kind: "tune" | "source" | "ptx" | "sass", label: string): HTMLElement =>
+    button(kind, label, () => extension.postMessage({ kind, kernel: key }), { class: "action" });
+  const limit = kernel.occupancy === 1 ? "" : `, limited by ${kernel.limited_by}`;
+  const step = kernel.next_step ? `; ${kernel.next_step}` : "";
+  const own = tuning && isSame(tuning.kernel, kernel) ? tuning : undefined;
+  return html(
+    "section",
+    {},
+    html("h2", {}, `${shortName(kernel.name)} on ${kernel.arch}`),
+    html("p", {}, `Occupancy is ${percent(kernel.occupancy)} with blocks of ${kernel.block_text}${limit}${step}.`),
+    html(
+      "div",
+      { class: "charts" },
+      chart("threads per block", kernel.by_block_size, kernel.block_size, kernel.occupancy ?? 0),
+      chart("registers per thread", kernel.by_registers, kernel.registers, kernel.occupancy ?? 0),
+    ),
+    html("p", {}, action("tune", "Try other launch bounds"), action("source", "Source"), action("ptx", "PTX"), action("sass", "SASS")),
+    html("p", { role: "status" }, own?.note),
+    ...(own?.rows ? tuningTable(own.rows) : []),
+  );
+}
+
+function draw(): void {
+  const focused = document.activeElement?.id ?? "";
+  const scrolled = document.getElementById("kernels")?.scrollTop ?? 0;
+  const kernel = kernels.find((candidate) => isSame(candidate, selected)) ?? kernels[0];
+  selected = kernel ?? selected;
+  const empty = html("p", {}, "There are no figures yet. Save a file that has a kernel and compiles.");
+  document.body.replaceChildren(html("h1", {}, file), ...(kernel ? [table(), details(kernel)] : [empty]));
+  document.getElementById("kernels")?.scrollTo(0, scrolled);
+  document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+window.addEventListener("message", ({ data }: MessageEvent<ToPage>) => {
+  if (data.kind === "kernels") {
+    ({ file, kernels } = data);
+    selected = data.select ?? selected;
+  } else {
+    tuning = data;
+  }
+  draw();
+});
+extension.postMessage({ kind: "ready" });

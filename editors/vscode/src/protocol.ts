@@ -1,0 +1,87 @@
+// The server's own requests. docs/editors.md describes them.
+
+export type Form = "ptx" | "sass";
+
+export interface KernelChoice {
+  uri: string;
+  mangled?: string;
+  arch?: string;
+  line?: number;
+}
+
+export interface Toolkit {
+  version: string;
+  path: string;
+}
+
+export interface Status {
+  cuda: string;
+  cuda_origin: string;
+  arch: string[];
+  arch_origin: string;
+  compiles: boolean;
+  toolkit: Toolkit | null;
+  toolkits: Toolkit[];
+  known_archs: { name: string; generation: string | null; products: string | null }[];
+}
+
+export type Curve = [number, number][];
+
+export interface Kernel {
+  name: string;
+  mangled: string;
+  line: number;
+  arch: string;
+  is_estimate: boolean;
+  registers: number;
+  spill_stores: number;
+  spill_loads: number;
+  stack: number;
+  shared: number;
+  occupancy: number | null;
+  limited_by: string | null;
+  next_step: string | null;
+  block_size: number;
+  block_text: string;
+  by_block_size: Curve;
+  by_registers: Curve;
+}
+
+export interface Listing {
+  text: string;
+  source_lines: (number | null)[];
+}
+
+export interface Pressure {
+  name: string;
+  arch: string;
+  lines: { line: number; live: number; spill_stores: number; spill_loads: number }[];
+}
+
+export interface TunedRow {
+  label: string;
+  registers: number;
+  spill_stores: number;
+  spill_loads: number;
+  occupancy: number;
+  edit: object | null;
+  problem: string | null;
+}
+
+export interface Tuning {
+  name: string;
+  arch: string;
+  rows: TunedRow[];
+}
+
+/** One row of the report. */
+export type KernelKey = Pick<Kernel, "mangled" | "arch">;
+
+export type ToPage =
+  | { kind: "kernels"; file: string; kernels: Kernel[]; select?: Partial<KernelKey> }
+  | { kind: "tuning"; kernel: KernelKey; rows?: TunedRow[]; note?: string };
+
+export type FromPage =
+  | { kind: "ready" }
+  | { kind: "tune" | "source" | Form; kernel: KernelKey }
+  | { kind: "apply"; row: number };

@@ -1,0 +1,114 @@
+// The kernel report's panel. page/report.ts draws it.
+import * as vscode from "vscode";
+import type { WorkspaceEdit } from "vscode-languageclient";
+import type { Listings } from "./listings";
+import type { FromPage, Kernel, KernelChoice, KernelKey, ToPage, Tuning } from "./protocol";
+import { plainMessage, type Server } from "./server";
+
+export class Report implements vscode.Disposable {
+  private panel?: vscode.WebviewPanel;
+  private uri = "";
+  private kernels: Kernel[] = [];
+  private opening?: { choice: KernelChoice; tunes: boolean };
+  private tuning?: { kernel: KernelKey; rows: Tuning["rows"]; version?: number };
+  private readonly listener: vscode.Disposable;
+
+  constructor(
+    private readonly server: Server,
+    private readonly listings: Listings,
+    private readonly extension: vscode.Uri,
+  ) {
+    this.listener = server.onResults((uri) => this.panel && uri.toString() === this.uri && this.refresh());
+  }
+
+  async show(choice: KernelChoice, tunes: boolean): Promise<void> {
+    this.uri = vscode.Uri.parse(choice.uri).toString();
+    this.opening = { choice, tunes };
+    if (!this.panel) return this.create();
+    this.panel.reveal();
+    await this.refresh();
+  }
+
+  private create(): void {
+    const folder = vscode.Uri.joinPath(this.extension, "dist");
+    const options = { enableScripts: true, localResourceRoots: [folder], retainContextWhenHidden: true };
+    this.panel = vscode.window.createWebviewPanel("cuda-lsp.report", "Kernel report", vscode.ViewColumn.Two, options);
+    const { webview } = this.panel;
+    const file = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(folder, name)).toString();
+    const policy = `default-src 'none'; script-src ${webview.cspSource}; style-src ${webview.cspSource}`;
+    webview.html = `<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">
+      <meta http-equiv="Content-Security-Policy" content="${policy}">
+      <link rel="stylesheet" href="${file("report.css")}"><title>Kernel report</title></head>
+      <body><script src="${file("report.js")}"></script></body></html>`;
+    webview.onDidReceiveMessage((message: FromPage) => this.receive(message));
+    this.panel.onDidDispose(() => (this.panel = undefined));
+  }
+
+  private post(message: ToPage): void {
+    void this.panel?.webview.postMessage(message);
+  }
+
+  private async refresh(): Promise<void> {
+    this.kernels = (await this.server.ask<Kernel[] | null>("kernels", { uri: this.uri })) ?? [];
+    const { choice, tunes } = this.opening ?? {};
+    this.opening = undefined;
+    const named = this.kernels.find(({ mangled, arch }) => mangled === choice?.mangled && arch === choice?.arch);
+    const above = this.kernels.filter((kernel) => kernel.line <= (choice?.line ?? -1) + 1).pop();
+    const select = choice && (named ?? above ?? this.kernels[0]);
+    const file = vscode.workspace.asRelativePath(vscode.Uri.parse(this.uri));
+    this.post({ kind: "kernels", file, kernels: this.kernels, select });
+    if (tunes && select) await this.tune({ mangled: select.mangled, arch: select.arch });
+  }
+
+  private async receive(message: FromPage): Promise<void> {
+    switch (message.kind) {
+      case "ready":
+        return this.refresh();
+      case "tune":
+        return this.tune(message.kernel);
+      case "apply":
+        return this.apply(message.row);
+      case "source": {
+        const line = (this.kernels.find(({ mangled }) => mangled === message.kernel.mangled)?.line ?? 1) - 1;
+        const options = { viewColumn: vscode.ViewColumn.One, selection: new vscode.Range(line, 0, line, 0) };
+        return void (await vscode.window.showTextDocument(vscode.Uri.parse(this.uri), options));
+      }
+      default:
+        return this.listings.show({ uri: this.uri, ...message.kernel }, message.kind);
+    }
+  }
+
+  private document(): vscode.TextDocument | undefined {
+    return vscode.workspace.textDocuments.find((document) => document.uri.toString() === this.uri);
+  }
+
+  private async tune(kernel: KernelKey): Promise<void> {
+    this.post({ kind: "tuning", kernel, note: "Running ptxas…" });
+    try {
+      const version = this.document()?.version;
+      const { rows } = await this.server.ask<Tuning>("tune", { uri: this.uri, ...kernel });
+      this.tuning = { kernel, rows, version };
+      this.post({ kind: "tuning", kernel, rows });
+    } catch (error) {
+      this.post({ kind: "tuning", kernel, note: plainMessage(error) });
+    }
+  }
+
+  private async apply(row: number): Promise<void> {
+    const edit = this.tuning?.rows[row]?.edit as WorkspaceEdit | null | undefined;
+    const document = this.document();
+    if (!this.tuning || !edit || !document) return;
+    const { kernel, version } = this.tuning;
+    if (document.version !== version) return this.post({ kind: "tuning", kernel, note: "The file has changed. Tune again." });
+    // Saving shows the new figures, but unsaved work is the user's to save.
+    const wasSaved = !document.isDirty;
+    await vscode.workspace.applyEdit(await this.server.client.protocol2CodeConverter.asWorkspaceEdit(edit));
+    if (wasSaved) await document.save();
+    this.post({ kind: "tuning", kernel, note: `Wrote ${this.tuning.rows[row]?.label}.` });
+  }
+
+  dispose(): void {
+    this.listener.dispose();
+    this.panel?.dispose();
+  }
+}

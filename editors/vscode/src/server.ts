@@ -1,0 +1,104 @@
+// Starts the server, and tells it the settings.
+import * as vscode from "vscode";
+import { DidChangeConfigurationNotification, LanguageClient, State } from "vscode-languageclient/node";
+import type { KernelChoice } from "./protocol";
+
+/** Each keeps the name that it has in cuda-lsp.toml, in camel case. */
+const SETTINGS = ["cuda", "arch", "toolkit", "include", "defines", "compile", "blockSize", "inlayHints"];
+
+function settings(): Record<string, unknown> {
+  const configuration = vscode.workspace.getConfiguration("cuda-lsp");
+  // A default must not win over cuda-lsp.toml.
+  const isSet = (key: string): boolean => {
+    const levels = configuration.inspect(key);
+    return (levels?.workspaceValue ?? levels?.globalValue) !== undefined;
+  };
+  const chosen = Object.fromEntries(SETTINGS.filter(isSet).map((key) => [key, configuration.get(key)]));
+  return vscode.workspace.isTrusted ? chosen : { ...chosen, compile: false };
+}
+
+export class Server {
+  readonly log = vscode.window.createOutputChannel("CUDA LSP");
+  readonly client: LanguageClient;
+  readonly program: string;
+  private readonly handlers = new Map<string, (kernel: KernelChoice) => Promise<void>>();
+  private readonly results = new vscode.EventEmitter<vscode.Uri>();
+  /** Fires when a file has new findings, and so perhaps new figures. */
+  readonly onResults = this.results.event;
+
+  constructor(context: vscode.ExtensionContext) {
+    const bundled = context.asAbsolutePath(process.platform === "win32" ? "server/cuda-lsp.exe" : "server/cuda-lsp");
+    this.program = vscode.workspace.getConfiguration("cuda-lsp").get<string>("path") || bundled;
+    const languages = ["cuda-cpp", "cuda", "ptx", "c", "cpp"];
+    const patterns = ["**/cuda-lsp.toml", "**/{CMakeLists.txt,Makefile,setup.py,*.cmake,*.mk}"];
+    this.client = new LanguageClient(
+      "cuda-lsp",
+      "CUDA LSP",
+      // Not in the project, so that no relative name can mean one of its files.
+      { command: this.program, options: { cwd: context.extensionPath } },
+      {
+        documentSelector: [
+          ...["file", "untitled"].flatMap((scheme) => languages.map((language) => ({ scheme, language }))),
+          ...patterns.map((pattern) => ({ scheme: "file", pattern })),
+        ],
+        initializationOptions: settings,
+        outputChannel: this.log,
+        middleware: {
+          executeCommand: (command, args: unknown[], next) =>
+            this.handlers.get(command)?.(args[0] as KernelChoice) ?? next(command, args),
+          handleDiagnostics: (uri, diagnostics, next) => {
+            next(uri, diagnostics);
+            this.results.fire(uri);
+          },
+        },
+      },
+    );
+    context.subscriptions.push(
+      this.log,
+      this.results,
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.sendSettings()),
+      vscode.workspace.onDidChangeConfiguration(
+        (change) => change.affectsConfiguration("cuda-lsp") && this.sendSettings(),
+      ),
+    );
+  }
+
+  /** Shows one of the server's commands with a view of our own. */
+  intercept(command: string, handler: (kernel: KernelChoice) => Promise<void>): void {
+    this.handlers.set(command, handler);
+  }
+
+  /** The server also looks for toolkits again. */
+  sendSettings(): Promise<void> {
+    return this.client.sendNotification(DidChangeConfigurationNotification.type, {
+      settings: { "cuda-lsp": settings() },
+    });
+  }
+
+  ask<T>(request: string, params: KernelChoice & { form?: string }, token?: vscode.CancellationToken): Promise<T> {
+    const method = `cuda-lsp/${request}`;
+    return token ? this.client.sendRequest<T>(method, params, token) : this.client.sendRequest<T>(method, params);
+  }
+
+  get isRunning(): boolean {
+    return this.client.state === State.Running;
+  }
+
+  start(): Promise<void> {
+    return this.client.start();
+  }
+
+  async stop(): Promise<void> {
+    if (this.isRunning) await this.client.stop();
+  }
+
+  async restart(): Promise<void> {
+    await this.stop();
+    await this.start();
+  }
+}
+
+/** A notification turns `[text](address)` into a link, and a message may quote the user's code. */
+export function plainMessage(error: unknown): string {
+  return (error instanceof Error ? error.message : String(error)).replaceAll("](", "] (");
+}
