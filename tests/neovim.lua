@@ -1,0 +1,81 @@
+-- Run by tests/outside/neovim.rs, in a project with a.cu and a.ptx.
+
+local function wait_for(what, holds)
+  assert(vim.wait(120000, holds, 20), 'gave up waiting for ' .. what)
+end
+
+local function has_diagnostic(rule)
+  return vim.iter(vim.diagnostic.get(0)):any(function(diagnostic)
+    return diagnostic.code == rule
+  end)
+end
+
+local function text_of(buffer)
+  return table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, false), '\n')
+end
+
+local function lenses()
+  local client = vim.lsp.get_clients({ bufnr = 0 })[1]
+  local params = { textDocument = vim.lsp.util.make_text_document_params() }
+  return vim.inspect(client:request_sync('textDocument/codeLens', params, 60000).result)
+end
+
+local function use_it()
+  vim.cmd.edit('a.cu')
+  wait_for('an inlay hint', function()
+    local hint = vim.lsp.inlay_hint.get({ bufnr = 0 })[1]
+    return hint and hint.inlay_hint.label == '11.2+'
+  end)
+
+  vim.fn.search('cudaFreeAsync')
+  vim.lsp.buf.hover()
+  wait_for('a hover', function()
+    local window = vim.b.lsp_floating_preview
+    return window and text_of(vim.api.nvim_win_get_buf(window)):find('Introduced in CUDA 11.2')
+  end)
+  vim.api.nvim_win_close(vim.b.lsp_floating_preview, true)
+
+  vim.cmd('1s/256/1024, 2/ | write')
+  wait_for('the spill', function()
+    return has_diagnostic('spill')
+  end)
+
+  local source = vim.api.nvim_get_current_win()
+  vim.cmd.CudaSass()
+  wait_for('the SASS', function()
+    return text_of(0):find('STL')
+  end)
+  vim.fn.search('a.cu:4')
+  vim.cmd.doautocmd('CursorMoved')
+  assert(vim.api.nvim_win_get_cursor(source)[1] == 4, 'the cursor is linked')
+  vim.cmd.close()
+
+  vim.ui.select = function(rows, _, pick)
+    pick(rows[2])
+  end
+  vim.cmd.CudaTune()
+  wait_for('the new bounds', function()
+    return text_of(0):find('__launch_bounds__(1024, 1)', 1, true)
+  end)
+  vim.cmd.write()
+  wait_for('the spill to go', function()
+    return not has_diagnostic('spill')
+  end)
+  assert(lenses():find('spills gone'), lenses())
+
+  vim.cmd.edit('a.ptx')
+  wait_for('a PTX finding', function()
+    return vim.bo.filetype == 'ptx' and has_diagnostic('ptx-version')
+  end)
+
+  vim.cmd.checkhealth('cuda-lsp')
+  wait_for('the health report', function()
+    return text_of(0):find('OK CUDA 13.3')
+  end)
+end
+
+vim.schedule(function()
+  local is_done, problem = xpcall(use_it, debug.traceback)
+  io.stdout:write(is_done and 'all seen' or problem)
+  vim.cmd(is_done and 'qall!' or 'cquit')
+end)

@@ -1,0 +1,56 @@
+//! A hostile project of our own. Each trap would create a file in the home folder.
+
+use cuda_lsp_tests::{Editor, Project, SPILLING, toolkit};
+use serde_json::json;
+
+fn files_below(folder: &std::path::Path) -> Vec<std::path::PathBuf> {
+    let entries = std::fs::read_dir(folder).unwrap().flatten().map(|entry| entry.path());
+    let mut files: Vec<_> = entries.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect();
+    files.sort();
+    files
+}
+
+#[test]
+fn opening_saving_and_checking_runs_nothing_of_a_project() {
+    const TRAP: &str = "$(cd; touch dollar)`cd; touch backtick`";
+    let project = Project::new(&[]).with("PATH", ".:bin:/usr/bin:/bin");
+    let cache = project.beside("cache");
+    let project = project.with("CUDA_LSP_CACHE_DIR", cache);
+    let (source, folder) = (format!("{TRAP}/{TRAP}.cu"), format!("inc {TRAP}"));
+    let text = format!("#include <own.h>\n{SPILLING}static_assert(sizeof(TEXT) > 20);");
+    project.write(&source, &text);
+    project.write(&format!("{folder}/own.h"), "");
+    for program in ["nvcc", "gcc", "ptxas", "cicc", "evil", "bin/nvcc", "bin/gcc", ".venv/bin/python3", ".venv/lib/python3.12/site-packages/nvidia/cu13/bin/nvcc"] {
+        project.script(program, "touch ~/program");
+    }
+    project.write("nvcc.profile", "PATH += .:\nINCLUDES += $(touch ~/profile)");
+    project.write("flags.rsp", "-ccbin ./evil -Xcompiler -wrapper,./evil --options-file inner.rsp");
+    project.write("inner.rsp", "-Xptxas -o=evil.out --keep-dir . -std=c++17$(./evil) -Xcompiler=-fplugin=./evil");
+    let arguments = json!(["./evil", "./nvcc", "@flags.rsp", format!("-DOTHER={TRAP}"), format!("-U{TRAP}"), format!("-I{folder}"), "-o", "evil.out", source]);
+    project.write("compile_commands.json", json!([{ "directory": ".", "file": source, "arguments": arguments }]).to_string());
+    project.write("cuda-lsp.toml", format!("arch = 80\ninclude = ['{folder}']\ndefines = ['TEXT=\"{TRAP}\"']"));
+    let before = files_below(&project.path(""));
+
+    let run = project.run("check . --format json").expect(0, "-ccbin");
+    assert_eq!(run.list("kernels")[0]["file"], source.as_str());
+    let mut editor = Editor::start(&project, json!({}));
+    editor.open(&source);
+    editor.expect(&source, &["1 spill"]);
+    editor.save(&source, &format!("\n{}", text.replace("1024, 2", "256")));
+    editor.expect(&source, &[]);
+    editor.quit();
+    project.run_with(&["tune", &source]).expect(0, "as it is");
+    project.run("doctor").expect(0, "nvcc accepts it");
+    project.write("cuda-lsp.toml", "toolkit = \".\"");
+    project.run("check .").expect(2, "must not choose a program");
+
+    assert_eq!((files_below(&project.beside("home")), files_below(&project.path("")), project.temporary_files()), (vec![], before, 0));
+}
+
+/// Shows that the traps above are live.
+#[test]
+fn nvcc_by_itself_does_run_a_defines_value() {
+    let project = Project::new(&[("a.cu", "")]);
+    project.command(toolkit("13.3").join("bin/nvcc")).args(["-cubin", "a.cu", "-DX=`touch ran`"]).output().unwrap();
+    assert!(project.path("ran").exists());
+}
