@@ -47,7 +47,7 @@ export class Gutter implements vscode.Disposable {
     if (!editor?.document.languageId.startsWith("cuda") || editor.document.isDirty || !this.server.isRunning) return;
     const uri = editor.document.uri.toString();
     const line = editor.selection.active.line;
-    const isOn = vscode.workspace.getConfiguration("cuda-lsp").get("gutter");
+    const isOn = vscode.workspace.getConfiguration("cuda-lsp").get<boolean>("gutter");
     const kernels = (isOn && (await this.server.ask<Kernel[] | null>("kernels", { uri }))) || [];
     const kernel = kernels.filter((candidate) => candidate.line <= line + 1).pop() ?? kernels[0];
     const key = `${uri} ${kernel?.line}`;

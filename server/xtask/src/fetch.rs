@@ -1,18 +1,14 @@
 //! Downloads one release's headers and compiler from NVIDIA's packages into `target/toolkits/X.Y`.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use cuda_lsp_model::Release;
-use regex::Regex;
-use zip::ZipArchive;
+use cuda_lsp_toolchain::toolkit::install::{download, parts, unpack};
 
 use crate::paths;
-
-const COMPONENTS: &str = "cuda-(runtime|nvcc|crt|cccl|nvrtc|profiler-api)|nvvm|cublas|cufft|curand|cusolver|cusparse";
 
 /// 11.7 is older than NVIDIA's `cuda-toolkit` package, which names the parts of later releases.
 const PARTS_OF_11_7: [&str; 8] = [
@@ -34,61 +30,20 @@ pub fn toolkit(release: Release) -> Result<PathBuf> {
     }
     fs::create_dir_all(paths::toolkits())?;
     let staging = tempfile::tempdir_in(paths::toolkits())?;
-    for part in parts(release)? {
+    let is_listed = release != Release::new(11, 7);
+    for part in if is_listed { parts(release, true, staging.path())? } else { PARTS_OF_11_7.map(str::to_owned).to_vec() } {
         eprintln!("{release}: {part}");
         if part.starts_with("nvidia-cuda-runtime") {
             // Only the Windows wheel has the Direct3D headers. The Linux one then overwrites the rest.
-            unpack(download(&part, &["--platform", "win_amd64"])?, staging.path())?;
+            unpack(download(&part, &["--platform", "win_amd64"], staging.path())?, staging.path())?;
         }
-        unpack(download(&part, &[])?, staging.path())?;
+        unpack(download(&part, &[], staging.path())?, staging.path())?;
     }
     if release.major == 12 {
         add_conda_parts(release, staging.path())?;
     }
     fs::rename(staging.keep(), &folder)?;
     Ok(folder)
-}
-
-fn parts(release: Release) -> Result<Vec<String>> {
-    if release == Release::new(11, 7) {
-        return Ok(PARTS_OF_11_7.map(str::to_owned).to_vec());
-    }
-    let mut wheel = download(&format!("cuda-toolkit=={release}.*"), &[])?;
-    let name = wheel.file_names().find(|name| name.ends_with("/METADATA")).context("no METADATA")?.to_owned();
-    let mut metadata = String::new();
-    wheel.by_name(&name)?.read_to_string(&mut metadata)?;
-    let pin = Regex::new(&format!(r"nvidia-({COMPONENTS})(-cu\d+)?==[\d.*]+"))?;
-    let mut parts: Vec<String> = pin.find_iter(&metadata).map(|found| found.as_str().to_owned()).collect();
-    parts.sort();
-    parts.dedup();
-    Ok(parts)
-}
-
-fn download(requirement: &str, options: &[&str]) -> Result<ZipArchive<File>> {
-    let folder = tempfile::tempdir()?;
-    let mut pip = Command::new("python3");
-    pip.args(["-m", "pip", "download", "--quiet", "--no-deps", "--no-cache-dir", "--only-binary=:all:", "--dest"]);
-    ensure!(pip.arg(folder.path()).args(options).arg(requirement).status()?.success(), "pip failed on {requirement}");
-    let wheel = fs::read_dir(folder.path())?.next().context("pip saved no wheel")??;
-    Ok(ZipArchive::new(File::open(wheel.path())?)?)
-}
-
-/// Takes the headers and the compiler out of `nvidia/COMPONENT/`, and leaves the large libraries.
-fn unpack(mut wheel: ZipArchive<File>, folder: &Path) -> Result<()> {
-    for position in 0..wheel.len() {
-        let mut member = wheel.by_index(position)?;
-        let inner: PathBuf = member.enclosed_name().context("unsafe path in a wheel")?.iter().skip(2).collect();
-        let wanted = ["include", "bin", "nvvm"].iter().any(|top| inner.starts_with(top));
-        if !wanted || member.is_dir() || inner.extension().is_some_and(|extension| extension == "dll") {
-            continue;
-        }
-        let target = folder.join(inner);
-        fs::create_dir_all(target.parent().context("no parent")?)?;
-        io::copy(&mut member, &mut File::create(&target)?)?;
-        #[cfg(unix)]
-        fs::set_permissions(&target, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-    }
-    Ok(())
 }
 
 /// The 12.x wheels have ptxas and no nvcc, and up to 12.2 they lack the headers that have no extension.

@@ -25,6 +25,13 @@ enum Task {
     Toolkits,
     /// Try every PTX form on the downloaded ptxas programs
     Instructions,
+    /// Compare the built cuda-lsp's verdict on every PTX form with that of a toolkit's ptxas
+    VerifyInstructions {
+        toolkit: PathBuf,
+        /// Only some forms, at each target's first and last version
+        #[arg(long)]
+        sample: bool,
+    },
     /// Try every device function on the downloaded nvcc programs
     Device,
 }
@@ -38,6 +45,7 @@ fn main() -> Result<()> {
         Task::Backfill { tables } => index::backfill(&tables),
         Task::Toolkits => toolkits::generate(),
         Task::Instructions => instructions::generate(),
+        Task::VerifyInstructions { toolkit, sample } => instructions::verify(&toolkit, sample),
         Task::Device => device::generate(),
     }
 }

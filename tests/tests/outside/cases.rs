@@ -1,4 +1,5 @@
 //! The files in `tests/cases`. Each starts with `// check: FLAGS`, and marks `// expect: SEVERITY RULE`.
+//! Any other error or warning needs `// allow: RULE[:SEVERITY]`. The marks are model-labelled.
 
 use cuda_lsp_tests::{Project, repository};
 
@@ -23,7 +24,9 @@ fn each_case_gets_the_findings_that_it_marks() {
         let expected = missing.clone();
         for finding in run.list("findings") {
             let found = format!("{} {} {}", finding["line"], finding["severity"], finding["rule"]).replace('"', "");
-            let is_allowed = !found.contains(" error ") && (!found.contains(" warning ") || lines[finding["line"].as_u64().unwrap() as usize - 1].contains("// allow"));
+            let (rule, severity) = (finding["rule"].as_str().unwrap(), finding["severity"].as_str().unwrap());
+            let allows = |mark: &str| text.split("// allow: ").skip(1).any(|rest| rest.split_whitespace().next() == Some(mark));
+            let is_allowed = !matches!(severity, "error" | "warning") || allows(rule) || allows(&format!("{rule}:{severity}"));
             assert!(is_allowed || expected.contains(&found), "{}: unexpected {finding}", case.display());
             missing.retain(|mark| *mark != found);
         }

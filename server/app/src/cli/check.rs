@@ -1,6 +1,7 @@
 //! `cuda-lsp check`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -165,7 +166,8 @@ fn collect(workspace: &Workspace, paths: &[PathBuf]) -> Result<BTreeMap<PathBuf,
 fn analyze(workspace: &Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<(Vec<Checked>, Vec<FileReport>)> {
     let bar = progress(files.len(), "Checking");
     let check = |(path, kind): (&PathBuf, &Kind)| {
-        let checked = workspace.files.load(path).map(|source| workspace.check(source, *kind).without_editor_data());
+        let check = |source| catch_unwind(AssertUnwindSafe(|| workspace.check(source, *kind).without_editor_data()));
+        let checked = workspace.files.load(path).and_then(|source| check(source).map_err(|_| std::io::Error::other("cuda-lsp failed on it")));
         bar.inc(1);
         checked.map_err(|error| {
             FileReport::of(

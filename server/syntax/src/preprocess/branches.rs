@@ -10,6 +10,8 @@ pub(super) struct Branch {
     /// Shared by the arms of one `#if`.
     pub conditional: u64,
     pub is_else: bool,
+    /// When its `#if` came. [`Branches::add`] makes it the outermost one's time.
+    pub opened: u32,
     /// Where the arm is taken, given that its parent is.
     pub taken: Presence,
     /// Equal in other units that reach it the same way. The arm's number until [`Branches::add`] sets it.
@@ -20,7 +22,7 @@ pub(super) struct Branches(Vec<Branch>);
 
 impl Branches {
     pub fn new(everywhere: Presence) -> Self {
-        Self(vec![Branch { parent: 0, conditional: 0, is_else: false, taken: everywhere, identity: 0 }])
+        Self(vec![Branch { parent: 0, conditional: 0, is_else: false, opened: u32::MAX, taken: everywhere, identity: 0 }])
     }
 
     pub fn get(&self, id: BranchId) -> &Branch {
@@ -33,6 +35,7 @@ impl Branches {
             return branch.parent;
         }
         branch.identity = super::memo::digest((self.get(branch.parent).identity, branch.conditional, branch.identity, &branch.taken));
+        branch.opened = branch.opened.min(self.get(branch.parent).opened);
         self.0.push(branch);
         self.0.len() as BranchId - 1
     }

@@ -62,8 +62,9 @@ impl Macros {
         history.events.push(Event { place, meaning });
     }
 
-    pub fn state(&self, name: &str) -> u64 {
-        self.0.get(name).map_or(0, |history| history.identity)
+    /// The identity of its history, and when that last changed.
+    pub fn state(&self, name: &str) -> (u64, u32) {
+        self.0.get(name).map_or((0, 0), |history| (history.identity, history.events.last().map_or(0, |event| event.place.time)))
     }
 
     pub fn is_mentioned(&self, name: &str) -> bool {

@@ -31,8 +31,13 @@ impl Unit<'_> {
     /// Only for the place that the walk has reached.
     fn state(&self, names: &[SmolStr], place: Place) -> u64 {
         let headers = [self.runtime_header_from, self.driver_header_from, self.foreign_header_from].map(|time| time.is_some());
-        let context = digest((self.identity, headers, self.libraries, self.branches.get(place.branch).identity));
-        names.iter().fold(context, |state, name| digest((state, self.macros.state(name))))
+        let (state, changed) = names.iter().fold((digest((self.identity, headers, self.libraries)), 0), |(state, changed), name| {
+            let (identity, time) = self.macros.state(name);
+            (digest((state, identity)), time.max(changed))
+        });
+        // The arms around the condition matter only to what was defined within them or their siblings.
+        let branch = self.branches.get(place.branch);
+        digest((state, if changed > branch.opened { branch.identity } else { 0 }))
     }
 
     pub(super) fn evaluate_once(&self, memo: &Memo, condition: &[Word], place: Place) -> Presence {

@@ -46,6 +46,7 @@ struct Scope {
 struct OpenConditional {
     outer: Scope,
     id: u64,
+    opened: u32,
     /// Where no arm so far is taken.
     rest: Presence,
     arms: Vec<Arm>,
@@ -172,7 +173,7 @@ impl Walk<'_, '_> {
                 DirectiveKind::If(_) => {
                     let rest = self.unit.everywhere.clone();
                     let id = digest((reading, at));
-                    let mut conditional = OpenConditional { outer: scope, id, rest, arms: Vec::new() };
+                    let mut conditional = OpenConditional { outer: scope, id, opened: self.time, rest, arms: Vec::new() };
                     scope = self.open_arm(&mut conditional, source, at);
                     open.push(conditional);
                 }
@@ -214,7 +215,13 @@ impl Walk<'_, '_> {
         };
         let place = self.place(&conditional.outer);
         let is_reached = conditional.outer.presence.best().min(conditional.rest.best()) > Certainty::No;
+        // `#ifdef X` before `#pragma push_macro("X")` only hides a macro that the user may have. Assume there is none.
+        let hides_unknown = |condition: &[Word]| match directives.list.get(at + 1).map(|next| &next.kind) {
+            Some(DirectiveKind::PushMacro(name)) => directive::tests_only(condition, name) && !self.unit.macros.is_mentioned(name),
+            _ => false,
+        };
         let holds = match condition {
+            Some(condition) if hides_unknown(condition) => self.unit.matrix.nowhere(),
             Some(condition) if is_reached && directives.guard != Some(at) => {
                 let holds = self.unit.evaluate_once(memo, condition, place);
                 let is_default = |name: &smol_str::SmolStr| {
@@ -242,7 +249,7 @@ impl Walk<'_, '_> {
         let (parent, is_else) = (conditional.outer.branch, condition.is_none());
         let branch = match presence.best() {
             Certainty::No => parent,
-            _ => self.unit.branches.add(Branch { parent, conditional: conditional.id, is_else, taken, identity: at as u64 }),
+            _ => self.unit.branches.add(Branch { parent, conditional: conditional.id, is_else, opened: conditional.opened, taken, identity: at as u64 }),
         };
         Scope { branch, presence }
     }

@@ -2,13 +2,13 @@
 
 mod oracle;
 mod probes;
+mod verify;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::fs;
-use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use cuda_lsp_model::Arch;
 use cuda_lsp_model::ptx::{Support, VersionRange};
 use cuda_lsp_model::toolkits::IsaVersion;
@@ -18,6 +18,7 @@ use crate::{paths, toolkits};
 use oracle::Oracle;
 use probes::Probe;
 pub use probes::alternatives;
+pub use verify::verify;
 
 /// The version that brought sm_35.
 const OLDEST: IsaVersion = IsaVersion(3, 1);
@@ -29,23 +30,27 @@ struct Target<'a> {
     versions: Vec<IsaVersion>,
 }
 
+impl<'a> Target<'a> {
+    fn new(arch: Arch, oracle: &'a Oracle, versions: &[IsaVersion]) -> Self {
+        let has = |version: &IsaVersion| oracle.has_target(arch, *version).unwrap_or(false);
+        Self { arch, oracle, versions: versions.iter().copied().filter(has).collect() }
+    }
+}
+
+/// Every version that may exist; [`Target::new`] keeps those that ptxas takes.
+fn versions() -> Vec<IsaVersion> {
+    (3..=12).flat_map(|major| (0..=9).map(move |minor| IsaVersion(major, minor))).filter(|version| *version >= OLDEST).collect()
+}
+
 pub fn generate() -> Result<()> {
     let installed = paths::installed("ptxas");
-    let newest = &installed.last().context("run `cargo xtask fetch` first")?.1;
-    let listed = toolkits::output(Command::new(newest).arg("--list-version"))?;
-    let versions: Vec<IsaVersion> = listed.lines().filter_map(|v| v.parse().ok()).filter(|v| *v >= OLDEST).collect();
+    ensure!(!installed.is_empty(), "run `cargo xtask fetch` first");
     let oracles: Vec<Oracle> = installed.iter().map(|(_, ptxas)| Oracle::new(ptxas.clone())).collect();
     let mut newest_oracle = BTreeMap::new();
     for ((_, ptxas), oracle) in installed.iter().zip(&oracles) {
         newest_oracle.extend(toolkits::archs(ptxas)?.into_iter().map(|arch| (arch, oracle)));
     }
-    let target = |(arch, oracle): (Arch, &'_ Oracle)| {
-        let has = |version: &IsaVersion| oracle.has_target(arch, *version).unwrap_or(false);
-        (arch, versions.iter().copied().filter(has).collect::<Vec<_>>())
-    };
-    let targets: Vec<Target> = (newest_oracle.par_iter())
-        .map(|(arch, oracle)| Target { arch: *arch, oracle, versions: target((*arch, oracle)).1 })
-        .collect();
+    let targets: Vec<Target> = newest_oracle.par_iter().map(|(arch, oracle)| Target::new(*arch, oracle, &versions())).collect();
 
     let probes = valid_probes(&targets)?;
     let columns: Vec<Vec<Option<VersionRange>>> =
@@ -60,18 +65,23 @@ pub fn generate() -> Result<()> {
     write(&forms, &Support(targets.iter().map(from).collect()))
 }
 
-/// The probes that some target accepts, one for each mnemonic and operand count.
-fn valid_probes(targets: &[Target]) -> Result<Vec<Probe>> {
-    let all = probes::all();
-    let at_newest = |t: &Target| t.oracle.accepts(t.arch, t.versions[t.versions.len() - 1], &all);
+/// The probes that some target accepts, one for each form, mnemonic and operand count.
+fn accepted_somewhere(targets: &[Target], all: &[Probe]) -> Result<Vec<Probe>> {
+    let at_newest = |t: &Target| t.oracle.accepts(t.arch, t.versions[t.versions.len() - 1], all);
     let answers: Vec<Vec<bool>> = targets.par_iter().map(at_newest).collect::<Result<_>>()?;
     let valid = all.iter().enumerate().filter(|(position, _)| answers.iter().any(|answer| answer[*position]));
-    let mut valid: Vec<Probe> = valid.map(|(_, probe)| probe.clone()).collect();
+    let mut seen = BTreeSet::new();
+    Ok(valid.map(|(_, probe)| probe.clone()).filter(|probe| seen.insert((probe.form, probe.mnemonic.clone(), probe.operands))).collect())
+}
+
+fn valid_probes(targets: &[Target]) -> Result<Vec<Probe>> {
+    let all = probes::all();
+    let valid = accepted_somewhere(targets, &all)?;
     let fruitful: BTreeSet<&str> = valid.iter().map(|probe| probe.form).collect();
     let barren: BTreeSet<&str> = all.iter().map(|probe| probe.form).filter(|form| !fruitful.contains(form)).collect();
-    ensure!(barren.is_empty(), "no ptxas accepts any alternative of:\n{}", Vec::from_iter(barren).join("\n"));
-    let mut seen = BTreeSet::new();
-    valid.retain(|probe| seen.insert((probe.entry.name, probe.mnemonic.clone(), probe.operands)));
+    ensure!(barren.is_empty(), "no ptxas accepts any alternative of:
+{}", Vec::from_iter(barren).join("
+"));
     eprintln!("{} of {} probes are valid", valid.len(), all.len());
     Ok(valid)
 }

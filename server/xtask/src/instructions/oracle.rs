@@ -16,6 +16,9 @@ use crate::toolkits::output;
 const DECLARATIONS: &str = ".reg .pred %p<400>; .reg .b8 %c<400>; .reg .b16 %h<400>; .reg .b32 %r<400>; \
     .reg .b64 %l<400>; top:";
 
+/// The line of a [`module`]'s first probe, below the [`header`].
+pub const FIRST_LINE: usize = 5;
+
 pub struct Oracle {
     ptxas: PathBuf,
     /// Mnemonics that end the run with a syntax error. They do so on every target, so they are left out from then on.
@@ -29,7 +32,7 @@ impl Oracle {
 
     fn run(&self, arch: Arch, version: IsaVersion, body: &str) -> Result<String> {
         let file = tempfile::NamedTempFile::with_suffix(".ptx")?;
-        std::fs::write(&file, format!(".version {version}\n.target {arch}\n.address_size 64\n{body}"))?;
+        std::fs::write(&file, header(arch, version) + body)?;
         let mut ptxas = Command::new(&self.ptxas);
         output(ptxas.arg(format!("-arch={arch}")).args(["-w", "-o", "/dev/null"]).arg(file.path()))
     }
@@ -40,7 +43,6 @@ impl Oracle {
 
     /// Whether ptxas accepts each probe, which has a line to itself.
     pub fn accepts(&self, arch: Arch, version: IsaVersion, probes: &[Probe]) -> Result<Vec<bool>> {
-        const FIRST_LINE: usize = 5;
         let mut accepted = vec![true; probes.len()];
         loop {
             let unparsable = self.unparsable.lock().expect("no panic").clone();
@@ -95,8 +97,12 @@ impl Oracle {
     }
 }
 
+pub fn header(arch: Arch, version: IsaVersion) -> String {
+    format!(".version {version}\n.target {arch}\n.address_size 64\n")
+}
+
 /// The undeclared `%last` shows that ptxas read to the end, and spares the time of generating code.
-fn module(probes: &[Probe], included: &[bool], version: IsaVersion) -> String {
+pub fn module(probes: &[Probe], included: &[bool], version: IsaVersion) -> String {
     let wide = if version >= IsaVersion(8, 3) { ".reg .b128 %q<16>;" } else { "" };
     let choices = if version >= IsaVersion(6, 0) { "choices: .branchtargets top;" } else { "" };
     let open = |number: usize, directive: &str| {

@@ -1,0 +1,7 @@
+- id: cuda-lsp
+  name: cuda-lsp
+  description: Checks CUDA C++ and PTX against every toolkit and GPU that you ship to.
+  entry: cuda-lsp check --no-compile
+  language: python
+  files: (?i)(\.(cu|cuh|ptx|c|cc|cpp|cxx|h|hh|hpp|hxx)|(^|/)cuda-lsp\.toml)$
+  require_serial: true

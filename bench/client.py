@@ -1,0 +1,70 @@
+"""Just enough of a language client to time a server."""
+
+import json
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+Message = dict[str, Any]
+
+
+class Client:
+    def __init__(self, command: Sequence[str], root: Path, options: Message | None = None) -> None:
+        self.started = time.perf_counter()
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self.count = 0
+        self.request("initialize", {"rootUri": root.as_uri(), "capabilities": {}, "initializationOptions": options})
+        self.send("initialized", {})
+
+    def send(self, method: str, params: Message | None, **fields: int) -> None:
+        assert self.process.stdin
+        body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **fields}).encode()
+        self.process.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+        self.process.stdin.flush()
+
+    def wait(self, is_wanted: Callable[[Message], bool]) -> Message:
+        assert self.process.stdout
+        while True:
+            length = 0
+            while (header := self.process.stdout.readline()).strip():
+                length = int(header.split(b":")[1]) if header.startswith(b"Content-Length") else length
+            message: Message = json.loads(self.process.stdout.read(length))
+            if is_wanted(message):
+                return message
+
+    def request(self, method: str, params: Message | None) -> Any:
+        self.count += 1
+        self.send(method, params, id=self.count)
+        return self.wait(lambda message: message.get("id") == self.count and "method" not in message).get("result")
+
+    def diagnostics(self, file: Path, is_wanted: Callable[[Message], bool] = lambda _: True) -> list[Message]:
+        def is_ours(message: Message) -> bool:
+            params = message.get("params") or {}
+            return "diagnostics" in params and params["uri"] == file.as_uri() and is_wanted(params)
+
+        return list(self.wait(is_ours)["params"]["diagnostics"])
+
+    def open(self, file: Path) -> list[Message]:
+        document = {"uri": file.as_uri(), "languageId": "cuda", "version": 0, "text": file.read_text()}
+        self.send("textDocument/didOpen", {"textDocument": document})
+        return self.diagnostics(file)
+
+    def type(self, file: Path, line: int, version: int) -> float:
+        """Seconds from a keystroke to its diagnostics. `wantDiagnostics` stops clangd from waiting for more keys."""
+        start, place = time.perf_counter(), {"line": line, "character": 0}
+        change = {"range": {"start": place, "end": place}, "text": " "}
+        document = {"uri": file.as_uri(), "version": version}
+        self.send("textDocument/didChange", {"textDocument": document, "contentChanges": [change], "wantDiagnostics": True})
+        self.diagnostics(file, lambda params: params.get("version") == version)
+        return time.perf_counter() - start
+
+    def peak_mib(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+    def close(self) -> None:
+        self.request("shutdown", None)
+        self.send("exit", None)
+        self.process.communicate()

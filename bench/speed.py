@@ -1,0 +1,173 @@
+"""Times cuda-lsp beside clangd, nvcc, ptxas and cuobjdump, and prints the table of docs/figures.md."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from client import Client
+
+PROGRAM = str(Path(__file__).resolve().parents[1] / "target/release/cuda-lsp")
+MATRIX = ["--cuda", "11.0..13.5", "--arch", "75,80,86,89,90,90a,100,120"]
+ONE_CELL = ["--cuda", "12.9", "--arch", "80"]
+
+
+def seconds(*command: object, runs: int = 1) -> float:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        run = subprocess.run([str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
+        times.append(time.perf_counter() - start)
+        assert run.returncode == 0 or (command[0] == PROGRAM and run.returncode == 1), run
+    return statistics.median(times)
+
+
+def row(work: str, ours: float, peer: str, theirs: float, unit: str = "s") -> None:
+    def shown(value: float) -> str:
+        return f"{value * 1000:.3g} ms" if unit == "s" and value < 1 else f"{value:.4g} {unit}"
+
+    ratio = f"1/{theirs / ours:.0f}" if theirs > 5 * ours else f"{ours / theirs:.2f}"
+    print(f"| {work} | {shown(ours)} | {peer} | {shown(theirs)} | {ratio} |", flush=True)
+
+
+@dataclass
+class Bench:
+    """Works on a copy of ggml, with a compilation database that clangd and cuda-lsp both read."""
+
+    root: Path
+    toolkit: Path
+    clangd: str
+    library: Path
+
+    @property
+    def cuda(self) -> Path:
+        return self.root / "src/ggml-cuda"
+
+    @property
+    def flags(self) -> list[str]:
+        return ["-std=c++17", f"-I{self.root}/include", f"-I{self.root}/src"]
+
+    def files(self) -> list[Path]:
+        return sorted(self.cuda.glob("*.cu"))[:20]
+
+    def nvcc(self, file: Path, *options: object) -> float:
+        return seconds(self.toolkit / "bin/nvcc", "-arch=sm_80", "--extended-lambda", *self.flags, *options, file)
+
+    def servers(self) -> list[Callable[[], Client]]:
+        clang = ["clang++", "-x", "cuda", f"--cuda-path={self.toolkit}", f"-isystem{self.toolkit}/include", "--cuda-gpu-arch=sm_80"]
+        clang += ["-nocudalib", "-Wno-unknown-cuda-version", *self.flags]
+        entries = [{"directory": str(self.root), "file": str(file), "arguments": [*clang, str(file)]} for file in self.cuda.glob("*.cu")]
+        (self.root / "compile_commands.json").write_text(json.dumps(entries))
+        options = {"cuda": MATRIX[1], "arch": MATRIX[3], "compile": False}
+        return [lambda: Client([PROGRAM], self.root, options), lambda: Client([self.clangd, "--background-index=false"], self.root)]
+
+    def editing(self) -> None:
+        large, results = self.cuda / "ggml-cuda.cu", []
+        for start in self.servers():
+            client = start()
+            errors = [found for found in client.open(self.cuda / "norm.cu") if found["severity"] == 1]
+            first = time.perf_counter() - client.started
+            assert not errors, errors
+            client.open(large)
+            keystroke = statistics.quantiles([client.type(large, 3000, version) for version in range(1, 21)], n=20)[-1]
+            for file in self.files()[:18]:
+                client.open(file)
+            results.append((first, keystroke, client.peak_mib()))
+            client.close()
+        (self.root / "compile_commands.json").unlink()
+        (ours, theirs), lines = results, len(large.read_text().splitlines())
+        row("Start to first diagnostics, `norm.cu`", ours[0], "clangd", theirs[0])
+        row(f"Keystroke to diagnostics, 95th percentile, {lines:,} lines", ours[1], "clangd", theirs[1])
+        row("Peak memory, 20 files open", ours[2], "clangd", theirs[2], "MiB")
+
+    def checking(self) -> None:
+        def check(*arguments: object) -> float:
+            return seconds(PROGRAM, "check", "--no-compile", *arguments, runs=9)
+
+        files = self.files()[:8]
+        nvcc = sum(self.nvcc(file, "-cubin", "-o", os.devnull) for file in files)
+        row("`check --no-compile`, whole matrix, 8 files", check(*files, *MATRIX), "nvcc, one cell", nvcc)
+        whole = check(self.cuda, *MATRIX)
+        row("The same, all of ggml-cuda", whole, "our own, one cell", check(self.cuda, *ONE_CELL))
+        copies = [shutil.copytree(self.cuda, self.root / f"src/copy{number}") for number in range(10)]
+        row("10 times the files", check(*copies, *MATRIX), "our own", whole)
+        for copy in copies:
+            shutil.rmtree(copy)
+        text, long = (self.cuda / "ggml-cuda.cu").read_text(), self.cuda / "long.cu"
+        long.write_text(text * 10)
+        row("A file 10 times longer", check(long, *MATRIX), "our own", check(self.cuda / "ggml-cuda.cu", *MATRIX))
+        long.unlink()
+        row("`api cudaMallocAsync`", seconds(PROGRAM, "api", "cudaMallocAsync", runs=51), "`nvcc --version`", seconds(self.toolkit / "bin/nvcc", "--version", runs=51))
+
+    def saving(self) -> None:
+        file = self.cuda / "softmax.cu"
+        text = file.read_text() + Path(__file__).parents[1].joinpath("examples/blur.cu").read_text()
+        file.write_text(text)
+        client = Client([PROGRAM], self.root, {"toolkit": str(self.toolkit), "arch": "sm_80"})
+        client.open(file)
+        client.diagnostics(file, lambda params: "spill-site" in str(params))
+
+        def save(blank_lines: int, is_new: bool) -> float:
+            """Seconds until the diagnostics that follow the compile."""
+            new = text + "\n" * blank_lines
+            if is_new:
+                file.write_text(new)
+            start, document = time.perf_counter(), {"uri": file.as_uri()}
+            client.send("textDocument/didSave", {"textDocument": document})
+            client.diagnostics(file)
+            client.diagnostics(file, lambda params: "'spill'" in str(params))
+            taken = time.perf_counter() - start
+            if is_new:
+                client.diagnostics(file, lambda params: "spill-site" in str(params))
+            return taken
+
+        pairs = [(save(lines, True), self.nvcc(file, "-cubin", "-o", os.devnull), save(lines, False)) for lines in range(1, 6)]
+        changed, nvcc, unchanged = (statistics.median(column) for column in zip(*pairs, strict=True))
+        client.close()
+        row("Save to spill diagnostics", changed, "`nvcc -cubin`", nvcc)
+        row("The same, file unchanged", unchanged, "`nvcc -cubin`", nvcc)
+
+    def large_ptx(self) -> None:
+        ptx = self.root / "large.ptx"
+        self.nvcc(self.cuda / "template-instances/mmq-instance-q4_0.cu", "-ptx", "-lineinfo", "-o", ptx)
+        line = next(number for number, text in enumerate(ptx.read_text().splitlines()) if text.startswith("\tadd."))
+        client = Client([PROGRAM], self.root, {"cuda": "12.9", "compile": False})
+        client.open(ptx)
+        assert client.request("textDocument/hover", {"textDocument": {"uri": ptx.as_uri()}, "position": {"line": line, "character": 2}})
+        ours, size = time.perf_counter() - client.started, ptx.stat().st_size / 2**20
+        row(f"Open {size:.0f} MiB of PTX, and hover", ours, "ptxas", seconds(self.toolkit / "bin/ptxas", "-arch=sm_80", ptx, "-o", os.devnull))
+        row("Peak memory for that", client.peak_mib(), "the file", size, "MiB")
+        client.close()
+
+    def scanning(self) -> None:
+        ours, size = seconds(PROGRAM, "scan", self.library, runs=5), self.library.stat().st_size / 2**20
+        theirs = sum(seconds("cuobjdump", option, self.library) for option in ("-lelf", "-lptx"))
+        row(f"`scan` a library of {size:.0f} MiB", ours, "`cuobjdump -lelf`, `-lptx`", theirs)
+
+
+def main() -> None:
+    parts = ["editing", "checking", "saving", "large_ptx", "scanning"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ggml", type=Path, help="the ggml folder of llama.cpp")
+    parser.add_argument("toolkit", type=Path, help="a toolkit with cuBLAS's and cuRAND's headers that clangd can read")
+    parser.add_argument("library", type=Path, help="a CUDA library of 100 MB or more")
+    parser.add_argument("--clangd", default="clangd")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    print("| Work | cuda-lsp | Peer | Peer's figure | Ratio |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["CUDA_LSP_CACHE_DIR"] = f"{scratch}/cache"
+        root = Path(shutil.copytree(arguments.ggml, f"{scratch}/ggml"))
+        for part in arguments.only:
+            getattr(Bench(root, arguments.toolkit.resolve(), arguments.clangd, arguments.library), part)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { openWorkbench } from "./workbench.mjs";
+
+function withWorkbench(name, options, use) {
+  test(name, async () => {
+    const code = await openWorkbench(options);
+    try {
+      await use(code);
+    } catch (error) {
+      await code.photograph(`failed ${name}`);
+      throw error;
+    } finally {
+      await code.close();
+    }
+  });
+}
+
+async function hoverAndFix(code, shade) {
+  await code.open("device.cu");
+  await code.see(".view-line", /removed\sin\s13.0/);
+  await code.type("Control+g", "11:24");
+  await code.type("F1", "Show or Focus Hover");
+  await code.see(".monaco-hover", "cudaDevAttrClockRate");
+  await code.photograph(`hover-${shade}`);
+  await code.page.keyboard.press("Escape");
+  await code.type("Control+g", "10:6");
+  await code.page.keyboard.press("Control+.");
+  await code.see(".action-widget", "Replace with cudaDeviceSynchronize");
+  await code.page.keyboard.press("Enter");
+  await code.see(".view-line", "cudaDeviceSynchronize");
+}
+
+for (const [shade, theme] of Object.entries({ dark: "Default Dark Modern", light: "Default Light Modern" })) {
+  withWorkbench(`every view, ${shade}`, { theme }, async (code) => {
+    await hoverAndFix(code, shade);
+    await code.see(".statusbar-item", "CUDA 12.4 to 13.3 · sm_75 sm_90");
+
+    await code.open("blur.cu");
+    await code.page.keyboard.press("Control+b");
+    await code.see(".codelens-decoration", /sm_90: 64 registers · spills/);
+    await code.type("Control+g", "10:5");
+    await code.see(".glyph-margin-widgets [class*=TextEditorDecorationType]");
+    await code.type("F1", "CUDA: Show SASS");
+    await code.see(".view-line", /live\sregisters/);
+    await code.type("Control+g", "13:5");
+    await code.see(".view-line", /blur.cu:13/);
+    await code.photograph(`sass-${shade}`);
+
+    await code.page.locator(".codelens-decoration a", { hasText: "sm_90" }).click();
+    const report = code.page.frameLocator("iframe.webview").frameLocator("#active-frame");
+    await report.getByText("blur on sm_90").waitFor();
+    await report.getByRole("button", { name: "Target" }).press("Enter");
+    await report.getByRole("button", { name: "Target" }).press("Enter");
+    assert.match(await report.locator("tbody tr").first().innerText(), /sm_90/);
+
+    await code.page.locator(".view-line", { hasText: "__launch_bounds__" }).first().click();
+    await code.type("Control+g", "4:39");
+    await code.page.keyboard.press("Delete");
+    await code.page.keyboard.type("2");
+    await code.type("Control+g", "4:35");
+    await code.page.keyboard.press("Control+s");
+    await code.see(".codelens-decoration", /sm_90: 32 registers, −32 · spills/);
+    await report.getByRole("button", { name: "Try other launch bounds" }).press("Enter");
+    const apply = report.getByRole("button", { name: "Apply __launch_bounds__(1024, 1)" });
+    await apply.waitFor();
+    await code.photograph(`report-${shade}`);
+    await apply.click();
+    await code.see(".codelens-decoration", /sm_90: 64 registers, \+32/);
+    assert.match(readFileSync(join(code.project, "blur.cu"), "utf8"), /__launch_bounds__\(1024, 1\)/);
+  });
+}
+
+withWorkbench("untrusted", { theme: "Default Dark Modern", isTrusted: false }, async (code) => {
+  await hoverAndFix(code, "untrusted");
+  await code.open("blur.cu");
+  await code.see(".codelens-decoration", "Supports CUDA 11.2");
+  await code.page.waitForTimeout(8000);
+  assert.equal(await code.page.locator(".codelens-decoration", { hasText: "registers" }).count(), 0);
+});
+
+withWorkbench("no toolkit", { theme: "Default Light Modern", hasToolkit: false }, async (code) => {
+  await code.open("blur.cu");
+  await code.see(".notification-toast .monaco-button", "Install CUDA 13.3");
+  await code.page.locator(".statusbar-item", { hasText: "CUDA 12.4" }).click();
+  await code.page.locator(".quick-input-list-entry", { hasText: "Architectures" }).click();
+  await code.see(".quick-input-list-entry", "Ampere");
+  await code.photograph("picker");
+  await code.page.keyboard.press("Escape");
+  await code.type("F1", "CUDA: Doctor");
+  await code.see(".single-terminal-tab, .terminal-tabs-entry", "doctor");
+  await code.photograph("doctor");
+});
