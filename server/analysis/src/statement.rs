@@ -77,7 +77,7 @@ impl<'a> Written<'a> {
         let rest = text[statement.end..line_end].trim_start();
         let close = match rest.is_empty() || rest.starts_with("//") {
             true => Edit::insert(line_end, format!("{newline}#endif")),
-            false => Edit::insert(statement.end, format!("{newline}#endif{newline}")),
+            false => Edit::replace(statement.end..line_end - rest.len(), format!("{newline}#endif{newline}{indent}")),
         };
         vec![open, close]
     }

@@ -48,9 +48,10 @@ fn the_index_agrees_with_an_independent_reading_of_the_headers() {
 fn usage(number: usize, entry: &Entry) -> Option<String> {
     let name = &entry.name;
     Some(match (entry.kind, name.split_once('.'), name.contains("::")) {
-        (_, Some((record, field)), _) => format!("void use{number}({record} *p) {{ (void) sizeof((void) p->{field}, 0); }}").replace("(void) sizeof((void) ", "(void) ((void) "),
+        (_, Some((record, field)), _) => format!("void use{number}({record} *p) {{ (void) p->{field}; }}"),
         (_, _, true) => format!("namespace use{number} {{ using {name}; }}"),
         (Kind::Macro, ..) => return None,
+        _ if name == "texture" || name == "surface" => format!("{name}<void, 1> *use{number};"),
         _ => format!("namespace use{number} {{ using ::{name}; }}"),
     })
 }

@@ -28,7 +28,7 @@ fn old_function(name: &str, description: &str) -> String {
 }
 
 fn sphinx_function(name: &str) -> String {
-    format!("<dl class='cpp function'><dt class='sig sig-object cpp'><span class='sig-name descname'>{name}</span>(int)</dt><dd>See cudaMentioned()</dd></dl>")
+    format!("<dl class='cpp function'><dt class='sig sig-object cpp'><span class='sig-name descname'>{name}</span></dt><dd>See cudaMentioned()</dd></dl>")
 }
 
 impl Site {
@@ -53,7 +53,7 @@ impl Site {
         site.serve("archive/13.6.1/cuda-runtime-api/group__CUDART__NEW.html", &[(200, &page(&old))]);
         site.serve("cuda-runtime-api/index.html", &[(200, &index)]);
         site.serve("cuda-runtime-api/group__CUDART__NEW.html", &[(302, "cuda_runtime_api/group__CUDART__NEW.html")]);
-        site.serve(NEWEST_GROUP, &[(200, &page(&sphinx_function("cudaFresh")))]);
+        site.serve(NEWEST_GROUP, &[(200, &page(&sphinx_function("__host__ cudaError_t cudaFresh (int a)")))]);
         site
     }
 
@@ -132,7 +132,7 @@ fn nvidias_real_markup_is_read() {
     site.crawl(&project, "--cuda 6.0").expect(0, "Read 1 manual");
     let stored = project.read("data/index.tsv");
     let row = |name: &str| stored.lines().find(|row| row.starts_with(&format!("{name}\t"))).unwrap_or("").to_owned();
-    for (name, part) in [("cudaMalloc", "present"), ("cudaD3D10GetDirect3DDevice", "discouraged"), ("cudaErrorUnknown", "enumerator"), ("cudaStream_t", "type"), ("cudaStreamCallback_t", "type"), ("cudaHostAllocMapped", "macro")] {
+    for (name, part) in [("cudaMalloc", "present"), ("cudaD3D10GetDirect3DDevice", "deprecated"), ("cudaErrorUnknown", "enumerator"), ("cudaStream_t", "type"), ("cudaStreamCallback_t", "type"), ("cudaHostAllocMapped", "macro")] {
         assert!(row(name).contains(part), "{name}: {}", row(name));
     }
     assert_eq!(row("cuCtxCreate"), "");

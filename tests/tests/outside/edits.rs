@@ -4,7 +4,7 @@ use cuda_lsp_tests::{Editor, Project, rounds};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-const PIECES: [&str; 14] = [" cudaThreadExit(); ", " cudaFreeAsync(0, 0); ", "\n", "\r\n", "\r", "😀", "é", "\t", "/* 𝒳 */", "\"", "\n#if CUDART_VERSION < 13000\n", "\n#endif\n", "{", "}"];
+const PIECES: [&str; 12] = ["+cudaThreadExit+", "+cudaFreeAsync+", "\n", "\r\n", "\r", "😀", "é", "\t", "// 𝒳", "\"", "\n#if 1\n#endif\n", "\\\n"];
 
 fn position(text: &str, offset: usize, encoding: &str) -> Value {
     let before = text[..offset].replace("\r\n", "\n").replace('\r', "\n");
@@ -28,7 +28,7 @@ fn thousands_of_edits_give_what_the_final_text_gives() {
         let project = Project::without_toolkit(&[]);
         let options = json!({ "cuda": "11.0..13.0", "arch": [80], "compile": false });
         let mut editor = Editor::start_with(&project, json!({ "initializationOptions": options, "capabilities": { "general": { "positionEncodings": [encoding] } } }));
-        let (mut random, mut text) = (Rng::with_seed(seed), "😀 cudaThreadExit();\r\n".repeat(400));
+        let (mut random, mut text) = (Rng::with_seed(seed), "😀+cudaThreadExit;\r\n".repeat(400));
         editor.open_text("a.cu", &text);
         let last = (0..2000).map(|_| editor.change("a.cu", edit(&mut random, &mut text, encoding))).last().unwrap();
         editor.open_text("fresh.cu", &text);

@@ -18,6 +18,7 @@ fn the_model_gives_every_answer_recorded_from_an_h200() {
 #[test]
 fn the_model_agrees_with_nvidias_header_on_every_architecture() {
     let mut program = r#"#include <cstdio>
+        #include <initializer_list>
         #include <cuda_occupancy.h>
         void ask(int arch, int warps, int registers, int perBlock, int shared, int optIn) {
           cudaOccDeviceProp gpu; cudaOccDeviceState state; cudaOccFuncAttributes kernel; cudaOccResult result;
@@ -33,7 +34,7 @@ fn the_model_agrees_with_nvidias_header_on_every_architecture() {
                 printf("%d %d %d %d %d\n", arch, threads, kernel.numRegs, bytes, result.activeBlocksPerMultiprocessor);
               }
         }
-        int main() {"#.replace("<cstdio>", "<cstdio>\n#include <initializer_list>");
+        int main() {"#.to_owned();
     let archs: Vec<Arch> = toolkits::known_archs().iter().copied().filter(|arch| arch.number >= 35 && *arch == Arch::plain(arch.number)).collect();
     for arch in archs.iter().filter(|arch| toolkits::building(**arch)[0] <= "13.3".parse().unwrap() && arch.number != 101) {
         let it = Hardware::of(*arch).unwrap();

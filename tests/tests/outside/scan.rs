@@ -74,7 +74,7 @@ fn the_verdicts_are_those_of_an_h200s_driver() {
 fn a_windows_dll_is_read() {
     let project = Project::without_toolkit(&[]);
     project.write("image", fatbin(false, "sm_89", ""));
-    let line = "objcopy -I binary -O pe-x86-64 --rename-section .data=.nv_fatb image a.obj && ld -m i386pep --dll -e 0 a.obj -o a.dll";
+    let line = "ld -m i386pep --dll -e 0 -b binary image -o b.dll && objcopy --rename-section .data=.nv_fatb b.dll a.dll";
     assert!(project.command("sh").args(["-c", line]).status().unwrap().success());
     assert_eq!(project.run("scan a.dll --format json").list("files")[0]["sass"], json!({ "sm_89": 1 }));
 }

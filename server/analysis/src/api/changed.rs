@@ -1,8 +1,8 @@
 //! `api-changed`: a call that fits a function's signature in some releases and not in others.
 
-use cuda_lsp_model::api::{ApiIndex, Kind, Shape, Signature};
+use cuda_lsp_model::api::{ApiIndex, Kind, Parameter, Shape, Signature};
 use cuda_lsp_model::{Finding, Release, Rule, Severity, words};
-use cuda_lsp_syntax::cuda::Type;
+use cuda_lsp_syntax::cuda::{Tokens, Type};
 use cuda_lsp_syntax::preprocess::Language;
 
 use super::{ApiUse, Context, fixes, with_advice};
@@ -14,30 +14,42 @@ use crate::severity::failure;
 enum Class {
     Number,
     Record,
-    Pointer,
+    /// To a number, to one of the API's structures or handles, or to something else.
+    Pointer(Option<Pointee>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pointee {
+    Number,
+    Object,
 }
 
 fn class_of(index: &ApiIndex, of: &Type) -> Option<Class> {
+    if of.indirections > 0 {
+        let pointee = class_of(index, &Type { indirections: 0, ..of.clone() });
+        return Some(Class::Pointer(pointee.map(|class| if class == Class::Number { Pointee::Number } else { Pointee::Object })));
+    }
     match index.get(&of.name).as_ref().and_then(|entry| entry.shape()) {
-        _ if of.indirections > 0 => Some(Class::Pointer),
         Some(Shape::Record(_)) => Some(Class::Record),
-        Some(Shape::Pointer) => Some(Class::Pointer),
+        Some(Shape::Pointer) => Some(Class::Pointer(None)),
         Some(Shape::Enum | Shape::Number) => Some(Class::Number),
         None => of.is_number().then_some(Class::Number),
     }
 }
 
 fn fits(index: &ApiIndex, signature: &Signature, arguments: &[Option<Class>], is_cxx: bool) -> bool {
-    let converts = |(parameter, argument): (&cuda_lsp_model::api::Parameter, &Option<Class>)| {
-        let name = parameter.type_name.trim_start_matches("const ").trim_start_matches("struct ").to_owned();
-        let wanted = class_of(index, &Type { indirections: name.contains(['*', '[']).into(), name });
-        match (*argument, wanted) {
-            // Zero is a pointer, `dim3` is made from a number, and C only warns of a pointer used as a number.
-            (Some(Class::Number), Some(Class::Record)) => parameter.type_name.contains("dim3"),
-            (Some(Class::Pointer), Some(Class::Number)) => !is_cxx,
-            (Some(Class::Record), Some(Class::Number | Class::Pointer))
-            | (Some(Class::Pointer), Some(Class::Record)) => false,
-            _ => true,
+    let converts = |(parameter, argument): (&Parameter, &Option<Class>)| {
+        let written = parameter.type_name.trim_start_matches("const ").trim_start_matches("struct ");
+        let name = written.split(['*', '[']).next().unwrap_or("").trim().to_owned();
+        match (*argument, class_of(index, &Type { indirections: written.contains(['*', '[']).into(), name })) {
+            (None, _) | (_, None) => true,
+            // A `dim3` is made from a number.
+            (Some(Class::Number), Some(Class::Record)) => written.contains("dim3"),
+            (Some(given), Some(wanted)) if given == Class::Record || wanted == Class::Record => given == wanted,
+            // C only warns of the rest.
+            _ if !is_cxx => true,
+            (Some(Class::Pointer(given)), Some(Class::Pointer(wanted))) => given.zip(wanted).is_none_or(|(a, b)| a == b),
+            (given, wanted) => given == wanted,
         }
     };
     signature.takes(arguments.len()) && signature.parameters.iter().zip(arguments).all(converts)
@@ -54,8 +66,10 @@ pub(crate) fn misfits(facts: &Facts, usage: &ApiUse) -> Option<Vec<Release>> {
     if !code.is_uniform(code.inside(call.open), usage.token) || code.has(code.inside(call.open), "...") {
         return None;
     }
-    let classes: Vec<_> =
-        call.arguments.iter().map(|at| class_of(index, &program.type_of(code, at.clone())?)).collect();
+    // Zero is a number and a pointer alike.
+    let is_zero = |at: &Tokens| program.constant(code, at.clone()) == Some(0);
+    let class = |at: &Tokens| class_of(index, &program.type_of(code, at.clone()).filter(|_| !is_zero(at))?);
+    let classes: Vec<_> = call.arguments.iter().map(class).collect();
     let is_cxx = program.unit.options.language != Language::C;
     let verdict = |release: &Release| {
         let signatures = entry.signatures_at(*release, is_cxx);
@@ -108,6 +122,8 @@ mod tests {
             //^^^^^^^^^^^^^^^^^^^^ error: api-changed
               cudaMemPrefetchAsync(p, 1, where, 0, s);
               cudaGraphInstantiate(e, g, 0, 0, 0);
+              size_t count; cudaStreamGetCaptureInfo(s, 0, 0, 0, 0, &count); cudaStreamGetCaptureInfo(s, 0, 0, 0, 0, 0);
+              //            ^^^^^^^^^^^^^^^^^^^^^^^^ error: api-changed
               cudaMemAdvise(p, 1, cudaMemAdviseSetReadMostly, unknown());
             }",
         );

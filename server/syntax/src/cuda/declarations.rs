@@ -262,7 +262,7 @@ impl Code {
         let (end, stars) = skip_pointers(self, end);
         let last = end.checked_sub(1)?;
         let name = match self.text(last) {
-            "}" if self.record_at(last - 1).is_some_and(|record| record.open == self.partner(last)) => {
+            "}" if self.record_at(last.wrapping_sub(1)).is_some_and(|record| record.open == self.partner(last)) => {
                 return Some((self.partner(last)..end, stars));
             }
             ")" if self.before(self.partner(last)) == "decltype" => self.partner(last) - 1,

@@ -187,6 +187,10 @@ impl Job {
 impl Artifacts {
     /// The file that a name in the PTX or the SASS stands for.
     pub fn source_path(&self, name: &str) -> PathBuf {
+        // nvdisasm turns a name's last backslash into a slash, even that of an escaped letter, and pads after a `;`.
+        let mut stated = self.ptx.lines().filter_map(|line| line.trim_start().strip_prefix(".file")?.split('"').nth(1));
+        let is_same = |stated: &&str| stated.replace(['\\', '/', ' '], "") == name.replace(['\\', '/', ' '], "");
+        let name = name.contains(['\\', ';']).then(|| stated.find(is_same)).flatten().unwrap_or(name);
         workspace::original_path(&self.links, &resources::unescape(name))
     }
 }

@@ -84,7 +84,10 @@ fn in_old_layout(term: ElementRef) -> Option<(String, Kind)> {
         "typedef" | "enum" => {
             (FUNCTION_POINTER.captures(&text).or_else(|| LAST_NAME.captures(&text))?.get(1)?.as_str(), Kind::Type)
         }
-        _ => (FUNCTION.captures(&text)?.get(1)?.as_str(), Kind::Function),
+        _ => match FUNCTION_POINTER.captures(&text).filter(|found| found.get(0).map(|whole| whole.start()) == text.find('(')) {
+            Some(pointer) => (pointer.get(1)?.as_str(), Kind::Type),
+            None => (FUNCTION.captures(&text)?.get(1)?.as_str(), Kind::Function),
+        },
     };
     Some((name.to_owned(), kind))
 }
@@ -98,7 +101,10 @@ fn in_sphinx_layout(term: ElementRef) -> Option<(String, Kind)> {
         "type" | "enum" | "struct" | "union" => Some(Kind::Type),
         _ => None,
     })?;
-    Some((text_of(term.select(&select(".descname")).next()?), kind))
+    // Where Sphinx cannot parse a declaration, all of it stands in the name's place.
+    let name = text_of(term.select(&select(".descname")).next()?);
+    let within = (if kind == Kind::Function { &FUNCTION } else { &FUNCTION_POINTER }).captures(&name).map(|found| found[1].to_owned());
+    Some((within.unwrap_or(name), kind))
 }
 
 /// By a mark in its own description, not in that of an enumerator below it.
