@@ -33,7 +33,10 @@ enum Task {
         sample: bool,
     },
     /// Try every device function on the downloaded nvcc programs
-    Device,
+    Device {
+        /// Only these names
+        names: Vec<String>,
+    },
 }
 
 fn main() -> Result<()> {
@@ -46,6 +49,6 @@ fn main() -> Result<()> {
         Task::Toolkits => toolkits::generate(),
         Task::Instructions => instructions::generate(),
         Task::VerifyInstructions { toolkit, sample } => instructions::verify(&toolkit, sample),
-        Task::Device => device::generate(),
+        Task::Device { names } => device::generate(&names),
     }
 }

@@ -65,6 +65,8 @@ fn finding(context: &Context, need: &Need) -> Option<Finding> {
             }
             (Rule::ArchFeature, failure, sentence, need.feature.guard())
         }
+        // The API index speaks of its own names' releases.
+        None if context.facts.program.unit.index.get(&need.feature.name()).is_some() => return None,
         None => {
             let failure = failure(matrix, &need.fails, matrix.releases_guessed)?;
             let (releases, target) = (matrix.releases_text(&failure.cells), matrix.target_text());
@@ -80,11 +82,13 @@ fn finding(context: &Context, need: &Need) -> Option<Finding> {
         }
     };
     let function = need.token.and_then(|token| code.function_at(token));
-    // Libraries keep a template or a class for each architecture, and pick one elsewhere.
+    // Libraries keep a template or a class for each case, and pick one elsewhere. With no guard at all on the
+    // architecture, that is still worth a warning.
+    let is_unguarded = rule == Rule::ArchFeature && need.token.is_some_and(|token| code.tokens[token].presence.best() == Certainty::Yes);
     let is_picked_elsewhere = function.is_some_and(|f| f.space != Space::Kernel && (f.is_template || f.is_in_class));
     let (severity, doubt) = match failure.is_certain {
         true => (failure.severity, ""),
-        false if is_picked_elsewhere && need.fails_unreached.best() < Certainty::Maybe => {
+        false if is_picked_elsewhere && !is_unguarded && need.fails_unreached.best() < Certainty::Maybe => {
             (Severity::Info, " That matters only if a kernel uses this function there.")
         }
         false => (failure.severity, " The build fails only if a kernel gets here, which this file does not settle."),

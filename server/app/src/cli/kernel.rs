@@ -97,7 +97,7 @@ pub fn tune(arguments: Tune) -> Result<Status> {
     let (mut text, mut tables) = (String::new(), Vec::new());
     for Chosen { job, kernel } in &chosen {
         let instance = kernel.worst();
-        let rows = tune::rows(job, instance, &Cancel::default())?;
+        let rows = tune::rows(&checked, &kernel.span, job, instance, &Cancel::default())?;
         if let Some(blocks) = arguments.apply {
             ensure!(
                 chosen.iter().all(|other| other.kernel.span == kernel.span),

@@ -164,7 +164,7 @@ impl Handlers {
             Ok(Tuning {
                 name: instance.name.clone(),
                 arch: instance.arch.to_string(),
-                rows: tune::rows(job, instance, cancel)?.into_iter().map(tuned).collect(),
+                rows: tune::rows(&view.checked, span, job, instance, cancel)?.into_iter().map(tuned).collect(),
             })
         })
         .await

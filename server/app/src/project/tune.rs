@@ -1,8 +1,8 @@
 //! What a kernel's figures would be at each register limit at which its occupancy steps.
 
-use cuda_lsp_analysis::kernels::{Instance, base_name};
+use cuda_lsp_analysis::kernels::{Instance, base_name, demangle};
 use cuda_lsp_model::hardware::{Demand, Hardware, MOST_REGISTERS};
-use cuda_lsp_model::{Edit, Span};
+use cuda_lsp_model::{Compiled, Edit, Span, apply_edits};
 use cuda_lsp_toolchain::compile::{Failure, Job};
 use cuda_lsp_toolchain::process::Cancel;
 use rayon::prelude::*;
@@ -46,7 +46,7 @@ fn bounds_text([threads, blocks]: [u32; 2]) -> String {
 }
 
 /// The kernel as it is, then one row for each count of blocks that gives other figures.
-pub fn rows(job: &Job, instance: &Instance, cancel: &Cancel) -> Result<Vec<Row>, Failure> {
+pub fn rows(checked: &Checked, name: &Span, job: &Job, instance: &Instance, cancel: &Cancel) -> Result<Vec<Row>, Failure> {
     let hardware = Hardware::of(instance.arch)
         .ok_or_else(|| Failure::Other(format!("We do not know the limits of {}.", instance.arch)))?;
     let (_, artifacts) = build::with_artifacts(job, cancel)?;
@@ -62,14 +62,23 @@ pub fn rows(job: &Job, instance: &Instance, cancel: &Cancel) -> Result<Vec<Row>,
         .filter(|blocks| *blocks > 0)
         .collect();
     let row = |blocks: &u32| {
-        let compiled =
-            job.with_bounds(&artifacts.ptx, &instance.compiled.mangled, instance.threads, *blocks, cancel)?;
+        let compiled = match from_source(checked, name, job, instance, [instance.threads, *blocks], cancel) {
+            Some(compiled) => compiled,
+            None => job.with_bounds(&artifacts.ptx, &instance.compiled.mangled, instance.threads, *blocks, cancel)?,
+        };
         Ok(Row::of(&Instance { compiled, ..instance.clone() }, Some([instance.threads, *blocks])))
     };
     let mut rows: Vec<Row> = counts.par_iter().map(row).collect::<Result<_, Failure>>()?;
     rows.dedup_by_key(|row| (row.registers, row.spill_stores, row.spill_loads));
     rows.insert(0, Row::of(instance, None));
     Ok(rows)
+}
+
+/// Bounds also steer the compiler before ptxas, so only a compile of the edited text gives a row that comes true.
+fn from_source(checked: &Checked, name: &Span, job: &Job, instance: &Instance, bounds: [u32; 2], cancel: &Cancel) -> Option<Compiled> {
+    let edited = apply_edits(&checked.source.text, &[bounds_edit(checked, name, instance, bounds).ok()?]);
+    let (compilation, _) = job.with_file_changed(&checked.source.path, edited.as_bytes()).ok()?.job.compile(cancel).ok()?;
+    compilation.functions.into_iter().find(|function| demangle(&function.mangled) == instance.name && function.most_threads == Some(bounds[0]))
 }
 
 /// Writes launch bounds on the kernel whose name stands at `name`.

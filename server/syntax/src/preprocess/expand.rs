@@ -1,6 +1,6 @@
 //! Macro expansion. Where cells disagree on a definition, code gets each expansion with the cells it applies to.
 
-use cuda_lsp_model::Presence;
+use cuda_lsp_model::{Certainty, Presence};
 use smol_str::SmolStr;
 
 use super::directive::Macro;
@@ -140,7 +140,9 @@ impl<'a> Expander<'a> {
         // In the order of the source, so that a pair of macros that open and close a block agree on the first.
         meanings.reverse();
         let copies = self.copies;
-        if copies * meanings.len() > MOST_COPIES {
+        // Deep in a library's machinery, meanings that differ by host compiler or standard say nothing of CUDA.
+        let is_machinery = self.depth + self.active.len() > 3 && meanings.iter().all(|(_, cells)| cells.best() < Certainty::Yes);
+        if meanings.len() > 1 && (is_machinery || copies * meanings.len() > MOST_COPIES) {
             meanings.drain(..meanings.len() - 1);
         }
         self.copies *= meanings.len().max(1);

@@ -4,6 +4,7 @@ mod cache;
 pub mod flags;
 mod listing;
 mod messages;
+mod mirror;
 mod resources;
 pub mod sass;
 mod workspace;

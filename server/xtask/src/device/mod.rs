@@ -22,7 +22,8 @@ const STEPS: [u16; 14] = [35, 50, 53, 60, 61, 70, 72, 75, 80, 86, 89, 90, 100, 1
 
 type Cell = (Release, Arch);
 
-pub fn generate() -> Result<()> {
+/// With `only`, probes those names and keeps the other rows.
+pub fn generate(only: &[String]) -> Result<()> {
     let compilers: BTreeMap<Release, PathBuf> = paths::installed("nvcc").into_iter().collect();
     let archs = |release: Release| STEPS.map(Arch::plain).into_iter().filter(move |a| toolkits::builds(release, *a));
     let ask = |cells: Vec<Cell>, probes: &[Probe]| -> Result<BTreeMap<Cell, Vec<Outcome>>> {
@@ -37,7 +38,8 @@ pub fn generate() -> Result<()> {
     let releases: Vec<Release> = compilers.keys().copied().collect();
     let ends = releases.chunk_by(|a, b| a.major == b.major).flat_map(|major| [major[0], major[major.len() - 1]]);
     let ends: BTreeSet<Release> = ends.collect();
-    let all = probes::all(ends.iter().map(|release| compilers[release].as_path()))?;
+    let mut all = probes::all(ends.iter().map(|release| compilers[release].as_path()))?;
+    all.retain(|probe| only.is_empty() || only.contains(&probe.name));
     let corners = ends.iter().flat_map(|r| [archs(*r).next(), archs(*r).next_back()].map(|arch| Some((*r, arch?))));
     let corners = ask(corners.collect::<Option<_>>().context("a release builds nothing")?, &all)?;
     let is_eventful = |position: &usize| corners.values().any(|outcomes| outcomes[*position] != Outcome::Builds);
@@ -64,7 +66,7 @@ pub fn generate() -> Result<()> {
         }
     }
     rows.retain(|probe, _| names.contains(&probe.name));
-    write(&releases, &rows)
+    write(&releases, &rows, only)
 }
 
 /// `None` if the architectures that pass are not one run.
@@ -76,12 +78,15 @@ fn span(passes: impl Iterator<Item = (Arch, bool)>) -> Option<ArchSpan> {
     passes[first..last].iter().all(|(_, passed)| *passed).then_some(ArchSpan { from, before })
 }
 
-fn write(releases: &[Release], rows: &BTreeMap<&Probe, Timeline<Availability>>) -> Result<()> {
+fn write(releases: &[Release], rows: &BTreeMap<&Probe, Timeline<Availability>>, only: &[String]) -> Result<()> {
     let probed: String = releases.iter().map(|release| format!(" {release}")).collect();
     let mut table = format!("# Written by `cargo xtask device`.\n# probed:{probed}\n");
     table += "# name\tparameters\theader\tarchitectures that declare it/that assemble it\n";
-    for (Probe { name, parameters, header, .. }, availability) in rows {
-        writeln!(table, "{name}\t{parameters}\t{header}\t{availability}")?;
+    let old = fs::read_to_string(paths::data("device.tsv"))?;
+    let is_kept = |row: &&str| !only.is_empty() && !row.starts_with('#') && !only.iter().any(|name| row.split('\t').next() == Some(name));
+    let new = rows.iter().map(|(Probe { name, parameters, header, .. }, availability)| format!("{name}\t{parameters}\t{header}\t{availability}"));
+    for row in old.lines().filter(is_kept).map(str::to_owned).chain(new).collect::<BTreeSet<_>>() {
+        writeln!(table, "{row}")?;
     }
     Ok(fs::write(paths::data("device.tsv"), table)?)
 }
