@@ -10,7 +10,7 @@ pub(super) struct Branch {
     /// Shared by the arms of one `#if`.
     pub conditional: u64,
     pub is_else: bool,
-    /// When its `#if` came. [`Branches::add`] makes it the outermost one's time.
+    /// When its `#if` came.
     pub opened: u32,
     /// Where the arm is taken, given that its parent is.
     pub taken: Presence,
@@ -22,7 +22,7 @@ pub(super) struct Branches(Vec<Branch>);
 
 impl Branches {
     pub fn new(everywhere: Presence) -> Self {
-        Self(vec![Branch { parent: 0, conditional: 0, is_else: false, opened: u32::MAX, taken: everywhere, identity: 0 }])
+        Self(vec![Branch { parent: 0, conditional: 0, is_else: false, opened: 0, taken: everywhere, identity: 0 }])
     }
 
     pub fn get(&self, id: BranchId) -> &Branch {
@@ -35,9 +35,17 @@ impl Branches {
             return branch.parent;
         }
         branch.identity = super::memo::digest((self.get(branch.parent).identity, branch.conditional, branch.identity, &branch.taken));
-        branch.opened = branch.opened.min(self.get(branch.parent).opened);
         self.0.push(branch);
         self.0.len() as BranchId - 1
+    }
+
+    /// The innermost of `branch` and the arms around it whose `#if` had come by `time`.
+    pub fn as_of(&self, branch: BranchId, time: u32) -> &Branch {
+        let mut branch = self.get(branch);
+        while branch.opened > time {
+            branch = self.get(branch.parent);
+        }
+        branch
     }
 
     /// Where `earlier` was taken, given that `current` is. `None` stands for everywhere.

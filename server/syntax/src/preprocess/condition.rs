@@ -13,6 +13,7 @@ use crate::{TokenKind, limits};
 
 /// A condition whose macros combine in more ways than this is unknown.
 const MOST_READINGS: usize = 96;
+const MOST_JOINT_READINGS: usize = 12;
 
 /// One value for all cells, or one for each.
 #[derive(Clone)]
@@ -74,33 +75,28 @@ impl Tally {
 impl Unit<'_> {
     /// Adds every name that it meets to `names`.
     pub(super) fn evaluate(&self, condition: &[Word], place: Place, names: &mut Vec<SmolStr>) -> Presence {
-        self.evaluate_whole(condition, place, names).unwrap_or_else(|| self.evaluate_in_parts(condition, place, names))
-    }
-
-    /// Forgets that the operands of `||` and `&&` may rest on the same unknown, which keeps their readings apart.
-    fn evaluate_in_parts(&self, condition: &[Word], place: Place, names: &mut Vec<SmolStr>) -> Presence {
-        let split = |operator: &str| {
-            let mut depth = 0;
-            let is_top_level = |word: &Word| {
-                depth += i32::from(word.text == "(") - i32::from(word.text == ")");
-                depth == 0 && word.text == operator
-            };
-            Some(condition.split(is_top_level).collect::<Vec<_>>()).filter(|parts| parts.len() > 1)
+        let Some((operator, parts)) = operands(condition) else {
+            let whole = self.evaluate_whole(condition, place, names, MOST_READINGS);
+            return whole.unwrap_or_else(|| self.everywhere.at_most(Certainty::Maybe));
         };
-        let mut of = |part: &[Word]| self.evaluate(part, place, names);
-        match (split("?"), split("||"), split("&&")) {
-            (None, Some(parts), _) => parts.into_iter().fold(self.matrix.nowhere(), |any, part| any.or(&of(part))),
-            (None, _, Some(parts)) => parts.into_iter().fold(self.everywhere.clone(), |all, part| all.and(&of(part))),
-            _ => self.everywhere.at_most(Certainty::Maybe),
-        }
+        // Reading the operands apart forgets that they may rest on the same unknown, and keeps their readings few.
+        self.evaluate_whole(condition, place, names, MOST_JOINT_READINGS).unwrap_or_else(|| {
+            let results = parts.into_iter().map(|part| {
+                let known = self.evaluate_text(part, place);
+                names.extend(known.names.iter().filter(|name| !names.contains(name)).cloned().collect::<Vec<_>>());
+                known.result
+            });
+            let join = |left: Presence, right: Presence| if operator == "||" { left.or(&right) } else { left.and(&right) };
+            results.reduce(join).expect("at least two operands")
+        })
     }
 
-    fn evaluate_whole(&self, condition: &[Word], place: Place, names: &mut Vec<SmolStr>) -> Option<Presence> {
+    fn evaluate_whole(&self, condition: &[Word], place: Place, names: &mut Vec<SmolStr>, most: usize) -> Option<Presence> {
         let token = |word: &Word| Token::new(word.kind, &word.text, word.span.clone(), &self.everywhere, place);
         let tokens: Vec<Token> = condition.iter().map(token).collect();
         let mut tally = Tally::new(self);
         let mut readings = vec![(Choices::new(), self.everywhere.clone())];
-        for _ in 0..MOST_READINGS {
+        for _ in 0..most {
             let Some((choices, presence)) = readings.pop() else { return Some(tally.result()) };
             match Expander::for_condition(self, &choices, names).expand(tokens.clone()) {
                 Ok(expanded) => {
@@ -145,6 +141,24 @@ impl Unit<'_> {
         }
         tally.result()
     }
+}
+
+/// The operands of a condition's loosest `||` or `&&`, within any parentheses around it all.
+fn operands(condition: &[Word]) -> Option<(&'static str, Vec<&[Word]>)> {
+    let depths = |words: &[Word]| {
+        let steps = words.iter().map(|word| i32::from(word.text == "(") - i32::from(word.text == ")"));
+        steps.scan(0, |depth, step| Some(std::mem::replace(depth, *depth + step).min(*depth))).collect::<Vec<_>>()
+    };
+    let levels = depths(condition);
+    let is_wrapped = condition.len() > 2 && condition[0].text == "(" && levels[1..levels.len() - 1].iter().all(|depth| *depth > 0);
+    let inner = if is_wrapped { &condition[1..condition.len() - 1] } else { condition };
+    let levels = depths(inner);
+    let split = |operator: &'static str| {
+        let mut levels = levels.iter();
+        let parts: Vec<_> = inner.split(|word| levels.next() == Some(&0) && word.text == operator).collect();
+        (parts.len() > 1).then_some((operator, parts))
+    };
+    if split("?").is_some() || condition.len() > limits::NESTING { None } else { split("||").or_else(|| split("&&")) }
 }
 
 struct Parser<'a> {

@@ -1,11 +1,15 @@
 //! A file with its headers, after the walk over their directives.
 
+use std::cell::RefCell;
 use std::path::Path;
 use std::sync::Arc;
 
 use cuda_lsp_model::api::{ApiIndex, Library};
 use cuda_lsp_model::{Certainty, Matrix, Presence, Span};
 
+use rustc_hash::FxHashMap;
+
+use super::memo::Known;
 use super::branches::Branches;
 use super::expand::{Expander, Stop};
 use super::macros::{Macros, Meaning};
@@ -95,6 +99,8 @@ pub struct Unit<'a> {
     pub viable: Presence,
     pub(super) everywhere: Presence,
     pub(super) macros: Macros,
+    /// The latest result for each condition's text.
+    pub(super) conditions: RefCell<FxHashMap<u64, Known>>,
     pub(super) branches: Branches,
     /// One bit for each library whose header is included.
     pub(super) libraries: u32,

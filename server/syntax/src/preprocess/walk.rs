@@ -71,6 +71,7 @@ impl<'a> Unit<'a> {
             visits: Vec::new(),
             viable: everywhere.clone(),
             macros: Default::default(),
+            conditions: Default::default(),
             branches: Branches::new(everywhere.clone()),
             everywhere,
             libraries: 0,
