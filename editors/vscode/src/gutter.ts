@@ -65,12 +65,22 @@ export class Gutter implements vscode.Disposable {
     const lines = pressure?.lines ?? [];
     const peak = Math.max(1, ...lines.map((line) => line.live));
     const marks = new Map<vscode.TextEditorDecorationType, vscode.DecorationOptions[]>();
-    for (const { line, live, spill_stores, spill_loads } of lines.filter(({ line }) => line <= editor.document.lineCount)) {
+    for (const { line, live, spill_stores, spill_loads } of lines.filter(
+      ({ line }) => line <= editor.document.lineCount,
+    )) {
       const look = spill_stores + spill_loads > 0 ? "spill" : live === peak ? "peak" : "plain";
       const style = this.style(Math.round((live / peak) * LEVELS), look);
       const text = `${live} registers live on ${pressure?.arch}${live === peak ? ", the peak" : ""}`;
-      const range = new vscode.Range(line - 1, 0, line - 1, editor.document.lineAt(line - 1).firstNonWhitespaceCharacterIndex);
-      marks.set(style, [...(marks.get(style) ?? []), { range, hoverMessage: new vscode.MarkdownString().appendText(text) }]);
+      const range = new vscode.Range(
+        line - 1,
+        0,
+        line - 1,
+        editor.document.lineAt(line - 1).firstNonWhitespaceCharacterIndex,
+      );
+      marks.set(style, [
+        ...(marks.get(style) ?? []),
+        { range, hoverMessage: new vscode.MarkdownString().appendText(text) },
+      ]);
     }
     this.styles.forEach((style) => editor.setDecorations(style, marks.get(style) ?? []));
   }

@@ -82,6 +82,4 @@ export type ToPage =
   | { kind: "tuning"; kernel: KernelKey; rows?: TunedRow[]; note?: string };
 
 export type FromPage =
-  | { kind: "ready" }
-  | { kind: "tune" | "source" | Form; kernel: KernelKey }
-  | { kind: "apply"; row: number };
+  { kind: "ready" } | { kind: "tune" | "source" | Form; kernel: KernelKey } | { kind: "apply"; row: number };

@@ -99,7 +99,8 @@ export class Report implements vscode.Disposable {
     const document = this.document();
     if (!this.tuning || !edit || !document) return;
     const { kernel, version } = this.tuning;
-    if (document.version !== version) return this.post({ kind: "tuning", kernel, note: "The file has changed. Tune again." });
+    if (document.version !== version)
+      return this.post({ kind: "tuning", kernel, note: "The file has changed. Tune again." });
     // Saving shows the new figures, but unsaved work is the user's to save.
     const wasSaved = !document.isDirty;
     await vscode.workspace.applyEdit(await this.server.client.protocol2CodeConverter.asWorkspaceEdit(edit));

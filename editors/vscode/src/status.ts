@@ -84,7 +84,11 @@ export class StatusBar implements vscode.Disposable {
       picked: status.arch.includes(arch.name),
     }));
     const placeHolder = "Pick none to follow cuda-lsp.toml";
-    const picked = await vscode.window.showQuickPick(items, { canPickMany: true, matchOnDescription: true, placeHolder });
+    const picked = await vscode.window.showQuickPick(items, {
+      canPickMany: true,
+      matchOnDescription: true,
+      placeHolder,
+    });
     if (picked) await store("arch", picked.length > 0 ? picked.map((item) => item.label) : undefined);
   }
 

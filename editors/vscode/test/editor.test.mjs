@@ -49,18 +49,21 @@ for (const [shade, theme] of Object.entries({ dark: "Default Dark Modern", light
     await code.see(".view-line", /blur.cu:13/);
     await code.photograph(`sass-${shade}`);
 
-    await code.page.locator(".codelens-decoration a", { hasText: "sm_90" }).click();
+    await code.page.locator(".codelens-decoration a", { hasText: "sm_75" }).click({ position: { x: 20, y: 5 } });
     const report = code.page.frameLocator("iframe.webview").frameLocator("#active-frame");
-    await report.getByText("blur on sm_90").waitFor();
+    await report.getByText("blur on sm_75").waitFor();
     await report.getByRole("button", { name: "Target" }).press("Enter");
     await report.getByRole("button", { name: "Target" }).press("Enter");
     assert.match(await report.locator("tbody tr").first().innerText(), /sm_90/);
+    await report.locator("tbody button").first().press("Enter");
 
-    await code.page.locator(".view-line", { hasText: "__launch_bounds__" }).first().click();
-    await code.type("Control+g", "4:39");
+    await code.page
+      .locator(".view-line", { hasText: "__launch_bounds__" })
+      .first()
+      .click({ position: { x: 9, y: 5 } });
+    await code.type("Control+g", "4:41");
     await code.page.keyboard.press("Delete");
     await code.page.keyboard.type("2");
-    await code.type("Control+g", "4:35");
     await code.page.keyboard.press("Control+s");
     await code.see(".codelens-decoration", /sm_90: 32 registers, −32 · spills/);
     await report.getByRole("button", { name: "Try other launch bounds" }).press("Enter");

@@ -23,7 +23,11 @@ export function chart(title: string, curve: Curve, now: number, occupancy: numbe
     ),
     svg("path", { class: "curve", d: steps.join("") }),
     svg("circle", { cx: x(now), cy: y(occupancy), r: 4 }),
-    svg("text", { class: "now", x: x(now), y: y(occupancy) - 8, "text-anchor": now > most / 2 ? "end" : "start" }, label),
+    svg(
+      "text",
+      { class: "now", x: x(now), y: y(occupancy) - 8, "text-anchor": now > most / 2 ? "end" : "start" },
+      label,
+    ),
   );
   return html("figure", {}, html("figcaption", {}, `By ${title}`), drawing);
 }

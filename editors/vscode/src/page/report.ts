@@ -50,7 +50,11 @@ function row(kernel: Kernel): HTMLElement {
   const node = html(
     "tr",
     { class: isSelected ? "selected" : "" },
-    html("th", { scope: "row" }, button(`${kernel.mangled}-${kernel.arch}`, shortName(kernel.name), () => {}, attributes)),
+    html(
+      "th",
+      { scope: "row" },
+      button(`${kernel.mangled}-${kernel.arch}`, shortName(kernel.name), () => {}, attributes),
+    ),
     html("td", {}, kernel.arch),
     html("td", {}, `${kernel.is_estimate ? "about " : ""}${kernel.registers}`),
     spillCell(kernel.spill_stores),
@@ -80,10 +84,16 @@ function tuningTable(rows: TunedRow[]): HTMLElement[] {
       html("td", {}, String(tuned.registers)),
       spillCell(tuned.spill_stores),
       html("td", {}, percent(tuned.occupancy)),
-      html("td", { title: tuned.problem ?? "" }, tuned.edit ? button(`apply-${at}`, "Apply", apply, attributes) : tuned.problem && "by hand"),
+      html(
+        "td",
+        { title: tuned.problem ?? "" },
+        tuned.edit ? button(`apply-${at}`, "Apply", apply, attributes) : tuned.problem && "by hand",
+      ),
     );
   };
-  const titles = ["Launch bounds", "Registers", "Spilled", "Occupancy", ""].map((title) => html("th", { scope: "col" }, title));
+  const titles = ["Launch bounds", "Registers", "Spilled", "Occupancy", ""].map((title) =>
+    html("th", { scope: "col" }, title),
+  );
   return [
     html("table", {}, html("thead", {}, html("tr", {}, ...titles)), html("tbody", {}, ...rows.map(line))),
     html("p", { class: "quiet" }, "These are ptxas's figures, not timings. Higher occupancy is not always faster."),
@@ -108,7 +118,14 @@ function details(kernel: Kernel): HTMLElement {
       chart("threads per block", kernel.by_block_size, kernel.block_size, kernel.occupancy ?? 0),
       chart("registers per thread", kernel.by_registers, kernel.registers, kernel.occupancy ?? 0),
     ),
-    html("p", {}, action("tune", "Try other launch bounds"), action("source", "Source"), action("ptx", "PTX"), action("sass", "SASS")),
+    html(
+      "p",
+      {},
+      action("tune", "Try other launch bounds"),
+      action("source", "Source"),
+      action("ptx", "PTX"),
+      action("sass", "SASS"),
+    ),
     html("p", { role: "status" }, own?.note),
     ...(own?.rows ? tuningTable(own.rows) : []),
   );

@@ -77,7 +77,7 @@ pub fn listing(
             shown.push((format!("// {file}:{number}  {code}"), here));
             last = here;
         }
-        let mark = |live: u32| format!("{:<64} // {live}{}", line.text, if Some(live) == peak { " peak" } else { "" });
+        let mark = |live: u32| format!("{:<58} // {live}{}", line.text, if Some(live) == peak { " peak" } else { "" });
         shown.push((line.live.map_or(line.text.clone(), mark), here));
     }
     let (text, source_lines): (Vec<String>, _) = shown.into_iter().unzip();

@@ -285,7 +285,7 @@ fn spill_sites(source: &Source, outcomes: &[Outcome]) -> Vec<Finding> {
             Finding::new(
                 Rule::SpillSite,
                 Severity::Info,
-                line_span(source, place.line),
+                kernels::name_span(source, place.line, ""),
                 format!("`{}` spills here on {arch}: {amounts}.", base_name(&demangle(name))),
             )
         };

@@ -111,7 +111,10 @@ impl Unit<'_> {
                 Err(Stop::Choose(name, meanings)) => {
                     for (meaning, applies) in meanings {
                         let presence = presence.and(&applies);
-                        if presence.best() > Certainty::No {
+                        if presence.best() == Certainty::Unlikely {
+                            // Whatever it gives, it can only make the answer less than certain.
+                            tally.add(&presence, &presence);
+                        } else if presence.is_possible() {
                             readings.push(([&choices[..], &[(name.clone(), meaning)]].concat(), presence));
                         }
                     }
