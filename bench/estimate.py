@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +39,9 @@ def main() -> None:
     errors: dict[str, list[float]] = {"cuda-lsp": [], "ptxlint": []}
     verdicts: Counter[str] = Counter()
     files = sorted(options.folder.rglob("*.ptx"))
-    for file in files:
-        exact, guessed = (output(PROGRAM, "check", file, "--format", "json", *more) for more in ([], ["--no-compile"]))
+    compiled = ThreadPoolExecutor(os.cpu_count()).map(lambda file: output(PROGRAM, "check", file, "--format", "json"), files)
+    for file, exact in zip(files, compiled, strict=True):
+        guessed = output(PROGRAM, "check", file, "--format", "json", "--no-compile")
         verdicts["errors of ours"] += sum(found["severity"] == "error" for found in guessed["findings"])
         truth, ours = ({kernel["mangled"]: kernel for kernel in run["kernels"]} for run in (exact, guessed))
         starts = sorted(kernel["line"] for kernel in truth.values())

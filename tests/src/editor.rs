@@ -33,14 +33,24 @@ fn read_message(output: &mut impl BufRead) -> Option<Value> {
 
 impl<'a> Editor<'a> {
     pub fn start(project: &'a Project, options: Value) -> Self {
-        Self::start_with(project, json!({ "initializationOptions": options, "capabilities": { "window": { "workDoneProgress": true } } }))
+        Self::start_with(
+            project,
+            json!({ "initializationOptions": options, "capabilities": { "window": { "workDoneProgress": true } } }),
+        )
     }
 
     pub fn start_with(project: &'a Project, initialize: Value) -> Self {
-        let mut server = project.command(crate::binary()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("the binary runs");
+        let mut server = project
+            .command(crate::binary())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .expect("the binary runs");
         let (sender, messages) = channel();
         let mut output = BufReader::new(server.stdout.take().expect("piped"));
-        std::thread::spawn(move || std::iter::from_fn(|| read_message(&mut output)).try_for_each(|message| sender.send(message)));
+        std::thread::spawn(move || {
+            std::iter::from_fn(|| read_message(&mut output)).try_for_each(|message| sender.send(message))
+        });
         let (input, (diagnostics, received, capabilities)) = (server.stdin.take(), Default::default());
         let mut editor = Self { project, server, input, messages, count: 0, diagnostics, received, capabilities };
         editor.capabilities = editor.request("initialize", initialize)["capabilities"].clone();
@@ -49,7 +59,13 @@ impl<'a> Editor<'a> {
     }
 
     pub fn uri(&self, name: &str) -> String {
-        let escape = |byte: u8| if byte.is_ascii_alphanumeric() || b"/._-".contains(&byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") };
+        let escape = |byte: u8| {
+            if byte.is_ascii_alphanumeric() || b"/._-".contains(&byte) {
+                char::from(byte).to_string()
+            } else {
+                format!("%{byte:02X}")
+            }
+        };
         format!("file://{}", self.project.path(name).to_string_lossy().bytes().map(escape).collect::<String>())
     }
 
@@ -71,10 +87,15 @@ impl<'a> Editor<'a> {
     /// Takes in one message, and gives it back if it is a response.
     #[track_caller]
     fn receive(&mut self) -> Option<Value> {
-        let message = self.messages.recv_timeout(PATIENCE).unwrap_or_else(|error| panic!("{error}; the diagnostics are {:#?}", self.diagnostics));
+        let message = self
+            .messages
+            .recv_timeout(PATIENCE)
+            .unwrap_or_else(|error| panic!("{error}; the diagnostics are {:#?}", self.diagnostics));
         match message["method"].as_str() {
             None => return Some(message),
-            Some("textDocument/publishDiagnostics") => drop(self.diagnostics.insert(message["params"]["uri"].as_str()?.to_owned(), message["params"].clone())),
+            Some("textDocument/publishDiagnostics") => {
+                drop(self.diagnostics.insert(message["params"]["uri"].as_str()?.to_owned(), message["params"].clone()))
+            }
             Some(_) => {
                 if !message["id"].is_null() {
                     self.send_raw(&json!({ "jsonrpc": "2.0", "id": message["id"], "result": null }).to_string());
@@ -117,12 +138,18 @@ impl<'a> Editor<'a> {
     }
 
     pub fn open_text(&mut self, name: &str, text: &str) {
-        self.notify("textDocument/didOpen", json!({ "textDocument": { "uri": self.uri(name), "languageId": "cuda", "version": 0, "text": text } }));
+        self.notify(
+            "textDocument/didOpen",
+            json!({ "textDocument": { "uri": self.uri(name), "languageId": "cuda", "version": 0, "text": text } }),
+        );
     }
 
     pub fn change(&mut self, name: &str, change: Value) -> i64 {
         self.count += 1;
-        self.notify("textDocument/didChange", json!({ "textDocument": { "uri": self.uri(name), "version": self.count }, "contentChanges": [change] }));
+        self.notify(
+            "textDocument/didChange",
+            json!({ "textDocument": { "uri": self.uri(name), "version": self.count }, "contentChanges": [change] }),
+        );
         self.count
     }
 
@@ -146,9 +173,14 @@ impl<'a> Editor<'a> {
     /// Waits until the errors and warnings of a file are these, each as `line rule` with lines from 0.
     #[track_caller]
     pub fn expect(&mut self, name: &str, expected: &[&str]) {
-        let show = |found: &Value| format!("{} {}", found["range"]["start"]["line"], found["code"].as_str().unwrap_or(""));
-        let problems = |list: &Vec<Value>| list.iter().filter(|found| found["severity"].as_i64() <= Some(2)).map(show).collect::<Vec<_>>();
-        self.wait(|editor| editor.published(name)["diagnostics"].as_array().is_some_and(|list| problems(list) == expected));
+        let show =
+            |found: &Value| format!("{} {}", found["range"]["start"]["line"], found["code"].as_str().unwrap_or(""));
+        let problems = |list: &Vec<Value>| {
+            list.iter().filter(|found| found["severity"].as_i64() <= Some(2)).map(show).collect::<Vec<_>>()
+        };
+        self.wait(|editor| {
+            editor.published(name)["diagnostics"].as_array().is_some_and(|list| problems(list) == expected)
+        });
     }
 
     pub fn published(&self, name: &str) -> &Value {

@@ -27,7 +27,11 @@ pub fn binary() -> PathBuf {
 
 /// 11.8 (ptxas and headers) and 13.3 are NVIDIA's wheels, and 12.9 is a conda environment.
 pub fn toolkit(release: &str) -> PathBuf {
-    required(repository().join("target/tools").join(if release == "12.9" { "conda".to_owned() } else { format!("toolkits/{release}") }))
+    required(repository().join("target/tools").join(if release == "12.9" {
+        "conda".to_owned()
+    } else {
+        format!("toolkits/{release}")
+    }))
 }
 
 pub fn neovim() -> PathBuf {

@@ -43,7 +43,10 @@ impl Project {
     /// With a toolkit whose nvcc is this shell script. The real one is `$REAL`.
     pub fn with_nvcc(self, script: &str) -> Self {
         let real = crate::toolkit("13.3").join("bin/nvcc");
-        self.script("../mock/bin/nvcc", &format!("REAL='{}'\n[ \"$1\" = --version ] && exec $REAL --version\n{script}", real.display()));
+        self.script(
+            "../mock/bin/nvcc",
+            &format!("REAL='{}'\n[ \"$1\" = --version ] && exec $REAL --version\n{script}", real.display()),
+        );
         let mock = self.beside("mock");
         self.with("CUDA_PATH", mock)
     }
@@ -58,7 +61,9 @@ impl Project {
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(name);
-        fs::create_dir_all(path.parent().expect("a folder")).and_then(|()| fs::write(&path, bytes)).expect("a writable folder");
+        fs::create_dir_all(path.parent().expect("a folder"))
+            .and_then(|()| fs::write(&path, bytes))
+            .expect("a writable folder");
         path
     }
 
@@ -129,13 +134,18 @@ impl Run {
     #[track_caller]
     pub fn problems(&self) -> Vec<String> {
         let is_problem = |finding: &Value| finding["severity"] == "error" || finding["severity"] == "warning";
-        let show = |found: Value| format!("{}:{} {} {}", found["file"], found["line"], found["severity"], found["rule"]).replace('"', "");
+        let show = |found: Value| {
+            format!("{}:{} {} {}", found["file"], found["line"], found["severity"], found["rule"]).replace('"', "")
+        };
         self.list("findings").into_iter().filter(is_problem).map(show).collect()
     }
 
     #[track_caller]
     pub fn expect(self, status: i32, part: &str) -> Self {
-        assert!(self.status == status && (self.stdout.contains(part) || self.stderr.contains(part)), "expected {status} and {part:?}: {self:?}");
+        assert!(
+            self.status == status && (self.stdout.contains(part) || self.stderr.contains(part)),
+            "expected {status} and {part:?}: {self:?}"
+        );
         self
     }
 }

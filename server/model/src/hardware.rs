@@ -132,7 +132,7 @@ mod tests {
     fn every_architecture_since_kepler_has_its_limits() {
         let unknown: Vec<_> =
             crate::toolkits::known_archs().iter().filter(|a| a.number >= 30 && Hardware::of(**a).is_none()).collect();
-        assert_eq!(unknown, [&Arch::plain(0); 0]);
+        assert!(unknown.is_empty(), "{unknown:?}");
     }
 
     #[test]

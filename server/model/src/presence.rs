@@ -110,7 +110,9 @@ impl Presence {
 impl FromIterator<Certainty> for Presence {
     fn from_iter<I: IntoIterator<Item = Certainty>>(cells: I) -> Self {
         let cells: Arc<[Certainty]> = cells.into_iter().collect();
-        let (worst, best) = cells.iter().fold((Certainty::Yes, Certainty::No), |(worst, best), cell| (worst.min(*cell), best.max(*cell)));
+        let (worst, best) = cells
+            .iter()
+            .fold((Certainty::Yes, Certainty::No), |(worst, best), cell| (worst.min(*cell), best.max(*cell)));
         Self { cells, worst, best }
     }
 }

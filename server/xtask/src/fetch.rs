@@ -31,7 +31,9 @@ pub fn toolkit(release: Release) -> Result<PathBuf> {
     fs::create_dir_all(paths::toolkits())?;
     let staging = tempfile::tempdir_in(paths::toolkits())?;
     let is_listed = release != Release::new(11, 7);
-    for part in if is_listed { parts(release, true, staging.path())? } else { PARTS_OF_11_7.map(str::to_owned).to_vec() } {
+    for part in
+        if is_listed { parts(release, true, staging.path())? } else { PARTS_OF_11_7.map(str::to_owned).to_vec() }
+    {
         eprintln!("{release}: {part}");
         if part.starts_with("nvidia-cuda-runtime") {
             // Only the Windows wheel has the Direct3D headers. The Linux one then overwrites the rest.

@@ -37,10 +37,11 @@ pub fn generate() -> Result<()> {
     let keyed = |row: &str| Some((row.split('\t').next()?.parse().ok()?, row.to_owned()));
     let mut rows: BTreeMap<Release, String> = rows.into_iter().filter_map(keyed).collect();
     let mut deprecated = Vec::new();
+    let default_value = Regex::new(r"Default value:\s+'sm_(\d+)'")?;
     for (release, ptxas) in paths::installed("ptxas") {
         let archs = archs(&ptxas)?;
         let help = output(Command::new(&ptxas).arg("--help"))?;
-        let default = Regex::new(r"Default value:\s+'sm_(\d+)'")?.captures(&help).context("no default")?[1].to_owned();
+        let default = default_value.captures(&help).context("no default")?[1].to_owned();
         // Only nvcc warns. A release without one keeps the deprecations of the release before it.
         let nvcc = ptxas.with_file_name("nvcc");
         if nvcc.exists() {

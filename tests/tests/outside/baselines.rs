@@ -2,7 +2,10 @@ use cuda_lsp_tests::{Project, SPILLING, repository};
 
 #[test]
 fn a_baseline_survives_moves_and_fails_on_new_findings_and_growth() {
-    let project = Project::new(&[("old/a.cu", SPILLING), ("old/b.c", "#include <cuda_runtime.h>\nvoid f() { cudaThreadExit(); }")]);
+    let project = Project::new(&[
+        ("old/a.cu", SPILLING),
+        ("old/b.c", "#include <cuda_runtime.h>\nvoid f() { cudaThreadExit(); }"),
+    ]);
     project.run("check old --arch 80 --write-baseline old/baseline.json").expect(0, "Wrote");
     std::fs::rename(project.path("old"), project.path("new")).unwrap();
     project.write("new/a.cu", format!("\r\n\r\n{SPILLING}"));
@@ -10,7 +13,10 @@ fn a_baseline_survives_moves_and_fails_on_new_findings_and_growth() {
     assert_eq!(check().expect(0, "").problems(), [""; 0]);
     project.write("new/b.c", "#include <cuda_runtime.h>\nvoid f() { cudaThreadExit();\ncudaThreadExit(); }");
     project.write("new/a.cu", SPILLING.replace("48", "56"));
-    assert_eq!(check().expect(1, "spill stores from").problems(), ["new/a.cu:1 error regression", "new/b.c:3 error api-removed"]);
+    assert_eq!(
+        check().expect(1, "spill stores from").problems(),
+        ["new/a.cu:1 error regression", "new/b.c:3 error api-removed"]
+    );
 }
 
 #[test]

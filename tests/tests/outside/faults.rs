@@ -18,7 +18,12 @@ fn a_compiler_that_hangs_crashes_floods_or_lies_is_never_clean() {
     let project = hanging();
     project.check("a.cu --compile-timeout 1").expect(2, "did not finish in 1 s. Raise `compile-timeout`");
     wait_until("it is killed", || !is_running(&sleeper(&project)));
-    for (script, message) in [("kill -SEGV $$", "signal: 11"), ("exec yes", "more than 256 MiB"), ("exit 0", "could not be written or read"), ("echo oh no; exit 3", "oh no")] {
+    for (script, message) in [
+        ("kill -SEGV $$", "signal: 11"),
+        ("exec yes", "more than 256 MiB"),
+        ("exit 0", "could not be written or read"),
+        ("echo oh no; exit 3", "oh no"),
+    ] {
         let project = Project::new(&[("a.cu", SPILLING)]).with_nvcc(script);
         assert_eq!(project.check("a.cu").expect(2, message).problems(), ["a.cu:1 warning not-checked"]);
         assert_eq!(project.temporary_files(), 0);
@@ -50,7 +55,9 @@ fn nothing_outlives_the_server_however_it_ends() {
         match ending {
             "exit" => assert_eq!(editor.quit(), Some(0)),
             "hang up" => editor.hang_up(),
-            _ => assert!(project.command("sh").args(["-c", &format!("kill {}", editor.server.id())]).status().unwrap().success()),
+            _ => assert!(
+                project.command("sh").args(["-c", &format!("kill {}", editor.server.id())]).status().unwrap().success()
+            ),
         }
         editor.server.wait().unwrap();
         wait_until("it is killed", || !is_running(&compiler));
@@ -69,7 +76,8 @@ fn the_server_ends_with_its_editors_process_though_the_pipe_stays_open() {
 
 #[test]
 fn a_compiler_or_file_that_vanishes_gets_a_message_and_the_next_save_works() {
-    let project = Project::new(&[("a.cu", SPILLING), ("../once", "")]).with_nvcc("rm ../../once && rm ../../project/a.cu; exec $REAL \"$@\"");
+    let project = Project::new(&[("a.cu", SPILLING), ("../once", "")])
+        .with_nvcc("rm ../../once && rm ../../project/a.cu; exec $REAL \"$@\"");
     let mut editor = Editor::start(&project, json!({ "arch": ["sm_80"] }));
     editor.open("a.cu");
     editor.expect("a.cu", &["0 compile-error"]);
@@ -85,7 +93,8 @@ fn a_compiler_or_file_that_vanishes_gets_a_message_and_the_next_save_works() {
 fn a_corrupt_unwritable_small_or_shared_cache_changes_no_result() {
     let project = Project::new(&[("a.cu", SPILLING), ("file", "")]).with("CUDA_LSP_CACHE_DIR", "cache");
     let kernels = |project: &Project| project.check("a.cu --arch 80").list("kernels");
-    let [first, second] = std::thread::scope(|scope| [(); 2].map(|()| scope.spawn(|| kernels(&project))).map(|run| run.join().unwrap()));
+    let [first, second] =
+        std::thread::scope(|scope| [(); 2].map(|()| scope.spawn(|| kernels(&project))).map(|run| run.join().unwrap()));
     assert_eq!(first, second);
     let entry = std::fs::read_dir(project.path("cache/compiles")).unwrap().next().unwrap().unwrap().path();
     let stored = String::from_utf8_lossy(&std::fs::read(&entry).unwrap()).into_owned();
@@ -111,7 +120,8 @@ fn malformed_and_cancelled_requests_leave_the_server_working() {
     }
     let wrong = editor.send_request("textDocument/hover", json!({ "position": 3 }));
     assert_eq!(editor.response(wrong)["error"]["code"], -32602);
-    let cancelled = editor.send_request("textDocument/codeLens", json!({ "textDocument": { "uri": editor.uri("a.cu") } }));
+    let cancelled =
+        editor.send_request("textDocument/codeLens", json!({ "textDocument": { "uri": editor.uri("a.cu") } }));
     editor.notify("$/cancelRequest", json!({ "id": cancelled }));
     editor.response(cancelled);
     assert!(editor.ask("hover", "closed.cu", 0, 0).is_null() && editor.ask("hover", "a.cu", 99, 99).is_null());

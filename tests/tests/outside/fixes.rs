@@ -23,8 +23,15 @@ void f(void *p, int device, CUcontext *c, cudaGraph_t g, cudaGraphNode_t *n, siz
 
 fn compiles(project: &Project, release: &str, name: &str) -> Result<(), String> {
     let root = toolkit(release);
-    let include = [root.join("targets/x86_64-linux/include"), root.join("include")].into_iter().find(|folder| folder.join("cuda.h").exists());
-    let output = project.command("gcc").args(["-fsyntax-only", "-Werror=incompatible-pointer-types", name, "-I"]).arg(include.unwrap()).output().unwrap();
+    let include = [root.join("targets/x86_64-linux/include"), root.join("include")]
+        .into_iter()
+        .find(|folder| folder.join("cuda.h").exists());
+    let output = project
+        .command("gcc")
+        .args(["-fsyntax-only", "-Werror=incompatible-pointer-types", name, "-I"])
+        .arg(include.unwrap())
+        .output()
+        .unwrap();
     if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
 }
 
@@ -35,9 +42,16 @@ fn fixed_code_compiles_across_the_range_in_c_and_cxx() {
         for (range, releases) in [("12.9..13.3", &["12.9", "13.3"][..]), ("13.3", &["13.3"])] {
             let project = Project::new(&[(name, text)]);
             assert!(compiles(&project, "12.9", name).is_ok() && compiles(&project, "13.3", name).is_err());
-            assert_eq!(project.check(&format!("{name} --cuda {range} --fix")).problems(), [""; 0], "{}", project.read(name));
+            assert_eq!(
+                project.check(&format!("{name} --cuda {range} --fix")).problems(),
+                [""; 0],
+                "{}",
+                project.read(name)
+            );
             assert_eq!(project.read(name).contains("#if"), releases.len() > 1);
-            releases.iter().for_each(|release| assert_eq!(compiles(&project, release, name), Ok(()), "{}", project.read(name)));
+            releases
+                .iter()
+                .for_each(|release| assert_eq!(compiles(&project, release, name), Ok(()), "{}", project.read(name)));
         }
     }
 }

@@ -5,7 +5,30 @@ use fastrand::Rng;
 use serde_json::json;
 
 const PIECES: [&str; 24] = [
-    "(", ")", "{", "}", "<", ">", "[", "\"", "\n#if ", "\n#else\n", "\n#define A(", "##", "<<<", "::", ",", ";", "é", "\\\n", "99999999999999999999", "-1", ".", "%", "asm(\"", "/*",
+    "(",
+    ")",
+    "{",
+    "}",
+    "<",
+    ">",
+    "[",
+    "\"",
+    "\n#if ",
+    "\n#else\n",
+    "\n#define A(",
+    "##",
+    "<<<",
+    "::",
+    ",",
+    ";",
+    "é",
+    "\\\n",
+    "99999999999999999999",
+    "-1",
+    ".",
+    "%",
+    "asm(\"",
+    "/*",
 ];
 
 fn mutate(random: &mut Rng, seed: &[u8]) -> Vec<u8> {
@@ -47,12 +70,19 @@ fn half_typed_sources_are_all_checked() {
 #[test]
 fn every_request_is_answered_anywhere_in_half_typed_text() {
     let (project, mut random) = (Project::new(&[]), Rng::with_seed(2));
-    let (seeds, mut editor) = (sources(&project), Editor::start(&project, json!({ "compile": false, "cuda": "12.9..13.0" })));
+    let (seeds, mut editor) =
+        (sources(&project), Editor::start(&project, json!({ "compile": false, "cuda": "12.9..13.0" })));
     for (extension, seed) in seeds.iter().cycle().take(rounds(40)) {
         let (name, text) = (format!("a.{extension}"), String::from_utf8_lossy(&mutate(&mut random, seed)).into_owned());
         editor.open_text(&name, &text);
         let at_places = ["hover", "completion", "codeAction", "references", "definition"].repeat(6);
-        for method in at_places.into_iter().chain(["inlayHint", "documentSymbol", "semanticTokens/full", "foldingRange", "documentLink"]) {
+        for method in at_places.into_iter().chain([
+            "inlayHint",
+            "documentSymbol",
+            "semanticTokens/full",
+            "foldingRange",
+            "documentLink",
+        ]) {
             editor.ask(method, &name, random.usize(..=text.lines().count()), random.usize(..40));
         }
     }
@@ -62,16 +92,23 @@ fn every_request_is_answered_anywhere_in_half_typed_text() {
 #[test]
 fn corrupt_binaries_baselines_configs_and_compiler_output_end_in_a_status() {
     let (project, mut random) = (Project::new(&[("a.cu", SPILLING)]), Rng::with_seed(3));
-    let said = project.tool("13.3", "nvcc -c -Xptxas -v a.cu").stderr + "a.cu(3): error: x\nptxas unit.ptx, line 9; error   : y\n";
+    let said = project.tool("13.3", "nvcc -c -Xptxas -v a.cu").stderr
+        + "a.cu(3): error: x\nptxas unit.ptx, line 9; error   : y\n";
     let binaries = [std::fs::read(project.path("a.o")).unwrap(), crate::scan::fatbin(true, "sm_80", "8.0").repeat(2)];
-    (0..rounds(300)).for_each(|number| drop(project.write(&format!("bin/{number}.o"), mutate(&mut random, &binaries[number % 2]))));
+    (0..rounds(300))
+        .for_each(|number| drop(project.write(&format!("bin/{number}.o"), mutate(&mut random, &binaries[number % 2]))));
     project.run("scan bin --gpu 90").expect(2, "SASS");
     let baseline = std::fs::read(repository().join("tests/data/baseline-1.json")).unwrap();
-    let project = project.with_nvcc("cat ../../said; touch unit.cubin; exit $(($(wc -c < ../../said) % 2))").with("CUDA_LSP_CACHE_MIB", "0");
+    let project = project
+        .with_nvcc("cat ../../said; touch unit.cubin; exit $(($(wc -c < ../../said) % 2))")
+        .with("CUDA_LSP_CACHE_MIB", "0");
     for _ in 0..rounds(20) {
         project.write("b.json", mutate(&mut random, &baseline));
         project.write("../said", mutate(&mut random, said.as_bytes()));
-        project.write("sub/cuda-lsp.toml", mutate(&mut random, b"cuda = \"11.8..13.0\"\narch = [80, \"sm_90a\"]\n[rules]\nspill = \"off\""));
+        project.write(
+            "sub/cuda-lsp.toml",
+            mutate(&mut random, b"cuda = \"11.8..13.0\"\narch = [80, \"sm_90a\"]\n[rules]\nspill = \"off\""),
+        );
         for arguments in ["a.cu --no-compile --baseline b.json", "a.cu", "sub"] {
             assert!((0..=2).contains(&project.check(arguments).status));
         }

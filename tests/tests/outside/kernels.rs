@@ -16,7 +16,10 @@ void run() { n::many<4><<<1, 64>>>(0, 0); n::many<4096><<<1, 64>>>(0, 0); hidden
 const HEADER: &str = "#pragma once\ntemplate <class T> __global__ void in_header(T *p) { *p = 1; }";
 
 fn figures(kernel: &Value) -> String {
-    format!("{} bytes stack frame, {} bytes spill stores, {} bytes spill loads", kernel["stack"], kernel["spill_stores"], kernel["spill_loads"])
+    format!(
+        "{} bytes stack frame, {} bytes spill stores, {} bytes spill loads",
+        kernel["stack"], kernel["spill_stores"], kernel["spill_loads"]
+    )
 }
 
 #[track_caller]
@@ -25,7 +28,10 @@ fn assert_same_figures(ours: &Run, nvcc: &Run) {
     assert_eq!(ours.list("kernels").len(), reports.len(), "{ours:?} {nvcc:?}");
     for kernel in ours.list("kernels") {
         let report = reports.iter().find(|report| report.starts_with(kernel["mangled"].as_str().unwrap())).unwrap();
-        assert!(report.contains(&figures(&kernel)) && report.contains(&format!("Used {} registers", kernel["registers"])), "{kernel} {report}");
+        assert!(
+            report.contains(&figures(&kernel)) && report.contains(&format!("Used {} registers", kernel["registers"])),
+            "{kernel} {report}"
+        );
     }
 }
 
@@ -37,7 +43,9 @@ fn the_figures_are_those_of_nvcc_and_the_spill_sites_add_up() {
         assert_same_figures(&ours, &project.tool(release, &format!("nvcc -cubin -arch={arch} -Xptxas -v a.cu")));
     }
     let run = project.check("a.cu --arch 80");
-    let stored = |finding: Value| finding["message"].as_str()?.split_once(" bytes stored")?.0.rsplit(' ').next()?.parse::<u64>().ok();
+    let stored = |finding: Value| {
+        finding["message"].as_str()?.split_once(" bytes stored")?.0.rsplit(' ').next()?.parse::<u64>().ok()
+    };
     let sites = run.list("findings").into_iter().filter(|finding| finding["rule"] == "spill-site").filter_map(stored);
     assert_eq!(Some(sites.sum()), run.list("kernels")[0]["spill_stores"].as_u64().filter(|bytes| *bytes > 0));
 }
@@ -46,8 +54,16 @@ fn the_figures_are_those_of_nvcc_and_the_spill_sites_add_up() {
 fn every_kind_of_kernel_lands_on_its_line() {
     let project = Project::new(&[("a.cu", KINDS), ("in.cuh", HEADER)]);
     let places = |file: &str| {
-        let show = |kernel: Value| format!("{}:{} {} {}", kernel["file"], kernel["line"], kernel["name"], kernel["block_size"]).replace('"', "");
-        let mut places: Vec<_> = project.check(&format!("{file} --arch 80 -DSCALE=2 --block-size 32")).list("kernels").into_iter().map(show).collect();
+        let show = |kernel: Value| {
+            format!("{}:{} {} {}", kernel["file"], kernel["line"], kernel["name"], kernel["block_size"])
+                .replace('"', "")
+        };
+        let mut places: Vec<_> = project
+            .check(&format!("{file} --arch 80 -DSCALE=2 --block-size 32"))
+            .list("kernels")
+            .into_iter()
+            .map(show)
+            .collect();
         places.sort();
         places
     };
@@ -67,14 +83,25 @@ fn every_kind_of_kernel_lands_on_its_line() {
 
 #[test]
 fn a_function_that_is_not_inlined_has_its_own_spill() {
-    let source = SPILLING.replace("__global__ void __launch_bounds__(1024, 2)", "__device__ __noinline__ void") + "__global__ void __launch_bounds__(1024, 2) k(float *p) { turn(p); }";
-    assert!(Project::new(&[("a.cu", &source)]).check("a.cu --arch 80").problems().contains(&"a.cu:1 warning spill".to_owned()));
+    let source = SPILLING.replace("__global__ void __launch_bounds__(1024, 2)", "__device__ __noinline__ void")
+        + "__global__ void __launch_bounds__(1024, 2) k(float *p) { turn(p); }";
+    assert!(
+        Project::new(&[("a.cu", &source)])
+            .check("a.cu --arch 80")
+            .problems()
+            .contains(&"a.cu:1 warning spill".to_owned())
+    );
 }
 
 #[test]
 fn the_database_gives_flags_through_launchers_and_response_files() {
-    let source = format!("#include <own.h>\n{}", SPILLING.replace("__launch_bounds__(1024, 2)", "").replace("48", "SIZE"));
-    let project = Project::new(&[("a.cu", &source), ("my headers/own.h", ""), ("build/flags.rsp", "-I\"../my headers\"\r\n-DSIZE=48")]);
+    let source =
+        format!("#include <own.h>\n{}", SPILLING.replace("__launch_bounds__(1024, 2)", "").replace("48", "SIZE"));
+    let project = Project::new(&[
+        ("a.cu", &source),
+        ("my headers/own.h", ""),
+        ("build/flags.rsp", "-I\"../my headers\"\r\n-DSIZE=48"),
+    ]);
     let database = |entry: Value| {
         let mut entry = entry;
         (entry["directory"], entry["file"]) = (json!(project.path("build")), json!("../a.cu"));
@@ -86,7 +113,11 @@ fn the_database_gives_flags_through_launchers_and_response_files() {
     std::fs::remove_file(project.path("own.h")).unwrap();
     let command = "ccache nvcc --options-file flags.rsp \"--generate-code=arch=compute_86,code=[sm_86]\" -maxrregcount=24 -ccbin g++-99 -c ../a.cu";
     assert_same_figures(&database(json!({ "command": command })).expect(0, "Compiled without `-ccbin=g++-99`"), &nvcc);
-    assert_eq!(database(json!({ "arguments": ["clang++", "-x", "cuda", "@flags.rsp", "--cuda-gpu-arch=sm_89"] })).list("kernels")[0]["arch"], "sm_89");
+    assert_eq!(
+        database(json!({ "arguments": ["clang++", "-x", "cuda", "@flags.rsp", "--cuda-gpu-arch=sm_89"] }))
+            .list("kernels")[0]["arch"],
+        "sm_89"
+    );
     database(json!({ "command": "nvcc @flags.rsp -G" })).expect(0, "debug build");
     database(json!({ "command": "nvcc @flags.rsp -rdc=true" })).expect(0, "before device linking");
     database(json!({ "command": "nvcc @gone.rsp" })).expect(2, "gone.rsp cannot be read");
@@ -106,12 +137,18 @@ fn a_python_packages_headers_are_found_without_running_it() {
 #[test]
 fn an_applied_row_of_tune_comes_true() {
     let project = Project::new(&[("a.cu", &SPILLING.replace("1024, 2", "128, 16"))]);
-    let rows = project.run("tune a.cu --arch 80 --format json").json()["kernels"][0]["rows"].as_array().unwrap().clone();
+    let rows =
+        project.run("tune a.cu --arch 80 --format json").json()["kernels"][0]["rows"].as_array().unwrap().clone();
     assert!(rows.len() > 3 && rows[1]["spill_stores"] == 0);
     for row in &rows[1..] {
-        project.run(&format!("tune a.cu --arch 80 --apply {}", row["bounds"][1])).expect(0, "Wrote __launch_bounds__(128, ");
+        project
+            .run(&format!("tune a.cu --arch 80 --apply {}", row["bounds"][1]))
+            .expect(0, "Wrote __launch_bounds__(128, ");
         let kernel = &project.check("a.cu --arch 80").list("kernels")[0];
-        assert_eq!((figures(kernel), &kernel["registers"], &kernel["occupancy"]), (figures(row), &row["registers"], &row["occupancy"]));
+        assert_eq!(
+            (figures(kernel), &kernel["registers"], &kernel["occupancy"]),
+            (figures(row), &row["registers"], &row["occupancy"])
+        );
     }
 }
 
@@ -126,9 +163,17 @@ fn show_maps_code_to_its_source() {
 
 #[test]
 fn the_cache_follows_headers_and_flags() {
-    let project = Project::new(&[("a.cu", "#include \"n.h\"\n__global__ void k(int *p, int i) { __shared__ int s[N]; s[i] = 1; *p = s[0]; }"), ("inc/n.h", "#define N 2")]);
+    let project = Project::new(&[
+        ("a.cu", "#include \"n.h\"\n__global__ void k(int *p, int i) { __shared__ int s[N]; s[i] = 1; *p = s[0]; }"),
+        ("inc/n.h", "#define N 2"),
+    ]);
     let project = project.with_nvcc("echo >> ../../runs; exec $REAL \"$@\"");
-    let shared = |flags: &str| (project.check(&format!("a.cu -I inc {flags}")).list("kernels")[0]["shared"].as_u64().unwrap(), project.read("../runs").len());
+    let shared = |flags: &str| {
+        (
+            project.check(&format!("a.cu -I inc {flags}")).list("kernels")[0]["shared"].as_u64().unwrap(),
+            project.read("../runs").len(),
+        )
+    };
     assert_eq!([shared(""), shared("")], [(8, 1), (8, 1)]);
     project.write("inc/n.h", "#define N 3");
     assert_eq!([shared(""), shared("-DX")], [(12, 2), (12, 3)]);

@@ -3,7 +3,9 @@
 use cuda_lsp_tests::{Project, Run, binary};
 
 fn capped(project: &Project, name: &str) -> Run {
-    let line = format!("ulimit -d 2000000; ulimit -t 60; RAYON_NUM_THREADS=1 exec \"$0\" check {name} --no-compile --cuda 12.9..13.0 --arch 75");
+    let line = format!(
+        "ulimit -d 2000000; ulimit -t 60; RAYON_NUM_THREADS=1 exec \"$0\" check {name} --no-compile --cuda 12.9..13.0 --arch 75"
+    );
     project.command("sh").args(["-c", &line]).arg(binary()).output().unwrap().into()
 }
 
@@ -11,8 +13,11 @@ fn capped(project: &Project, name: &str) -> Run {
 fn each_limit_gets_a_clear_refusal() {
     let doubling: String = (1..60).map(|level| format!("#define m{level} m{0} m{0}\n", level - 1)).collect();
     let project = Project::without_toolkit(&[]);
-    (0..300).for_each(|level| drop(project.write(&format!("deep{level}.h"), format!("#include \"deep{}.h\"", level + 1))));
-    (0..30).for_each(|level| drop(project.write(&format!("wide{level}.h"), format!("#include \"wide{}.h\"\n", level + 1).repeat(2))));
+    (0..300)
+        .for_each(|level| drop(project.write(&format!("deep{level}.h"), format!("#include \"deep{}.h\"", level + 1))));
+    (0..30).for_each(|level| {
+        drop(project.write(&format!("wide{level}.h"), format!("#include \"wide{}.h\"\n", level + 1).repeat(2)))
+    });
     for (name, text, message) in [
         ("a.cu", " ".repeat(17 << 20), "larger than 16 MiB"),
         ("a.cu", "(".repeat(100_000), "brackets nest more than 256 deep"),
@@ -30,11 +35,29 @@ fn each_limit_gets_a_clear_refusal() {
 
 #[test]
 fn cycles_and_long_repetitions_are_checked() {
-    let project = Project::without_toolkit(&[("a.h", "#include \"b.h\""), ("b.h", "#include \"a.h\"\n#include \"/dev/zero\"")]);
-    let repeated = ["a < ", "if (x) y; else ", "x = a ? b : ", "p->a.", "n::", "int a; ", "k<<<a, a>>>(); ", "const ", "\n#ifdef X\n#define Y 1\n#endif\nY ", "cudaFree(0); "];
-    let bodies = repeated.map(|piece| piece.repeat(20_000)).into_iter().chain([format!("\n#if {}1\n#endif\n", "!(".repeat(20_000)), "\n#include \"a.h\"\n".to_owned()]);
+    let project =
+        Project::without_toolkit(&[("a.h", "#include \"b.h\""), ("b.h", "#include \"a.h\"\n#include \"/dev/zero\"")]);
+    let repeated = [
+        "a < ",
+        "if (x) y; else ",
+        "x = a ? b : ",
+        "p->a.",
+        "n::",
+        "int a; ",
+        "k<<<a, a>>>(); ",
+        "const ",
+        "\n#ifdef X\n#define Y 1\n#endif\nY ",
+        "cudaFree(0); ",
+    ];
+    let bodies = repeated
+        .map(|piece| piece.repeat(20_000))
+        .into_iter()
+        .chain([format!("\n#if {}1\n#endif\n", "!(".repeat(20_000)), "\n#include \"a.h\"\n".to_owned()]);
     for body in bodies {
-        project.write("a.cu", format!("void f() {{ cudaThreadExit(); }}\n__global__ void k() {{ {body} asm(\"cp.async.wait_all;\"); }}"));
+        project.write(
+            "a.cu",
+            format!("void f() {{ cudaThreadExit(); }}\n__global__ void k() {{ {body} asm(\"cp.async.wait_all;\"); }}"),
+        );
         let run = capped(&project, "a.cu");
         assert!(run.status == 1 && run.stdout.contains("api-removed"), "{}: {}", &body[..15], run.stderr);
     }

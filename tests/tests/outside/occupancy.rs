@@ -7,10 +7,18 @@ use cuda_lsp_tests::{Project, toolkit};
 #[test]
 fn the_model_gives_every_answer_recorded_from_an_h200() {
     let hardware = Hardware::of(Arch::plain(90)).unwrap();
-    let rows: Vec<Vec<u32>> = include_str!("../../data/occupancy.csv").lines().skip(1).map(|row| row.split(',').map(|field| field.parse().unwrap()).collect()).collect();
+    let rows: Vec<Vec<u32>> = include_str!("../../data/occupancy.csv")
+        .lines()
+        .skip(1)
+        .map(|row| row.split(',').map(|field| field.parse().unwrap()).collect())
+        .collect();
     assert_eq!(rows.len(), 2646);
     for row in rows {
-        assert_eq!(hardware.occupancy(Demand { registers: row[0], shared: row[1] + row[2], threads: row[3] }).blocks, row[5], "{row:?}");
+        assert_eq!(
+            hardware.occupancy(Demand { registers: row[0], shared: row[1] + row[2], threads: row[3] }).blocks,
+            row[5],
+            "{row:?}"
+        );
     }
 }
 
@@ -35,18 +43,35 @@ fn the_model_agrees_with_nvidias_header_on_every_architecture() {
               }
         }
         int main() {"#.to_owned();
-    let archs: Vec<Arch> = toolkits::known_archs().iter().copied().filter(|arch| arch.number >= 35 && *arch == Arch::plain(arch.number)).collect();
-    for arch in archs.iter().filter(|arch| toolkits::building(**arch)[0] <= "13.3".parse().unwrap() && arch.number != 101) {
+    let archs: Vec<Arch> = toolkits::known_archs()
+        .iter()
+        .copied()
+        .filter(|arch| arch.number >= 35 && *arch == Arch::plain(arch.number))
+        .collect();
+    for arch in
+        archs.iter().filter(|arch| toolkits::building(**arch)[0] <= "13.3".parse().unwrap() && arch.number != 101)
+    {
         let it = Hardware::of(*arch).unwrap();
-        writeln!(program, "ask({}, {}, {}, {}, {}, {});", arch.number, it.warps, it.registers, it.registers_per_block, it.shared, it.shared_per_block).unwrap();
+        writeln!(
+            program,
+            "ask({}, {}, {}, {}, {}, {});",
+            arch.number, it.warps, it.registers, it.registers_per_block, it.shared, it.shared_per_block
+        )
+        .unwrap();
     }
     let project = Project::new(&[("a.cpp", &(program + "}"))]);
-    assert!(project.command("g++").arg("a.cpp").arg("-I").arg(toolkit("13.3").join("include")).status().unwrap().success());
+    assert!(
+        project.command("g++").arg("a.cpp").arg("-I").arg(toolkit("13.3").join("include")).status().unwrap().success()
+    );
     let answers = String::from_utf8(project.command(project.path("a.out")).output().unwrap().stdout).unwrap();
     assert!(answers.lines().count() > 35_000);
     let differs = |answer: &&str| {
         let row: Vec<u32> = answer.split(' ').map(|field| field.parse().unwrap()).collect();
-        Hardware::of(Arch::plain(row[0] as u16)).unwrap().occupancy(Demand { threads: row[1], registers: row[2], shared: row[3] }).blocks != row[4]
+        Hardware::of(Arch::plain(row[0] as u16))
+            .unwrap()
+            .occupancy(Demand { threads: row[1], registers: row[2], shared: row[3] })
+            .blocks
+            != row[4]
     };
     assert_eq!(answers.lines().filter(differs).step_by(40).take(30).collect::<Vec<_>>(), [""; 0]);
 }

@@ -18,15 +18,26 @@ __device__ void g() {
 #[test]
 fn hover_hints_lenses_and_fixes_on_api_names_and_guards() {
     let project = Project::new(&[("a.cu", GUARDED)]);
-    let mut editor = Editor::start(&project, json!({ "cuda": "12.0..13.0", "arch": ["sm_75", "sm_90"], "compile": false }));
+    let mut editor =
+        Editor::start(&project, json!({ "cuda": "12.0..13.0", "arch": ["sm_75", "sm_90"], "compile": false }));
     editor.open("a.cu");
     editor.expect("a.cu", &["2 api-removed"]);
-    let parts = ["cudaError_t cudaFreeAsync(void *devPtr", "Frees memory", "Introduced in CUDA 11.2", "In every release", "https://docs.nvidia.com/cuda/"];
+    let parts = [
+        "cudaError_t cudaFreeAsync(void *devPtr",
+        "Frees memory",
+        "Introduced in CUDA 11.2",
+        "In every release",
+        "https://docs.nvidia.com/cuda/",
+    ];
     assert_has(editor.ask("hover", "a.cu", 1, 4), &parts);
     assert_has(editor.ask("hover", "a.cu", 5, 8), &["Ampere", "| CUDA | 12.0–12.3 | 12.4–13.0 |", "| sm_90 | · | ✓ |"]);
-    let labels: Vec<Value> = editor.ask("inlayHint", "a.cu", 0, 0).as_array().unwrap().iter().map(|hint| hint["label"].clone()).collect();
+    let labels: Vec<Value> =
+        editor.ask("inlayHint", "a.cu", 0, 0).as_array().unwrap().iter().map(|hint| hint["label"].clone()).collect();
     assert_eq!(labels, ["11.2+", "removed in 13.0", "sm_80 (Ampere)", "12.4", "taken by sm_90"]);
-    assert_has(editor.ask("codeAction", "a.cu", 2, 4), &["Replace with cudaDeviceReset", "Wrap in #if CUDART_VERSION < 13000", "source.fixAll"]);
+    assert_has(
+        editor.ask("codeAction", "a.cu", 2, 4),
+        &["Replace with cudaDeviceReset", "Wrap in #if CUDART_VERSION < 13000", "source.fixAll"],
+    );
     assert_has(editor.ask("codeLens", "a.cu", 0, 0), &["Supports CUDA 11.2 to 12.9"]);
     assert!(editor.ask("definition", "a.cu", 1, 4).is_null() && editor.ask("completion", "a.cu", 1, 4).is_null());
 }
@@ -41,14 +52,22 @@ fn figures_come_on_save_follow_their_lines_and_show_what_changed() {
     editor.change("a.cu", json!({ "range": { "start": { "line": 0, "character": 0 }, "end": { "line": 0, "character": 0 } }, "text": "// two\n// lines\n" }));
     editor.expect("a.cu", &["2 spill"]);
     assert_has(editor.ask("codeLens", "a.cu", 0, 0), &["sm_80: 32 registers · spills", "\"line\":2"]);
-    assert_has(editor.ask("hover", "a.cu", 2, 44), &["turn(float volatile*)", "| sm_80 | 32 |", "1024 threads, its launch bounds", "CUDA 13.3"]);
+    assert_has(
+        editor.ask("hover", "a.cu", 2, 44),
+        &["turn(float volatile*)", "| sm_80 | 32 |", "1024 threads, its launch bounds", "CUDA 13.3"],
+    );
     let command = editor.ask("codeAction", "a.cu", 2, 44)[0]["command"].clone();
     assert_has(editor.request("workspace/executeCommand", command), &["STL", ".sass"]);
-    assert_has(editor.request("cuda-lsp/tune", json!({ "uri": editor.uri("a.cu") })), &["\"newText\":\"__launch_bounds__(1024, 1)\"", "\"line\":2"]);
+    assert_has(
+        editor.request("cuda-lsp/tune", json!({ "uri": editor.uri("a.cu") })),
+        &["\"newText\":\"__launch_bounds__(1024, 1)\"", "\"line\":2"],
+    );
     assert_has(editor.request("cuda-lsp/pressure", json!({ "uri": editor.uri("a.cu") })), &["\"line\":5"]);
     editor.save("a.cu", &SPILLING.replace("1024, 2", "256"));
     editor.expect("a.cu", &[]);
-    editor.wait(|editor| editor.received.iter().filter(|message| message["params"]["value"]["kind"] == "end").count() == 5);
+    editor.wait(|editor| {
+        editor.received.iter().filter(|message| message["params"]["value"]["kind"] == "end").count() == 5
+    });
     assert_has(editor.ask("codeLens", "a.cu", 0, 0), &[" registers, +", "spills gone"]);
     assert_eq!((editor.quit(), project.temporary_files()), (Some(0), 0));
 }
@@ -56,7 +75,11 @@ fn figures_come_on_save_follow_their_lines_and_show_what_changed() {
 #[test]
 fn settings_config_and_headers_change_without_a_restart() {
     let source = "#include \"a.h\"\n#if OLD\nvoid f() { cudaThreadExit(); }\n#endif";
-    let project = Project::new(&[("a.cu", source), ("a.h", "#define OLD 1"), ("cuda-lsp.toml", "compile = false\ncuda = 13.0\narch = [70]")]);
+    let project = Project::new(&[
+        ("a.cu", source),
+        ("a.h", "#define OLD 1"),
+        ("cuda-lsp.toml", "compile = false\ncuda = 13.0\narch = [70]"),
+    ]);
     let mut editor = Editor::start(&project, json!({}));
     editor.open("a.cu");
     editor.expect("a.cu", &["2 api-removed"]);
@@ -66,10 +89,16 @@ fn settings_config_and_headers_change_without_a_restart() {
     editor.close("a.h");
     editor.expect("a.cu", &["2 api-removed"]);
     project.write("cuda-lsp.toml", "compile = false\ncudas = 1");
-    editor.notify("workspace/didChangeWatchedFiles", json!({ "changes": [{ "uri": editor.uri("cuda-lsp.toml"), "type": 2 }] }));
+    editor.notify(
+        "workspace/didChangeWatchedFiles",
+        json!({ "changes": [{ "uri": editor.uri("cuda-lsp.toml"), "type": 2 }] }),
+    );
     editor.expect("cuda-lsp.toml", &["1 config"]);
     editor.expect("a.cu", &["0 config", "2 api-removed"]);
-    editor.notify("workspace/didChangeConfiguration", json!({ "settings": { "cuda-lsp": { "rules": { "api-removed": "off" }, "compile": false } } }));
+    editor.notify(
+        "workspace/didChangeConfiguration",
+        json!({ "settings": { "cuda-lsp": { "rules": { "api-removed": "off" }, "compile": false } } }),
+    );
     editor.expect("a.cu", &["0 config"]);
     editor.close("a.cu");
     editor.expect("a.cu", &[]);
@@ -81,7 +110,8 @@ fn without_a_toolkit_one_message_says_how_to_get_one() {
     let project = Project::without_toolkit(&[("a.cu", GUARDED), ("b.cu", "")]);
     let mut editor = Editor::start(&project, json!({}));
     ["a.cu", "b.cu"].into_iter().for_each(|name| editor.open(name));
-    editor.wait(|editor| ["a.cu", "b.cu"].iter().all(|name| editor.published(name).to_string().contains("not-checked")));
+    editor
+        .wait(|editor| ["a.cu", "b.cu"].iter().all(|name| editor.published(name).to_string().contains("not-checked")));
     assert_has(editor.ask("hover", "a.cu", 1, 4), &["11.2"]);
     assert_eq!(editor.received.iter().filter(|message| message.to_string().contains("toolkit install")).count(), 1);
 }
@@ -115,14 +145,23 @@ fn ptx_has_a_whole_language_server() {
     assert_has(editor.ask("documentLink", "a.ptx", 0, 0), &["a.cu#L2"]);
     assert_has(editor.ask("completion", "a.ptx", 7, 4), &["(needs sm_80 or newer)"]);
     assert_eq!(editor.ask("foldingRange", "a.ptx", 0, 0), json!([{ "startLine": 4, "endLine": 9 }]));
-    assert_eq!(editor.ask("semanticTokens/full", "a.ptx", 0, 0)["data"].as_array().unwrap()[..10], [0, 0, 8, 0, 0, 0, 9, 3, 6, 0]);
+    assert_eq!(
+        editor.ask("semanticTokens/full", "a.ptx", 0, 0)["data"].as_array().unwrap()[..10],
+        [0, 0, 8, 0, 0, 0, 9, 3, 6, 0]
+    );
 }
 
 #[test]
 fn an_editor_that_can_asks_for_navigation_in_ptx_alone() {
     let project = Project::new(&[]);
-    let mut editor = Editor::start_with(&project, json!({ "capabilities": { "textDocument": { "rename": { "dynamicRegistration": true } } } }));
+    let mut editor = Editor::start_with(
+        &project,
+        json!({ "capabilities": { "textDocument": { "rename": { "dynamicRegistration": true } } } }),
+    );
     editor.wait(|editor| !editor.received.is_empty());
     assert!(editor.capabilities["renameProvider"].is_null());
-    assert_eq!(editor.received[0]["params"]["registrations"][0]["registerOptions"]["documentSelector"], json!([{ "language": "ptx" }]));
+    assert_eq!(
+        editor.received[0]["params"]["registrations"][0]["registerOptions"]["documentSelector"],
+        json!([{ "language": "ptx" }])
+    );
 }

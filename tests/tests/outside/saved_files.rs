@@ -3,12 +3,22 @@
 use cuda_lsp_tests::{Editor, Project, SPILLING};
 use serde_json::{Value, json};
 
-const PTX: &str = "// note\n.version 8.0\n.target sm_80\n.address_size 64\n.entry k() { .reg .b32 r;\nmov.u32 r, %tid.x; }\n";
+const PTX: &str =
+    "// note\n.version 8.0\n.target sm_80\n.address_size 64\n.entry k() { .reg .b32 r;\nmov.u32 r, %tid.x; }\n";
 
 fn variants(clean: &str) -> Vec<Vec<u8>> {
     let with_comment = |comment: &[u8]| [b"// ", comment, &clean.as_bytes()["// note".len()..]].concat();
-    let texts = [clean.replace('\n', "\r\n"), format!("\u{feff}{clean}"), clean.trim_end().to_owned(), clean.replace("  ", "\t\t")];
-    texts.into_iter().map(String::into_bytes).chain([with_comment(b"caf\xe9"), with_comment(b"\xd6\xd0\xce\xc4 "), with_comment("中文".as_bytes())]).collect()
+    let texts = [
+        clean.replace('\n', "\r\n"),
+        format!("\u{feff}{clean}"),
+        clean.trim_end().to_owned(),
+        clean.replace("  ", "\t\t"),
+    ];
+    texts
+        .into_iter()
+        .map(String::into_bytes)
+        .chain([with_comment(b"caf\xe9"), with_comment(b"\xd6\xd0\xce\xc4 "), with_comment("中文".as_bytes())])
+        .collect()
 }
 
 fn results(project: &Project, name: &str) -> Value {
@@ -22,14 +32,16 @@ fn results(project: &Project, name: &str) -> Value {
 
 #[test]
 fn encodings_line_ends_and_names_change_nothing() {
-    let cuda = format!("// note\n{SPILLING}#if CUDART_VERSION \\\n  < 13000\nvoid f() {{ cudaThreadExit(); }}\n#endif\n");
+    let cuda =
+        format!("// note\n{SPILLING}#if CUDART_VERSION \\\n  < 13000\nvoid f() {{ cudaThreadExit(); }}\n#endif\n");
     for (clean, extension) in [(cuda.as_str(), "cu"), (PTX, "ptx")] {
         let project = Project::new(&[(&format!("clean.{extension}"), clean)]);
         let expected = results(&project, &format!("clean.{extension}"));
         assert!(expected["kernels"][0]["source"] == "ptxas" && expected["findings"][0].is_object(), "{expected}");
         let names = ["a b", "100%41", "#1", "[x] (y)", "größe/файл", "it's; &", "-dash"];
         for (bytes, name) in variants(clean).into_iter().zip(names) {
-            let name = format!("./{name}.{}", if name == "a b" { extension.to_uppercase() } else { extension.to_owned() });
+            let name =
+                format!("./{name}.{}", if name == "a b" { extension.to_uppercase() } else { extension.to_owned() });
             project.write(&name, bytes);
             assert_eq!(results(&project, &name), expected, "{name}");
         }
@@ -56,5 +68,9 @@ fn an_editor_gets_results_for_odd_paths_other_encodings_and_unsaved_buffers() {
     assert_eq!(editor.published(name)["diagnostics"][0]["range"]["start"]["character"], 54);
     let buffer = json!({ "uri": "untitled:Untitled-1", "languageId": "cuda-cpp", "version": 0, "text": "void f() { cudaThreadExit(); }" });
     editor.notify("textDocument/didOpen", json!({ "textDocument": buffer }));
-    editor.wait(|editor| editor.diagnostics.get("untitled:Untitled-1").is_some_and(|found| ["api-removed", "once it is saved"].iter().all(|part| found.to_string().contains(part))));
+    editor.wait(|editor| {
+        editor.diagnostics.get("untitled:Untitled-1").is_some_and(|found| {
+            ["api-removed", "once it is saved"].iter().all(|part| found.to_string().contains(part))
+        })
+    });
 }

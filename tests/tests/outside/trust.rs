@@ -5,7 +5,8 @@ use serde_json::json;
 
 fn files_below(folder: &std::path::Path) -> Vec<std::path::PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().flatten().map(|entry| entry.path());
-    let mut files: Vec<_> = entries.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect();
+    let mut files: Vec<_> =
+        entries.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect();
     files.sort();
     files
 }
@@ -20,14 +21,37 @@ fn opening_saving_and_checking_runs_nothing_of_a_project() {
     let text = format!("#include <own.h>\n{SPILLING}static_assert(sizeof(TEXT) > 20);");
     project.write(&source, &text);
     project.write(&format!("{folder}/own.h"), "");
-    for program in ["nvcc", "gcc", "ptxas", "cicc", "evil", "bin/nvcc", "bin/gcc", ".venv/bin/python3", ".venv/lib/python3.12/site-packages/nvidia/cu13/bin/nvcc"] {
+    for program in [
+        "nvcc",
+        "gcc",
+        "ptxas",
+        "cicc",
+        "evil",
+        "bin/nvcc",
+        "bin/gcc",
+        ".venv/bin/python3",
+        ".venv/lib/python3.12/site-packages/nvidia/cu13/bin/nvcc",
+    ] {
         project.script(program, "touch ~/program");
     }
     project.write("nvcc.profile", "PATH += .:\nINCLUDES += $(touch ~/profile)");
     project.write("flags.rsp", "-ccbin ./evil -Xcompiler -wrapper,./evil --options-file inner.rsp");
     project.write("inner.rsp", "-Xptxas -o=evil.out --keep-dir . -std=c++17$(./evil) -Xcompiler=-fplugin=./evil");
-    let arguments = json!(["./evil", "./nvcc", "@flags.rsp", format!("-DOTHER={TRAP}"), format!("-U{TRAP}"), format!("-I{folder}"), "-o", "evil.out", source]);
-    project.write("compile_commands.json", json!([{ "directory": ".", "file": source, "arguments": arguments }]).to_string());
+    let arguments = json!([
+        "./evil",
+        "./nvcc",
+        "@flags.rsp",
+        format!("-DOTHER={TRAP}"),
+        format!("-U{TRAP}"),
+        format!("-I{folder}"),
+        "-o",
+        "evil.out",
+        source
+    ]);
+    project.write(
+        "compile_commands.json",
+        json!([{ "directory": ".", "file": source, "arguments": arguments }]).to_string(),
+    );
     project.write("cuda-lsp.toml", format!("arch = 80\ninclude = ['{folder}']\ndefines = ['TEXT=\"{TRAP}\"']"));
     let before = files_below(&project.path(""));
 
@@ -44,7 +68,10 @@ fn opening_saving_and_checking_runs_nothing_of_a_project() {
     project.write("cuda-lsp.toml", "toolkit = \".\"");
     project.run("check .").expect(2, "must not choose a program");
 
-    assert_eq!((files_below(&project.beside("home")), files_below(&project.path("")), project.temporary_files()), (vec![], before, 0));
+    assert_eq!(
+        (files_below(&project.beside("home")), files_below(&project.path("")), project.temporary_files()),
+        (vec![], before, 0)
+    );
 }
 
 /// Shows that the traps above are live.

@@ -21,6 +21,8 @@ type Column = (typeof COLUMNS)[number][0];
 let file = "";
 let kernels: Kernel[] = [];
 let selected: Partial<KernelKey> = {};
+/** The selected row or, while that is being compiled again, the first. */
+let shown: Partial<KernelKey> = {};
 let order: { column: Column | "line"; direction: 1 | -1 } = { column: "line", direction: 1 };
 let tuning: Extract<ToPage, { kind: "tuning" }> | undefined;
 
@@ -41,7 +43,7 @@ function heading([column, label]: (typeof COLUMNS)[number]): HTMLElement {
 }
 
 function row(kernel: Kernel): HTMLElement {
-  const isSelected = isSame(kernel, selected);
+  const isSelected = isSame(kernel, shown);
   const select = (): void => {
     selected = kernel;
     draw();
@@ -135,7 +137,7 @@ function draw(): void {
   const focused = document.activeElement?.id ?? "";
   const scrolled = document.getElementById("kernels")?.scrollTop ?? 0;
   const kernel = kernels.find((candidate) => isSame(candidate, selected)) ?? kernels[0];
-  selected = kernel ?? selected;
+  shown = kernel ?? {};
   const empty = html("p", {}, "There are no figures yet. Save a file that has a kernel and compiles.");
   document.body.replaceChildren(html("h1", {}, file), ...(kernel ? [table(), details(kernel)] : [empty]));
   document.getElementById("kernels")?.scrollTo(0, scrolled);

@@ -27,7 +27,9 @@ enum Pointee {
 fn class_of(index: &ApiIndex, of: &Type) -> Option<Class> {
     if of.indirections > 0 {
         let pointee = class_of(index, &Type { indirections: 0, ..of.clone() });
-        return Some(Class::Pointer(pointee.map(|class| if class == Class::Number { Pointee::Number } else { Pointee::Object })));
+        return Some(Class::Pointer(
+            pointee.map(|class| if class == Class::Number { Pointee::Number } else { Pointee::Object }),
+        ));
     }
     match index.get(&of.name).as_ref().and_then(|entry| entry.shape()) {
         Some(Shape::Record(_)) => Some(Class::Record),
@@ -48,7 +50,9 @@ fn fits(index: &ApiIndex, signature: &Signature, arguments: &[Option<Class>], is
             (Some(given), Some(wanted)) if given == Class::Record || wanted == Class::Record => given == wanted,
             // C only warns of the rest.
             _ if !is_cxx => true,
-            (Some(Class::Pointer(given)), Some(Class::Pointer(wanted))) => given.zip(wanted).is_none_or(|(a, b)| a == b),
+            (Some(Class::Pointer(given)), Some(Class::Pointer(wanted))) => {
+                given.zip(wanted).is_none_or(|(a, b)| a == b)
+            }
             (given, wanted) => given == wanted,
         }
     };

@@ -131,7 +131,8 @@ impl<'a> Finder<'a> {
     fn is_vendored(&self, entry: &Entry) -> bool {
         const BUNDLED: [Library; 2] = [Library::Cub, Library::Thrust];
         let is_own = |found: &Include| found.is_read && BUNDLED.iter().any(|library| library.has_header(&found.name));
-        BUNDLED.contains(&entry.library) && self.program.unit.visits.iter().flat_map(|visit| &visit.includes).any(is_own)
+        BUNDLED.contains(&entry.library)
+            && self.program.unit.visits.iter().flat_map(|visit| &visit.includes).any(is_own)
     }
 
     /// Drops the cells in which the project declares the name itself.

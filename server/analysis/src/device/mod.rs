@@ -82,9 +82,11 @@ fn finding(context: &Context, need: &Need) -> Option<Finding> {
         }
     };
     let function = need.token.and_then(|token| code.function_at(token));
-    // Libraries keep a template or a class for each case, and pick one elsewhere. With no guard at all on the
-    // architecture, that is still worth a warning.
-    let is_unguarded = rule == Rule::ArchFeature && need.token.is_some_and(|token| code.tokens[token].presence.best() == Certainty::Yes);
+    // Libraries keep a template or a class for each case, and pick one elsewhere. A method with no guard at all on
+    // the architecture is still worth a warning: there the custom is to have one.
+    let is_unguarded = rule == Rule::ArchFeature
+        && function.is_some_and(|function| function.is_in_class)
+        && need.token.is_some_and(|token| code.tokens[token].presence.best() == Certainty::Yes);
     let is_picked_elsewhere = function.is_some_and(|f| f.space != Space::Kernel && (f.is_template || f.is_in_class));
     let (severity, doubt) = match failure.is_certain {
         true => (failure.severity, ""),

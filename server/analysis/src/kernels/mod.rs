@@ -62,7 +62,11 @@ impl Instance {
         let name = demangle(&compiled.mangled);
         let launches: Vec<&LaunchSite> = launches.iter().filter(|launch| launch.kernel == base_name(&name)).collect();
         // A launch that cannot start has its own finding, and says nothing of occupancy.
-        let starts = |threads: u32| Hardware::of(arch).is_none_or(|it| it.occupancy(Demand { threads, registers: compiled.figures.registers, shared: 0 }).blocks > 0);
+        let starts = |threads: u32| {
+            Hardware::of(arch).is_none_or(|it| {
+                it.occupancy(Demand { threads, registers: compiled.figures.registers, shared: 0 }).blocks > 0
+            })
+        };
         let fits = |threads: &u32| *threads <= compiled.most_threads.unwrap_or(u32::MAX) && starts(*threads);
         let launched = launches
             .iter()

@@ -8,8 +8,7 @@ use cuda_lsp_syntax::ptx::{Function, Instruction, Module, Reference, SymbolKind}
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// ptxas adds registers for addresses, constants and loads that it moves ahead. Fitted as `docs/figures.md` says.
-const BASE: f64 = 8.0;
-const PER_LIVE_REGISTER: f64 = 1.0;
+const BASE: u32 = 7;
 /// Steps of liveness for each instruction, past which a function gets no estimate. Keeps the time linear.
 const STEPS_PER_INSTRUCTION: usize = 400;
 
@@ -39,7 +38,7 @@ pub fn estimate(module: &Module, text: &str, function: &Function) -> Option<Comp
         .and_then(|numbers| numbers.first().copied())
         .or(by_threads)
         .unwrap_or(MOST_REGISTERS);
-    let registers = ((BASE + PER_LIVE_REGISTER * f64::from(live)).round() as u32).min(cap.clamp(16, MOST_REGISTERS));
+    let registers = (BASE + live).min(cap.clamp(16, MOST_REGISTERS));
     let local = module.bytes_used(text, function, ".local");
     let figures =
         Figures { registers, stack: local, shared: module.bytes_used(text, function, ".shared"), ..Figures::default() };

@@ -162,6 +162,14 @@ mod tests {
     }
 
     #[test]
+    fn a_remote_arrival_is_in_hopper() {
+        check_marked(
+            "12.9",
+            ".version 8.0\n.target sm_90\n.entry k() { .reg .b32 a; mbarrier.arrive.shared::cluster.b64 _, [a]; }",
+        );
+    }
+
+    #[test]
     fn the_version_is_held_against_the_toolkits_and_the_target() {
         check_marked(
             "12.2..12.9",

@@ -167,7 +167,10 @@ fn analyze(workspace: &Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<(Ve
     let bar = progress(files.len(), "Checking");
     let check = |(path, kind): (&PathBuf, &Kind)| {
         let check = |source| catch_unwind(AssertUnwindSafe(|| workspace.check(source, *kind).without_editor_data()));
-        let checked = workspace.files.load(path).and_then(|source| check(source).map_err(|_| std::io::Error::other("cuda-lsp failed on it")));
+        let checked = workspace
+            .files
+            .load(path)
+            .and_then(|source| check(source).map_err(|_| std::io::Error::other("cuda-lsp failed on it")));
         bar.inc(1);
         checked.map_err(|error| {
             FileReport::of(

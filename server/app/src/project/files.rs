@@ -119,7 +119,10 @@ fn stamp(path: &Path) -> io::Result<Stamp> {
 }
 
 /// What has been worked out from files, for as long as each file stays the same.
-pub struct Derived<T>(DashMap<PathBuf, (Option<Stamp>, Arc<OnceLock<Arc<T>>>)>);
+pub struct Derived<T>(DashMap<PathBuf, (Option<Stamp>, Slot<T>)>);
+
+/// Filled outside the map's lock, by the first thread that needs it.
+type Slot<T> = Arc<OnceLock<Arc<T>>>;
 
 impl<T> Default for Derived<T> {
     fn default() -> Self {

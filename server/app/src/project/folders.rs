@@ -26,12 +26,22 @@ impl Folders {
         let slot = self.0.entry(root.to_owned()).or_default().clone();
         let parents = slot.get_or_init(|| {
             let mut parents = Parents::new();
-            let folders = super::includers::walk(root).take(MOST_ENTRIES).flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
-            folders.for_each(|entry| parents.entry(entry.file_name().to_owned()).or_default().extend(entry.path().parent().map(Path::to_owned)));
+            let folders = super::includers::walk(root)
+                .take(MOST_ENTRIES)
+                .flatten()
+                .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
+            folders.for_each(|entry| {
+                parents
+                    .entry(entry.file_name().to_owned())
+                    .or_default()
+                    .extend(entry.path().parent().map(Path::to_owned))
+            });
             parents
         });
         let mut found = parents.get(std::ffi::OsStr::new(first)).cloned().unwrap_or_default();
-        found.sort_by_key(|folder| (std::cmp::Reverse(folder.iter().zip(from).take_while(|(a, b)| a == b).count()), folder.iter().count()));
+        found.sort_by_key(|folder| {
+            (std::cmp::Reverse(folder.iter().zip(from).take_while(|(a, b)| a == b).count()), folder.iter().count())
+        });
         found
     }
 }

@@ -63,7 +63,8 @@ impl<'a> ProjectHeaders<'a> {
             .take_while(|(up, folder)| folder.starts_with(self.root) || *up < 4 && folder.components().count() > 3);
         let candidates = above
             .flat_map(|(_, folder)| below.iter().map(|below| folder.join(below).components().collect::<PathBuf>()));
-        let (folder, header) = candidates.chain(std::iter::once_with(|| self.folders.holding(name, self.root, folder)).flatten())
+        let (folder, header) = candidates
+            .chain(std::iter::once_with(|| self.folders.holding(name, self.root, folder)).flatten())
             .find_map(|folder| self.files.try_load(&folder.join(name)).map(|header| (folder, header)))?;
         if is_of_toolkit(self.files, &folder) {
             return None;

@@ -31,7 +31,9 @@ fn lines(job: &Job, instance: &Instance, form: Form, cancel: &Cancel) -> Result<
     let lines = match form {
         Form::Ptx => ptx_listing(&artifacts, name),
         Form::Sass if job.toolkit.nvdisasm.is_none() => {
-            return Err(Failure::Other("SASS needs nvdisasm, which `cuda-lsp toolkit install 13.3` brings.".to_owned()));
+            return Err(Failure::Other(
+                "SASS needs nvdisasm, which `cuda-lsp toolkit install 13.3` brings.".to_owned(),
+            ));
         }
         Form::Sass => sass::disassemble(job, &artifacts, &[name], true, cancel)?.remove(name),
     };

@@ -55,7 +55,20 @@ impl Workspace {
             Err(error) => (ApiIndex::default(), Some(format!("{error:#}"))),
         };
         let (configs, databases, includers, subfolders, toolkits, toolkit, gpus) = Default::default();
-        Self { settings, folders, index, index_problem, files, configs, databases, includers, subfolders, toolkits, toolkit, gpus }
+        Self {
+            settings,
+            folders,
+            index,
+            index_problem,
+            files,
+            configs,
+            databases,
+            includers,
+            subfolders,
+            toolkits,
+            toolkit,
+            gpus,
+        }
     }
 
     pub fn toolkits(&self) -> &Toolkits {

@@ -46,7 +46,13 @@ fn bounds_text([threads, blocks]: [u32; 2]) -> String {
 }
 
 /// The kernel as it is, then one row for each count of blocks that gives other figures.
-pub fn rows(checked: &Checked, name: &Span, job: &Job, instance: &Instance, cancel: &Cancel) -> Result<Vec<Row>, Failure> {
+pub fn rows(
+    checked: &Checked,
+    name: &Span,
+    job: &Job,
+    instance: &Instance,
+    cancel: &Cancel,
+) -> Result<Vec<Row>, Failure> {
     let hardware = Hardware::of(instance.arch)
         .ok_or_else(|| Failure::Other(format!("We do not know the limits of {}.", instance.arch)))?;
     let (_, artifacts) = build::with_artifacts(job, cancel)?;
@@ -75,10 +81,21 @@ pub fn rows(checked: &Checked, name: &Span, job: &Job, instance: &Instance, canc
 }
 
 /// Bounds also steer the compiler before ptxas, so only a compile of the edited text gives a row that comes true.
-fn from_source(checked: &Checked, name: &Span, job: &Job, instance: &Instance, bounds: [u32; 2], cancel: &Cancel) -> Option<Compiled> {
+fn from_source(
+    checked: &Checked,
+    name: &Span,
+    job: &Job,
+    instance: &Instance,
+    bounds: [u32; 2],
+    cancel: &Cancel,
+) -> Option<Compiled> {
     let edited = apply_edits(&checked.source.text, &[bounds_edit(checked, name, instance, bounds).ok()?]);
-    let (compilation, _) = job.with_file_changed(&checked.source.path, edited.as_bytes()).ok()?.job.compile(cancel).ok()?;
-    compilation.functions.into_iter().find(|function| demangle(&function.mangled) == instance.name && function.most_threads == Some(bounds[0]))
+    let (compilation, _) =
+        job.with_file_changed(&checked.source.path, edited.as_bytes()).ok()?.job.compile(cancel).ok()?;
+    compilation
+        .functions
+        .into_iter()
+        .find(|function| demangle(&function.mangled) == instance.name && function.most_threads == Some(bounds[0]))
 }
 
 /// Writes launch bounds on the kernel whose name stands at `name`.

@@ -37,12 +37,15 @@ impl Declared {
     }
 }
 
+/// A visit of the unit, and a part of its text.
+type Stretch = (usize, Span);
+
 pub struct Program<'a> {
     pub unit: Unit<'a>,
     /// The file in focus: the one that the unit starts from, or one of its headers.
     pub code: Rc<Code>,
     focus: usize,
-    excerpts: RefCell<FxHashMap<(usize, Span), Option<Rc<Code>>>>,
+    excerpts: RefCell<FxHashMap<Stretch, Option<Rc<Code>>>>,
     declared: RefCell<FxHashMap<SmolStr, Rc<[Declared]>>>,
 }
 

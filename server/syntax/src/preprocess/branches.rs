@@ -34,7 +34,8 @@ impl Branches {
         if branch.taken.worst() == Certainty::Yes {
             return branch.parent;
         }
-        branch.identity = super::memo::digest((self.get(branch.parent).identity, branch.conditional, branch.identity, &branch.taken));
+        branch.identity =
+            super::memo::digest((self.get(branch.parent).identity, branch.conditional, branch.identity, &branch.taken));
         self.0.push(branch);
         self.0.len() as BranchId - 1
     }

@@ -86,12 +86,19 @@ impl Unit<'_> {
                 names.extend(known.names.iter().filter(|name| !names.contains(name)).cloned().collect::<Vec<_>>());
                 known.result
             });
-            let join = |left: Presence, right: Presence| if operator == "||" { left.or(&right) } else { left.and(&right) };
+            let join =
+                |left: Presence, right: Presence| if operator == "||" { left.or(&right) } else { left.and(&right) };
             results.reduce(join).expect("at least two operands")
         })
     }
 
-    fn evaluate_whole(&self, condition: &[Word], place: Place, names: &mut Vec<SmolStr>, most: usize) -> Option<Presence> {
+    fn evaluate_whole(
+        &self,
+        condition: &[Word],
+        place: Place,
+        names: &mut Vec<SmolStr>,
+        most: usize,
+    ) -> Option<Presence> {
         let token = |word: &Word| Token::new(word.kind, &word.text, word.span.clone(), &self.everywhere, place);
         let tokens: Vec<Token> = condition.iter().map(token).collect();
         let mut tally = Tally::new(self);
@@ -153,7 +160,8 @@ fn operands(condition: &[Word]) -> Option<(&'static str, Vec<&[Word]>)> {
         steps.scan(0, |depth, step| Some(std::mem::replace(depth, *depth + step).min(*depth))).collect::<Vec<_>>()
     };
     let levels = depths(condition);
-    let is_wrapped = condition.len() > 2 && condition[0].text == "(" && levels[1..levels.len() - 1].iter().all(|depth| *depth > 0);
+    let is_wrapped =
+        condition.len() > 2 && condition[0].text == "(" && levels[1..levels.len() - 1].iter().all(|depth| *depth > 0);
     let inner = if is_wrapped { &condition[1..condition.len() - 1] } else { condition };
     let levels = depths(inner);
     let split = |operator: &'static str| {

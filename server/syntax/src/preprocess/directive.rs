@@ -82,7 +82,12 @@ pub(crate) fn scan_directives(text: &str) -> Directives {
             let line: Vec<Word> = std::iter::from_fn(|| lexemes.next_if(|next| !next.starts_line)).map(word).collect();
             let span = lexeme.span.start..line.last().map_or(lexeme.span.end, |last| last.span.end);
             found.is_read_once |= line.iter().map(|word| word.text.as_str()).eq(["pragma", "once"]);
-            found.list.push(Directive { kind: classify(line), span, memo: Memo::default(), follows_code: std::mem::take(&mut has_code) });
+            found.list.push(Directive {
+                kind: classify(line),
+                span,
+                memo: Memo::default(),
+                follows_code: std::mem::take(&mut has_code),
+            });
             continue;
         }
         has_code = true;
@@ -99,7 +104,12 @@ pub(crate) fn scan_directives(text: &str) -> Directives {
                 Some(";") => {}
                 _ => continue,
             }
-            found.list.push(Directive { kind: DirectiveKind::StaticAssert(test), span: lexeme.span, memo: Memo::default(), follows_code: true });
+            found.list.push(Directive {
+                kind: DirectiveKind::StaticAssert(test),
+                span: lexeme.span,
+                memo: Memo::default(),
+                follows_code: true,
+            });
         }
     }
     found.guard = guard(&found.list, code);
@@ -129,8 +139,12 @@ fn classify(mut line: Vec<Word>) -> DirectiveKind {
         "undef" if !line.is_empty() => DirectiveKind::Undef(line.remove(0).text),
         "include" => DirectiveKind::Include(line),
         "pragma" => match &line[..] {
-            [verb, _, name, _] if verb.text == "push_macro" => DirectiveKind::PushMacro(name.text.trim_matches('"').into()),
-            [verb, _, name, _] if verb.text == "pop_macro" => DirectiveKind::PopMacro(name.text.trim_matches('"').into()),
+            [verb, _, name, _] if verb.text == "push_macro" => {
+                DirectiveKind::PushMacro(name.text.trim_matches('"').into())
+            }
+            [verb, _, name, _] if verb.text == "pop_macro" => {
+                DirectiveKind::PopMacro(name.text.trim_matches('"').into())
+            }
             _ => DirectiveKind::Other,
         },
         "error" => DirectiveKind::Error,
@@ -158,7 +172,8 @@ impl Macro {
             names
         });
         let body: Vec<Word> = line.collect();
-        let identity = body.iter().fold(digest((&parameters, variadic)), |identity, word| digest((identity, &word.text)));
+        let identity =
+            body.iter().fold(digest((&parameters, variadic)), |identity, word| digest((identity, &word.text)));
         Some(Self { name: name.text, parameters, variadic, body, identity })
     }
 }

@@ -51,7 +51,15 @@ pub(super) struct Expander<'a> {
 
 impl<'a> Expander<'a> {
     pub fn for_code(unit: &'a Unit<'a>) -> Self {
-        Self { unit, choices: None, names: None, copies: 1, active: Vec::new(), depth: 0, budget: limits::EXPANDED_TOKENS }
+        Self {
+            unit,
+            choices: None,
+            names: None,
+            copies: 1,
+            active: Vec::new(),
+            depth: 0,
+            budget: limits::EXPANDED_TOKENS,
+        }
     }
 
     pub fn for_condition(unit: &'a Unit<'a>, choices: &'a Choices, names: &'a mut Vec<SmolStr>) -> Self {
@@ -121,7 +129,9 @@ impl<'a> Expander<'a> {
         let invocation =
             if meanings.iter().any(|(meaning, _)| takes_arguments(meaning)) { self.invocation(pending)? } else { None };
         // Its arguments may yet come, when this is an argument itself.
-        if invocation.is_none() && meanings.iter().all(|(meaning, _)| takes_arguments(meaning) || !matches!(meaning, Meaning::Defined(_))) {
+        if invocation.is_none()
+            && meanings.iter().all(|(meaning, _)| takes_arguments(meaning) || !matches!(meaning, Meaning::Defined(_)))
+        {
             output.push(name);
             return Ok(());
         }
@@ -141,7 +151,8 @@ impl<'a> Expander<'a> {
         meanings.reverse();
         let copies = self.copies;
         // Deep in a library's machinery, meanings that differ by host compiler or standard say nothing of CUDA.
-        let is_machinery = self.depth + self.active.len() > 3 && meanings.iter().all(|(_, cells)| cells.best() < Certainty::Yes);
+        let is_machinery =
+            self.depth + self.active.len() > 3 && meanings.iter().all(|(_, cells)| cells.best() < Certainty::Yes);
         if meanings.len() > 1 && (is_machinery || copies * meanings.len() > MOST_COPIES) {
             meanings.drain(..meanings.len() - 1);
         }

@@ -54,17 +54,25 @@ impl Macros {
     }
 
     pub fn record(&mut self, name: &SmolStr, place: Place, meaning: Meaning, branches: &Branches) {
-        let history = self.0.entry(name.clone()).or_insert(History { owned_from: u32::MAX, events: Vec::new(), identity: 2 });
+        let history =
+            self.0.entry(name.clone()).or_insert(History { owned_from: u32::MAX, events: Vec::new(), identity: 2 });
         let definition = if let Meaning::Defined(definition) = &meaning { Some(definition.identity) } else { None };
         // One outside every condition hides all before it.
         let before = if place.branch == 0 { u64::from(history.owned_from == u32::MAX) } else { history.identity };
-        history.identity = super::memo::digest((before, definition, matches!(meaning, Meaning::Unknown), branches.get(place.branch).identity));
+        history.identity = super::memo::digest((
+            before,
+            definition,
+            matches!(meaning, Meaning::Unknown),
+            branches.get(place.branch).identity,
+        ));
         history.events.push(Event { place, meaning });
     }
 
     /// The identity of its history, and when that last changed.
     pub fn state(&self, name: &str) -> (u64, u32) {
-        self.0.get(name).map_or((0, 0), |history| (history.identity, history.events.last().map_or(0, |event| event.place.time)))
+        self.0
+            .get(name)
+            .map_or((0, 0), |history| (history.identity, history.events.last().map_or(0, |event| event.place.time)))
     }
 
     pub fn is_mentioned(&self, name: &str) -> bool {
@@ -76,7 +84,13 @@ impl Macros {
     }
 
     /// What `name` means at `place`, and in which of the cells `within`, newest definition first.
-    pub fn meanings(&self, name: &str, place: Place, branches: &Branches, within: &Presence) -> Vec<(Meaning, Presence)> {
+    pub fn meanings(
+        &self,
+        name: &str,
+        place: Place,
+        branches: &Branches,
+        within: &Presence,
+    ) -> Vec<(Meaning, Presence)> {
         let mut meanings = self.possible_meanings(name, place, branches, within);
         // The only one holds wherever the name is, however unsure each arm that defines it.
         if let [(_, presence)] = &mut meanings[..] {

@@ -30,8 +30,10 @@ pub(super) fn digest(value: impl std::hash::Hash) -> u64 {
 impl Unit<'_> {
     /// Only for the place that the walk has reached.
     fn state(&self, names: &[SmolStr], place: Place) -> u64 {
-        let headers = [self.runtime_header_from, self.driver_header_from, self.foreign_header_from].map(|time| time.is_some());
-        let rests_on_headers = self.options.lists_every_define || names.iter().any(|name| !name.starts_with('_') && name.contains("_VER"));
+        let headers =
+            [self.runtime_header_from, self.driver_header_from, self.foreign_header_from].map(|time| time.is_some());
+        let rests_on_headers =
+            self.options.lists_every_define || names.iter().any(|name| !name.starts_with('_') && name.contains("_VER"));
         let included = rests_on_headers.then_some((headers, self.libraries));
         let (state, changed) = names.iter().fold((digest((self.identity, included)), 0), |(state, changed), name| {
             let (identity, time) = self.macros.state(name);
@@ -44,7 +46,8 @@ impl Unit<'_> {
     /// Libraries ask the same thing in many headers.
     pub(super) fn evaluate_text(&self, condition: &[Word], place: Place) -> Known {
         let text = condition.iter().fold(0, |text, word| digest((text, &word.text)));
-        let alike = self.conditions.borrow().get(&text).filter(|known| known.state == self.state(&known.names, place)).cloned();
+        let alike =
+            self.conditions.borrow().get(&text).filter(|known| known.state == self.state(&known.names, place)).cloned();
         alike.unwrap_or_else(|| {
             let mut names = Vec::new();
             let result = self.evaluate(condition, place, &mut names);
@@ -56,7 +59,9 @@ impl Unit<'_> {
 
     pub(super) fn evaluate_once(&self, memo: &Memo, condition: &[Word], place: Place) -> Presence {
         match condition {
-            [defined, name] | [defined, _, name, _] if defined.text == "defined" && condition.get(3).is_none_or(|close| close.text == ")") => {
+            [defined, name] | [defined, _, name, _]
+                if defined.text == "defined" && condition.get(3).is_none_or(|close| close.text == ")") =>
+            {
                 return self.is_defined(&name.text, place);
             }
             _ => {}

@@ -70,7 +70,7 @@ fn library_version(entry: &Entry, release: Release) -> Value {
 
 fn family_macro(cell: Cell, wanted: impl Fn(Suffix) -> bool) -> Option<i64> {
     let arch = cell.arch.filter(|arch| wanted(arch.suffix) && cell.release >= Release::new(12, 9))?;
-    Some(arch.macro_value() as i64)
+    Some(arch.macro_value())
 }
 
 impl Unit<'_> {
@@ -121,8 +121,11 @@ impl Unit<'_> {
         };
         let cub = self.index.get("CUB_VERSION")?;
         let of_cell = |cell: &Cell| {
-            let version = cub.detail_at(cell.release).and_then(parse_integer).filter(|_| cell.release >= Release::new(12, 4));
-            number(version.map(|version| version / 100_000 * weights[0] + version / 100 % 1000 * weights[1] + version % 100 * weights[2]))
+            let version =
+                cub.detail_at(cell.release).and_then(parse_integer).filter(|_| cell.release >= Release::new(12, 4));
+            number(version.map(|version| {
+                version / 100_000 * weights[0] + version / 100 % 1000 * weights[1] + version % 100 * weights[2]
+            }))
         };
         Some(self.matrix.cells().iter().map(of_cell).collect())
     }
@@ -131,7 +134,7 @@ impl Unit<'_> {
         let is_cuda = self.options.language == Language::Cuda;
         let with_nvcc = |value: Predefined| if is_cuda { value } else { UNDEFINED };
         let since = |time: Option<u32>| time.is_some_and(|time| time <= place.time);
-        let version = |is_seen: bool| number(is_seen.then_some(cell.release.macro_value() as i64));
+        let version = |is_seen: bool| number(is_seen.then_some(cell.release.macro_value()));
         if let Some(feature) = name.strip_prefix("__CUDA_ARCH_FEAT_SM").and_then(|rest| rest.strip_suffix("_ALL")) {
             let wanted = format!("{feature}a").parse::<Arch>().ok()?;
             return Some(number((cell.arch == Some(wanted)).then_some(1)));
@@ -143,14 +146,14 @@ impl Unit<'_> {
             "__CUDACC_VER_MAJOR__" | "__CUDA_API_VER_MAJOR__" => with_nvcc(number(Some(cell.release.major))),
             "__CUDACC_VER_MINOR__" | "__CUDA_API_VER_MINOR__" => with_nvcc(number(Some(cell.release.minor))),
             "__CUDACC_VER_BUILD__" => with_nvcc(defined_as(Value::Between(1, 999))),
-            "__CUDA_ARCH__" => number(cell.arch.map(|arch| arch.macro_value() as i64)),
+            "__CUDA_ARCH__" => number(cell.arch.map(|arch| arch.macro_value())),
             "__CUDA_ARCH_SPECIFIC__" => number(family_macro(cell, |suffix| suffix == Suffix::Specific)),
             "__CUDA_ARCH_FAMILY_SPECIFIC__" => number(family_macro(cell, |suffix| suffix != Suffix::None)),
             "__CUDA_ARCH_LIST__" if cell.release < Release::new(11, 5) => UNDEFINED,
             "__CUDA_ARCH_LIST__" => {
                 // In `#if` the commas are operators, so the list stands for its last and highest member.
                 let built = self.matrix.archs().iter().filter(|arch| toolkits::builds(cell.release, **arch));
-                let highest = built.map(|arch| arch.macro_value() as i64).max();
+                let highest = built.map(|arch| arch.macro_value()).max();
                 let is_single = self.matrix.archs().len() == 1;
                 with_nvcc(if is_single { number(highest) } else { defined_as(Value::UNKNOWN) })
             }
@@ -168,7 +171,9 @@ impl Unit<'_> {
                 self.matrix
                     .presence(|cell| family_macro(cell, |suffix| suffix == Suffix::Specific) == wanted.map(|n| n * 10)),
             ),
-            "__has_include" if matches!(arguments, "<cuda.h>" | "<cuda_runtime.h>" | "<cuda_runtime_api.h>") => Some(self.everywhere.clone()),
+            "__has_include" if matches!(arguments, "<cuda.h>" | "<cuda_runtime.h>" | "<cuda_runtime_api.h>") => {
+                Some(self.everywhere.clone())
+            }
             "__has_include" => {
                 let headers = cuda_lsp_model::device::overloads(arguments).first()?;
                 Some(self.matrix.presence(|cell| {

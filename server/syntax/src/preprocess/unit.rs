@@ -9,10 +9,10 @@ use cuda_lsp_model::{Certainty, Matrix, Presence, Span};
 
 use rustc_hash::FxHashMap;
 
-use super::memo::Known;
 use super::branches::Branches;
 use super::expand::{Expander, Stop};
 use super::macros::{Macros, Meaning};
+use super::memo::Known;
 use super::{Place, Token, Word, mark_asides};
 use crate::limits::Refusal;
 use crate::{Lexer, Source};

@@ -83,15 +83,27 @@ impl<'a> Unit<'a> {
         for define in &options.defines {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             if let Some(definition) = Macro::parse(directive::words(&format!("{name} {value}"))) {
-                unit.macros.record(&definition.name.clone(), Place::default(), Meaning::Defined(definition.into()), &unit.branches);
+                unit.macros.record(
+                    &definition.name.clone(),
+                    Place::default(),
+                    Meaning::Defined(definition.into()),
+                    &unit.branches,
+                );
             }
         }
         for name in &options.undefines {
             unit.macros.record(&name.into(), Place::default(), Meaning::Undefined, &unit.branches);
         }
         let presence = matrix.presence(|cell| options.language == Language::Cuda || cell.arch.is_none());
-        let mut walk =
-            Walk { unit, headers, readings: Default::default(), open_files: Vec::new(), pushed: Default::default(), time: 0, inclusions: 0 };
+        let mut walk = Walk {
+            unit,
+            headers,
+            readings: Default::default(),
+            open_files: Vec::new(),
+            pushed: Default::default(),
+            time: 0,
+            inclusions: 0,
+        };
         walk.enter(source, Scope { branch: 0, presence })?;
         Ok(walk.unit)
     }
@@ -160,7 +172,10 @@ impl Walk<'_, '_> {
         let list = &source.directives().list;
         let mut open: Vec<OpenConditional> = Vec::new();
         let mut code_from = 0;
-        let reading = digest((source.path.as_os_str(), self.readings.get(source.path.as_os_str()).map(|found| found.branches.len())));
+        let reading = digest((
+            source.path.as_os_str(),
+            self.readings.get(source.path.as_os_str()).map(|found| found.branches.len()),
+        ));
         for (at, directive) in list.iter().enumerate() {
             if !matches!(directive.kind, DirectiveKind::StaticAssert(_)) {
                 if directive.follows_code {
@@ -174,7 +189,8 @@ impl Walk<'_, '_> {
                 DirectiveKind::If(_) => {
                     let rest = self.unit.everywhere.clone();
                     let id = digest((reading, at));
-                    let mut conditional = OpenConditional { outer: scope, id, opened: self.time, rest, arms: Vec::new() };
+                    let mut conditional =
+                        OpenConditional { outer: scope, id, opened: self.time, rest, arms: Vec::new() };
                     scope = self.open_arm(&mut conditional, source, at);
                     open.push(conditional);
                 }
@@ -193,7 +209,11 @@ impl Walk<'_, '_> {
                     }
                 }
                 // After `#ifdef X`, `#undef X`, `#endif` it is undefined whichever way the test went.
-                DirectiveKind::Undef(name) if open.last().is_some_and(|last| matches!(&last.arms[..], [arm] if directive::tests_only(&arm.condition, name))) => {
+                DirectiveKind::Undef(name)
+                    if open.last().is_some_and(
+                        |last| matches!(&last.arms[..], [arm] if directive::tests_only(&arm.condition, name)),
+                    ) =>
+                {
                     self.obey(directive, source, &open[open.len() - 1].outer, visit)?;
                 }
                 _ => self.obey(directive, source, &scope, visit)?,
@@ -204,7 +224,7 @@ impl Walk<'_, '_> {
     }
 
     fn add_code(&self, visit: &mut Visit, span: Span, scope: &Scope) {
-            visit.segments.push(Segment { span, presence: scope.presence.clone(), place: self.place(scope) });
+        visit.segments.push(Segment { span, presence: scope.presence.clone(), place: self.place(scope) });
     }
 
     fn open_arm(&mut self, conditional: &mut OpenConditional, source: &Source, at: usize) -> Scope {
@@ -218,7 +238,9 @@ impl Walk<'_, '_> {
         let is_reached = conditional.outer.presence.best().min(conditional.rest.best()) > Certainty::No;
         // `#ifdef X` before `#pragma push_macro("X")` only hides a macro that the user may have. Assume there is none.
         let hides_unknown = |condition: &[Word]| match directives.list.get(at + 1).map(|next| &next.kind) {
-            Some(DirectiveKind::PushMacro(name)) => directive::tests_only(condition, name) && !self.unit.macros.is_mentioned(name),
+            Some(DirectiveKind::PushMacro(name)) => {
+                directive::tests_only(condition, name) && !self.unit.macros.is_mentioned(name)
+            }
             _ => false,
         };
         let holds = match condition {
@@ -250,7 +272,14 @@ impl Walk<'_, '_> {
         let (parent, is_else) = (conditional.outer.branch, condition.is_none());
         let branch = match presence.best() {
             Certainty::No => parent,
-            _ => self.unit.branches.add(Branch { parent, conditional: conditional.id, is_else, opened: conditional.opened, taken, identity: at as u64 }),
+            _ => self.unit.branches.add(Branch {
+                parent,
+                conditional: conditional.id,
+                is_else,
+                opened: conditional.opened,
+                taken,
+                identity: at as u64,
+            }),
         };
         Scope { branch, presence }
     }
@@ -276,7 +305,8 @@ impl Walk<'_, '_> {
             DirectiveKind::Undef(name) => self.unit.macros.record(name, place, Meaning::Undefined, &self.unit.branches),
             DirectiveKind::Include(line) if scope.presence.is_possible() => self.include(line, source, scope, visit)?,
             DirectiveKind::PushMacro(name) => {
-                let newest = self.unit.meanings(name, place, &scope.presence).into_iter().next().map(|(meaning, _)| meaning);
+                let newest =
+                    self.unit.meanings(name, place, &scope.presence).into_iter().next().map(|(meaning, _)| meaning);
                 self.pushed.entry(name.clone()).or_default().extend(newest);
             }
             DirectiveKind::PopMacro(name) => {

@@ -106,10 +106,7 @@ impl Workspace {
             match is_plainly_safe(define) && !define.contains(' ') {
                 true => arguments.push(format!("-D{define}")),
                 false => {
-                    unit += &format!("#define {name} {value}")
-                        .replace(['\n', '\r'], " ")
-                        .trim_end_matches(['\\', ' '])
-                        .to_owned()
+                    unit += format!("#define {name} {value}").replace(['\n', '\r'], " ").trim_end_matches(['\\', ' '])
                 }
             }
             unit.push('\n');

@@ -84,7 +84,10 @@ fn in_old_layout(term: ElementRef) -> Option<(String, Kind)> {
         "typedef" | "enum" => {
             (FUNCTION_POINTER.captures(&text).or_else(|| LAST_NAME.captures(&text))?.get(1)?.as_str(), Kind::Type)
         }
-        _ => match FUNCTION_POINTER.captures(&text).filter(|found| found.get(0).map(|whole| whole.start()) == text.find('(')) {
+        _ => match FUNCTION_POINTER
+            .captures(&text)
+            .filter(|found| found.get(0).map(|whole| whole.start()) == text.find('('))
+        {
             Some(pointer) => (pointer.get(1)?.as_str(), Kind::Type),
             None => (FUNCTION.captures(&text)?.get(1)?.as_str(), Kind::Function),
         },
@@ -103,7 +106,9 @@ fn in_sphinx_layout(term: ElementRef) -> Option<(String, Kind)> {
     })?;
     // Where Sphinx cannot parse a declaration, all of it stands in the name's place.
     let name = text_of(term.select(&select(".descname")).next()?);
-    let within = (if kind == Kind::Function { &FUNCTION } else { &FUNCTION_POINTER }).captures(&name).map(|found| found[1].to_owned());
+    let within = (if kind == Kind::Function { &FUNCTION } else { &FUNCTION_POINTER })
+        .captures(&name)
+        .map(|found| found[1].to_owned());
     Some((within.unwrap_or(name), kind))
 }
 

@@ -73,7 +73,9 @@ pub fn unpack(mut wheel: ZipArchive<File>, root: &Path) -> Result<()> {
             continue;
         };
         let path: PathBuf = path.components().skip(2).collect();
-        if !["bin", "include", "nvvm/bin", "nvvm/libdevice"].iter().any(|folder| path.starts_with(folder)) || path.extension().is_some_and(|extension| extension == "dll" && !cfg!(windows)) {
+        if !["bin", "include", "nvvm/bin", "nvvm/libdevice"].iter().any(|folder| path.starts_with(folder))
+            || path.extension().is_some_and(|extension| extension == "dll" && !cfg!(windows))
+        {
             continue;
         }
         let target = root.join(&path);

@@ -83,8 +83,12 @@ fn write(releases: &[Release], rows: &BTreeMap<&Probe, Timeline<Availability>>, 
     let mut table = format!("# Written by `cargo xtask device`.\n# probed:{probed}\n");
     table += "# name\tparameters\theader\tarchitectures that declare it/that assemble it\n";
     let old = fs::read_to_string(paths::data("device.tsv"))?;
-    let is_kept = |row: &&str| !only.is_empty() && !row.starts_with('#') && !only.iter().any(|name| row.split('\t').next() == Some(name));
-    let new = rows.iter().map(|(Probe { name, parameters, header, .. }, availability)| format!("{name}\t{parameters}\t{header}\t{availability}"));
+    let is_kept = |row: &&str| {
+        !only.is_empty() && !row.starts_with('#') && !only.iter().any(|name| row.split('\t').next() == Some(name))
+    };
+    let new = rows.iter().map(|(Probe { name, parameters, header, .. }, availability)| {
+        format!("{name}\t{parameters}\t{header}\t{availability}")
+    });
     for row in old.lines().filter(is_kept).map(str::to_owned).chain(new).collect::<BTreeSet<_>>() {
         writeln!(table, "{row}")?;
     }

@@ -39,7 +39,10 @@ impl<'a> Target<'a> {
 
 /// Every version that may exist; [`Target::new`] keeps those that ptxas takes.
 fn versions() -> Vec<IsaVersion> {
-    (3..=12).flat_map(|major| (0..=9).map(move |minor| IsaVersion(major, minor))).filter(|version| *version >= OLDEST).collect()
+    (3..=12)
+        .flat_map(|major| (0..=9).map(move |minor| IsaVersion(major, minor)))
+        .filter(|version| *version >= OLDEST)
+        .collect()
 }
 
 pub fn generate() -> Result<()> {
@@ -50,7 +53,8 @@ pub fn generate() -> Result<()> {
     for ((_, ptxas), oracle) in installed.iter().zip(&oracles) {
         newest_oracle.extend(toolkits::archs(ptxas)?.into_iter().map(|arch| (arch, oracle)));
     }
-    let targets: Vec<Target> = newest_oracle.par_iter().map(|(arch, oracle)| Target::new(*arch, oracle, &versions())).collect();
+    let targets: Vec<Target> =
+        newest_oracle.par_iter().map(|(arch, oracle)| Target::new(*arch, oracle, &versions())).collect();
 
     let probes = valid_probes(&targets)?;
     let columns: Vec<Vec<Option<VersionRange>>> =
@@ -71,7 +75,10 @@ fn accepted_somewhere(targets: &[Target], all: &[Probe]) -> Result<Vec<Probe>> {
     let answers: Vec<Vec<bool>> = targets.par_iter().map(at_newest).collect::<Result<_>>()?;
     let valid = all.iter().enumerate().filter(|(position, _)| answers.iter().any(|answer| answer[*position]));
     let mut seen = BTreeSet::new();
-    Ok(valid.map(|(_, probe)| probe.clone()).filter(|probe| seen.insert((probe.form, probe.mnemonic.clone(), probe.operands))).collect())
+    Ok(valid
+        .map(|(_, probe)| probe.clone())
+        .filter(|probe| seen.insert((probe.form, probe.mnemonic.clone(), probe.operands)))
+        .collect())
 }
 
 fn valid_probes(targets: &[Target]) -> Result<Vec<Probe>> {
@@ -79,9 +86,15 @@ fn valid_probes(targets: &[Target]) -> Result<Vec<Probe>> {
     let valid = accepted_somewhere(targets, &all)?;
     let fruitful: BTreeSet<&str> = valid.iter().map(|probe| probe.form).collect();
     let barren: BTreeSet<&str> = all.iter().map(|probe| probe.form).filter(|form| !fruitful.contains(form)).collect();
-    ensure!(barren.is_empty(), "no ptxas accepts any alternative of:
-{}", Vec::from_iter(barren).join("
-"));
+    ensure!(
+        barren.is_empty(),
+        "no ptxas accepts any alternative of:
+{}",
+        Vec::from_iter(barren).join(
+            "
+"
+        )
+    );
     eprintln!("{} of {} probes are valid", valid.len(), all.len());
     Ok(valid)
 }

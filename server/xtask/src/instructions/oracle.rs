@@ -21,7 +21,7 @@ pub const FIRST_LINE: usize = 5;
 
 pub struct Oracle {
     ptxas: PathBuf,
-    /// Mnemonics that end the run with a syntax error. They do so on every target, so they are left out from then on.
+    /// Mnemonics that this ptxas cannot parse, whatever the target and version. They are left out from then on.
     unparsable: Mutex<HashSet<String>>,
 }
 
@@ -62,7 +62,11 @@ impl Oracle {
                 }
             }
             match stopped_at {
-                Some(position) => self.leave_out(&probes[position], probes, &answer),
+                Some(position) if answer.contains("syntax error") || answer.contains("known instruction") => {
+                    self.leave_out(&probes[position], probes, &answer);
+                }
+                // Any other fatal error may hold for this target or version alone.
+                Some(_) => {}
                 None if answer.contains("%last") => return Ok(accepted),
                 // Some errors make ptxas crash. The next run goes without the probes that it has rejected.
                 None if accepted != before => {}
@@ -91,7 +95,7 @@ impl Oracle {
         let shares = |other: &&Probe| {
             other.mnemonic == probe.mnemonic
                 || (other.entry.name == probe.entry.name
-                    && (unknown_opcode || word.starts_with(':') && other.mnemonic.contains(word)))
+                    && (unknown_opcode || word.len() > 2 && word.starts_with(':') && other.mnemonic.contains(word)))
         };
         self.unparsable.lock().expect("no panic").extend(probes.iter().filter(shares).map(|p| p.mnemonic.clone()));
     }

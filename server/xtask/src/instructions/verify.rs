@@ -19,21 +19,38 @@ const SAMPLE_STEP: usize = 29;
 pub fn verify(toolkit: &Path, is_sample: bool) -> Result<()> {
     let ptxas = toolkit.join("bin/ptxas");
     let (oracle, versions) = (Oracle::new(ptxas.clone()), versions());
-    let targets: Vec<Target> = toolkits::archs(&ptxas)?.into_par_iter().map(|arch| Target::new(arch, &oracle, &versions)).collect();
+    let targets: Vec<Target> =
+        toolkits::archs(&ptxas)?.into_par_iter().map(|arch| Target::new(arch, &oracle, &versions)).collect();
     let all: Vec<Probe> = probes::all().into_iter().step_by(if is_sample { SAMPLE_STEP } else { 1 }).collect();
     let probes = super::accepted_somewhere(&targets, &all)?;
     let is_chosen = |target: &Target, at: usize| !is_sample || at == 0 || at + 1 == target.versions.len();
     let cells: Vec<(Arch, IsaVersion)> = (targets.iter())
-        .flat_map(|target| target.versions.iter().enumerate().filter(|(at, _)| is_chosen(target, *at)).map(|(_, version)| (target.arch, *version)))
+        .flat_map(|target| {
+            target
+                .versions
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| is_chosen(target, *at))
+                .map(|(_, version)| (target.arch, *version))
+        })
         .collect();
     let compare = |&(arch, version): &(Arch, IsaVersion)| {
         let (accepted, refused) = (oracle.accepts(arch, version, &probes)?, refused_by_us(arch, version, &probes)?);
         let differing = (0..probes.len()).filter(|at| accepted[*at] == refused.contains(at));
-        Ok(differing.map(|at| format!("{} {arch} {version}: {}", if accepted[at] { "false error" } else { "missed" }, probes[at].text)).collect())
+        Ok(differing
+            .map(|at| {
+                format!("{} {arch} {version}: {}", if accepted[at] { "false error" } else { "missed" }, probes[at].text)
+            })
+            .collect())
     };
     let differences: Vec<String> = cells.par_iter().map(compare).collect::<Result<Vec<Vec<String>>>>()?.concat();
     differences.iter().for_each(|difference| println!("{difference}"));
-    println!("{} forms on {} pairs of target and version: {} differences", probes.len(), cells.len(), differences.len());
+    println!(
+        "{} forms on {} pairs of target and version: {} differences",
+        probes.len(),
+        cells.len(),
+        differences.len()
+    );
     ensure!(differences.is_empty() && !probes.is_empty(), "our verdicts are not those of ptxas");
     Ok(())
 }
@@ -42,8 +59,18 @@ fn refused_by_us(arch: Arch, version: IsaVersion, probes: &[Probe]) -> Result<BT
     let file = tempfile::NamedTempFile::with_suffix(".ptx")?;
     std::fs::write(&file, oracle::header(arch, version) + &oracle::module(probes, &vec![true; probes.len()], version))?;
     let mut check = Command::new(std::env::current_exe()?.with_file_name("cuda-lsp"));
-    let output = check.args(["check", "--no-compile", "--cuda", "13.0", "--format", "github"]).arg(file.path()).output().context("build cuda-lsp first")?;
+    let output = check
+        .args(["check", "--no-compile", "--cuda", "13.0", "--format", "github"])
+        .arg(file.path())
+        .output()
+        .context("build cuda-lsp first")?;
     let errors = String::from_utf8(output.stdout)?;
-    let errors = errors.lines().filter(|line| line.starts_with("::error") && (line.contains("=arch-feature") || line.contains("=ptx-version")));
-    Ok(errors.filter_map(|error| error.split_once(",line=")?.1.split(',').next()?.parse::<usize>().ok()?.checked_sub(FIRST_LINE)).collect())
+    let errors = errors.lines().filter(|line| {
+        line.starts_with("::error") && (line.contains("=arch-feature") || line.contains("=ptx-version"))
+    });
+    Ok(errors
+        .filter_map(|error| {
+            error.split_once(",line=")?.1.split(',').next()?.parse::<usize>().ok()?.checked_sub(FIRST_LINE)
+        })
+        .collect())
 }
