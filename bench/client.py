@@ -13,7 +13,9 @@ Message = dict[str, Any]
 class Client:
     def __init__(self, command: Sequence[str], root: Path, options: Message | None = None) -> None:
         self.started = time.perf_counter()
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
         self.count = 0
         self.request("initialize", {"rootUri": root.as_uri(), "capabilities": {}, "initializationOptions": options})
         self.send("initialized", {})
@@ -56,7 +58,9 @@ class Client:
         start, place = time.perf_counter(), {"line": line, "character": 0}
         change = {"range": {"start": place, "end": place}, "text": " "}
         document = {"uri": file.as_uri(), "version": version}
-        self.send("textDocument/didChange", {"textDocument": document, "contentChanges": [change], "wantDiagnostics": True})
+        self.send(
+            "textDocument/didChange", {"textDocument": document, "contentChanges": [change], "wantDiagnostics": True}
+        )
         self.diagnostics(file, lambda params: params.get("version") == version)
         return time.perf_counter() - start
 

@@ -39,7 +39,9 @@ def main() -> None:
     errors: dict[str, list[float]] = {"cuda-lsp": [], "ptxlint": []}
     verdicts: Counter[str] = Counter()
     files = sorted(options.folder.rglob("*.ptx"))
-    compiled = ThreadPoolExecutor(os.cpu_count()).map(lambda file: output(PROGRAM, "check", file, "--format", "json"), files)
+    compiled = ThreadPoolExecutor(os.cpu_count()).map(
+        lambda file: output(PROGRAM, "check", file, "--format", "json"), files
+    )
     for file, exact in zip(files, compiled, strict=True):
         guessed = output(PROGRAM, "check", file, "--format", "json", "--no-compile")
         verdicts["errors of ours"] += sum(found["severity"] == "error" for found in guessed["findings"])
@@ -49,7 +51,10 @@ def main() -> None:
             if not (real := truth.get(kernel["name"])) or real["source"] != "ptxas":
                 verdicts["kernels that ptxas did not build"] += 1
                 continue
-            estimates = {"cuda-lsp": ours.get(kernel["name"], {}).get("registers", 0), "ptxlint": kernel["regs_per_thread"]}
+            estimates = {
+                "cuda-lsp": ours.get(kernel["name"], {}).get("registers", 0),
+                "ptxlint": kernel["regs_per_thread"],
+            }
             for tool, estimate in estimates.items():
                 errors[tool].append(abs(estimate - real["registers"]) / real["registers"])
             end = next((start for start in starts if start > real["line"]), 1 << 30)
@@ -58,7 +63,9 @@ def main() -> None:
                 verdicts[f"{RULES[code]}: {'both' if RULES[code] in said else 'ptxlint alone'}"] += 1
     print(f"{len(files)} files, {len(errors['ptxlint'])} kernels")
     for tool, values in errors.items():
-        print(f"{tool}: median error {statistics.median(values):.1%}, 90th percentile {statistics.quantiles(values, n=10)[-1]:.1%}")
+        print(
+            f"{tool}: median error {statistics.median(values):.1%}, 90th percentile {statistics.quantiles(values, n=10)[-1]:.1%}"
+        )
     for verdict, count in sorted(verdicts.items()):
         print(f"{verdict}: {count}")
 

@@ -15,7 +15,10 @@ from pathlib import Path
 
 GUARD = re.compile(r"\s*#\s*(if|ifdef|ifndef|elif)\b.*(ARCH|CUDA\w*_VER|_AVAILABLE|_ENABLED|_SUPPORTED|_ACTIVATED)")
 OTHER_VENDOR = re.compile(r"AMD|HIP|MUSA|RDNA|CDNA")
-FOR_A_TARGET = re.compile(r"requires (\.target|PTX ISA)|not supported on \.target|is undefined|has no member|no instance of overloaded")
+FOR_A_TARGET = re.compile(
+    r"requires (\.target|PTX ISA)|not supported on \.target|is undefined|has no member|no instance of overloaded"
+)
+OF_CUDA = re.compile(r"__|cu[a-z]*[A-Z]|CU|atomic|nvcuda|wmma|cub$")
 QUOTED = re.compile(r"[\"']([\w.:]+)[\"']")
 
 
@@ -52,7 +55,15 @@ def includes(options: argparse.Namespace, root: Path) -> list[str]:
 
 
 def compile_errors(options: argparse.Namespace, root: Path, source: Path) -> str:
-    flags = ["-cubin", f"-arch={options.arch}", "-std=c++17", "--extended-lambda", "--expt-relaxed-constexpr", "-w", "-Xptxas=-O0"]
+    flags = [
+        "-cubin",
+        f"-arch={options.arch}",
+        "-std=c++17",
+        "--extended-lambda",
+        "--expt-relaxed-constexpr",
+        "-w",
+        "-Xptxas=-O0",
+    ]
     command = [options.nvcc, *flags, *includes(options, root), "-o", os.devnull, str(root / source)]
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     return "\n".join(line for line in run.stderr.splitlines() if "error" in line) if run.returncode else ""
@@ -60,7 +71,7 @@ def compile_errors(options: argparse.Namespace, root: Path, source: Path) -> str
 
 def names_own_code(failure: str) -> bool:
     """Whether the front end misses only things that the project declares under another guard."""
-    names = [name for name in QUOTED.findall(failure) if not name.startswith(("__", "cu", "CU_", "atomic", "nvcuda", "wmma"))]
+    names = [name for name in QUOTED.findall(failure) if not OF_CUDA.match(name)]
     return "ptxas" not in failure and bool(names)
 
 
@@ -68,7 +79,9 @@ def findings(options: argparse.Namespace, root: Path, *files: Path) -> set[tuple
     targets = ["--cuda", options.cuda, "--arch", options.arch, "--no-compile", "--format", "json"]
     command = [options.program, "check", *targets, *includes(options, root), *map(str, files)]
     found = json.loads(subprocess.run(command, capture_output=True, cwd=root, check=False).stdout)["findings"]
-    return {(one["severity"], one["file"], one["line"]) for one in found if one["rule"].startswith(("api-", "arch-feature"))}
+    return {
+        (one["severity"], one["file"], one["line"]) for one in found if one["rule"].startswith(("api-", "arch-feature"))
+    }
 
 
 def trials(options: argparse.Namespace) -> Iterator[Trial]:
@@ -83,8 +96,12 @@ def trials(options: argparse.Namespace) -> Iterator[Trial]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("root", type=lambda path: Path(path).resolve(), help="on the file system of the temporary folder")
-    parser.add_argument("pairs", nargs="+", metavar="SOURCE[:HEADER]", help="a file to compile, and the one with the guards")
+    parser.add_argument(
+        "root", type=lambda path: Path(path).resolve(), help="on the file system of the temporary folder"
+    )
+    parser.add_argument(
+        "pairs", nargs="+", metavar="SOURCE[:HEADER]", help="a file to compile, and the one with the guards"
+    )
     parser.add_argument("-I", dest="include", action="append", default=[])
     parser.add_argument("--program", default=str(Path(__file__).resolve().parents[1] / "target/release/cuda-lsp"))
     parser.add_argument("--nvcc", default="nvcc")

@@ -23,7 +23,9 @@ def seconds(*command: object, runs: int = 1) -> float:
     times = []
     for _ in range(runs):
         start = time.perf_counter()
-        run = subprocess.run([str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
+        run = subprocess.run(
+            [str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False
+        )
         times.append(time.perf_counter() - start)
         assert run.returncode == 0 or (command[0] == PROGRAM and run.returncode == 1), run
     return statistics.median(times)
@@ -61,12 +63,25 @@ class Bench:
         return seconds(self.toolkit / "bin/nvcc", "-arch=sm_80", "--extended-lambda", *self.flags, *options, file)
 
     def servers(self) -> list[Callable[[], Client]]:
-        clang = ["clang++", "-x", "cuda", f"--cuda-path={self.toolkit}", f"-isystem{self.toolkit}/include", "--cuda-gpu-arch=sm_80"]
+        clang = [
+            "clang++",
+            "-x",
+            "cuda",
+            f"--cuda-path={self.toolkit}",
+            f"-isystem{self.toolkit}/include",
+            "--cuda-gpu-arch=sm_80",
+        ]
         clang += ["-nocudalib", "-Wno-unknown-cuda-version", *self.flags]
-        entries = [{"directory": str(self.root), "file": str(file), "arguments": [*clang, str(file)]} for file in self.cuda.glob("*.cu")]
+        entries = [
+            {"directory": str(self.root), "file": str(file), "arguments": [*clang, str(file)]}
+            for file in self.cuda.glob("*.cu")
+        ]
         (self.root / "compile_commands.json").write_text(json.dumps(entries))
         options = {"cuda": MATRIX[1], "arch": MATRIX[3], "compile": False}
-        return [lambda: Client([PROGRAM], self.root, options), lambda: Client([self.clangd, "--background-index=false"], self.root)]
+        return [
+            lambda: Client([PROGRAM], self.root, options),
+            lambda: Client([self.clangd, "--background-index=false"], self.root),
+        ]
 
     def editing(self) -> None:
         large, results = self.cuda / "ggml-cuda.cu", []
@@ -104,35 +119,48 @@ class Bench:
         long.write_text(text * 10)
         row("A file 10 times longer", check(long, *MATRIX), "our own", check(self.cuda / "ggml-cuda.cu", *MATRIX))
         long.unlink()
-        row("`api cudaMallocAsync`", seconds(PROGRAM, "api", "cudaMallocAsync", runs=51), "`nvcc --version`", seconds(self.toolkit / "bin/nvcc", "--version", runs=51))
+        row(
+            "`api cudaMallocAsync`",
+            seconds(PROGRAM, "api", "cudaMallocAsync", runs=51),
+            "`nvcc --version`",
+            seconds(self.toolkit / "bin/nvcc", "--version", runs=51),
+        )
 
     def saving(self) -> None:
         file = self.cuda / "softmax.cu"
         text = file.read_text() + Path(__file__).parents[1].joinpath("examples/blur.cu").read_text()
         file.write_text(text)
         client = Client([PROGRAM], self.root, {"toolkit": str(self.toolkit), "arch": "sm_80"})
-        client.open(file)
-        client.diagnostics(file, lambda params: "spill-site" in str(params))
+        document = {"textDocument": {"uri": file.as_uri()}}
 
-        def save(blank_lines: int, is_new: bool) -> float:
-            """Seconds until the diagnostics that follow the compile."""
-            new = text + "\n" * blank_lines
-            if is_new:
-                file.write_text(new)
-            start, document = time.perf_counter(), {"uri": file.as_uri()}
-            client.send("textDocument/didSave", {"textDocument": document})
-            client.diagnostics(file)
-            client.diagnostics(file, lambda params: "'spill'" in str(params))
-            taken = time.perf_counter() - start
-            if is_new:
-                client.diagnostics(file, lambda params: "spill-site" in str(params))
+        def until(start: float, part: str) -> float:
+            client.diagnostics(file, lambda params: part in str(params))
+            return time.perf_counter() - start
+
+        def save(count: int) -> float:
+            """Each save halves or doubles the registers, so that its diagnostics can be told from the last."""
+            blocks = 1 + count % 2
+            file.write_text(text.replace("(1024, 1)", f"(1024, {blocks})") + "\n" * count)
+            start = time.perf_counter()
+            client.send("textDocument/didSave", document)
+            taken = until(start, f"held to {64 // blocks} registers")
+            until(start, "spills here")
             return taken
 
-        pairs = [(save(lines, True), self.nvcc(file, "-cubin", "-o", os.devnull), save(lines, False)) for lines in range(1, 6)]
+        def reopen() -> float:
+            client.send("textDocument/didClose", document)
+            client.diagnostics(file, lambda params: not params["diagnostics"])
+            start = time.perf_counter()
+            is_there = "held to" in str(client.open(file))
+            return time.perf_counter() - start if is_there else until(start, "held to")
+
+        client.open(file)
+        until(0, "spills here")
+        pairs = [(save(count), self.nvcc(file, "-cubin", "-o", os.devnull), reopen()) for count in range(1, 4)]
         changed, nvcc, unchanged = (statistics.median(column) for column in zip(*pairs, strict=True))
         client.close()
         row("Save to spill diagnostics", changed, "`nvcc -cubin`", nvcc)
-        row("The same, file unchanged", unchanged, "`nvcc -cubin`", nvcc)
+        row("The same, opening it again unchanged", unchanged, "`nvcc -cubin`", nvcc)
 
     def large_ptx(self) -> None:
         ptx = self.root / "large.ptx"
@@ -140,9 +168,16 @@ class Bench:
         line = next(number for number, text in enumerate(ptx.read_text().splitlines()) if text.startswith("\tadd."))
         client = Client([PROGRAM], self.root, {"cuda": "12.9", "compile": False})
         client.open(ptx)
-        assert client.request("textDocument/hover", {"textDocument": {"uri": ptx.as_uri()}, "position": {"line": line, "character": 2}})
+        assert client.request(
+            "textDocument/hover", {"textDocument": {"uri": ptx.as_uri()}, "position": {"line": line, "character": 2}}
+        )
         ours, size = time.perf_counter() - client.started, ptx.stat().st_size / 2**20
-        row(f"Open {size:.0f} MiB of PTX, and hover", ours, "ptxas", seconds(self.toolkit / "bin/ptxas", "-arch=sm_80", ptx, "-o", os.devnull))
+        row(
+            f"Open {size:.0f} MiB of PTX, and hover",
+            ours,
+            "ptxas",
+            seconds(self.toolkit / "bin/ptxas", "-arch=sm_80", ptx, "-o", os.devnull),
+        )
         row("Peak memory for that", client.peak_mib(), "the file", size, "MiB")
         client.close()
 

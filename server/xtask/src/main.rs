@@ -24,7 +24,10 @@ enum Task {
     /// Ask the downloaded compilers which architectures they build
     Toolkits,
     /// Try every PTX form on the downloaded ptxas programs
-    Instructions,
+    Instructions {
+        /// Only these instructions
+        names: Vec<String>,
+    },
     /// Compare the built cuda-lsp's verdict on every PTX form with that of a toolkit's ptxas
     VerifyInstructions {
         toolkit: PathBuf,
@@ -47,7 +50,7 @@ fn main() -> Result<()> {
         }
         Task::Backfill { tables } => index::backfill(&tables),
         Task::Toolkits => toolkits::generate(),
-        Task::Instructions => instructions::generate(),
+        Task::Instructions { names } => instructions::generate(&names),
         Task::VerifyInstructions { toolkit, sample } => instructions::verify(&toolkit, sample),
         Task::Device { names } => device::generate(&names),
     }

@@ -170,6 +170,14 @@ mod tests {
     }
 
     #[test]
+    fn launch_bounds_are_in_every_version_of_an_old_target() {
+        check_marked(
+            "12.6",
+            ".version 8.5\n.target sm_52\n.entry k() .maxntid 64 .minnctapersm 2 { .reg .b16 a; add.s16 a, a, a; }",
+        );
+    }
+
+    #[test]
     fn the_version_is_held_against_the_toolkits_and_the_target() {
         check_marked(
             "12.2..12.9",

@@ -38,6 +38,8 @@ fn word_length(rest: &[u8], takes_dots: bool) -> usize {
         length += match rest[length..] {
             [byte, ..] if is_word(byte) || takes_dots && byte == b'.' => 1,
             [b':', b':', ..] => 2,
+            // The ratio of `.sp::2:4`.
+            [b':', b'0'..=b'9', ..] if rest[..length - 1].ends_with(b"::") => 1,
             _ => return length,
         };
     }

@@ -56,3 +56,9 @@ fn a_half_typed_statement_ends_where_the_next_begins() {
     assert_eq!(opcodes, ["add", "mul", "ret", "exit"]);
     assert_eq!(module.functions.iter().map(|f| f.instructions.clone()).collect::<Vec<_>>(), [0..3, 3..4]);
 }
+
+#[test]
+fn a_colon_in_a_modifier_makes_no_label() {
+    let text = "spcompress.b8.sp::2:4.x1 a, b;";
+    assert_eq!(Module::parse(text).unwrap().instructions[0].mnemonic.of(text), "spcompress.b8.sp::2:4.x1");
+}

@@ -45,7 +45,8 @@ fn versions() -> Vec<IsaVersion> {
         .collect()
 }
 
-pub fn generate() -> Result<()> {
+/// With `only`, probes those names and keeps the other rows.
+pub fn generate(only: &[String]) -> Result<()> {
     let installed = paths::installed("ptxas");
     ensure!(!installed.is_empty(), "run `cargo xtask fetch` first");
     let oracles: Vec<Oracle> = installed.iter().map(|(_, ptxas)| Oracle::new(ptxas.clone())).collect();
@@ -56,7 +57,7 @@ pub fn generate() -> Result<()> {
     let targets: Vec<Target> =
         newest_oracle.par_iter().map(|(arch, oracle)| Target::new(*arch, oracle, &versions())).collect();
 
-    let probes = valid_probes(&targets)?;
+    let probes = valid_probes(&targets, only)?;
     let columns: Vec<Vec<Option<VersionRange>>> =
         targets.par_iter().map(|t| ranges(t, &probes)).collect::<Result<_>>()?;
     let mut forms: BTreeMap<(&str, &str, usize), Support> = BTreeMap::new();
@@ -66,7 +67,13 @@ pub fn generate() -> Result<()> {
         forms.entry((probe.entry.name, modifiers, probe.operands)).or_default().widen(&Support(on.collect()));
     }
     let from = |target: &Target| (target.arch, VersionRange { first: target.versions[0], last: None });
-    write(&forms, &Support(targets.iter().map(from).collect()))
+    let row = |((name, modifiers, operands), support): ((&str, &str, usize), Support)| {
+        ((name.to_owned(), modifiers.to_owned(), operands), support.to_string())
+    };
+    let mut rows = if only.is_empty() { Rows::new() } else { read()? };
+    rows.retain(|(name, ..), _| !only.contains(name));
+    rows.extend(forms.into_iter().map(row));
+    write(&rows, &Support(targets.iter().map(from).collect()))
 }
 
 /// The probes that some target accepts, one for each form, mnemonic and operand count.
@@ -81,8 +88,9 @@ fn accepted_somewhere(targets: &[Target], all: &[Probe]) -> Result<Vec<Probe>> {
         .collect())
 }
 
-fn valid_probes(targets: &[Target]) -> Result<Vec<Probe>> {
-    let all = probes::all();
+fn valid_probes(targets: &[Target], only: &[String]) -> Result<Vec<Probe>> {
+    let mut all = probes::all();
+    all.retain(|probe| only.is_empty() || only.iter().any(|name| name == probe.entry.name));
     let valid = accepted_somewhere(targets, &all)?;
     let fruitful: BTreeSet<&str> = valid.iter().map(|probe| probe.form).collect();
     let barren: BTreeSet<&str> = all.iter().map(|probe| probe.form).filter(|form| !fruitful.contains(form)).collect();
@@ -110,11 +118,25 @@ fn ranges(target: &Target, probes: &[Probe]) -> Result<Vec<Option<VersionRange>>
     Ok((0..probes.len()).map(range).collect())
 }
 
-fn write(forms: &BTreeMap<(&str, &str, usize), Support>, targets: &Support) -> Result<()> {
+/// For each name, modifiers and operand count, its support as the table spells it.
+type Rows = BTreeMap<(String, String, usize), String>;
+
+fn read() -> Result<Rows> {
+    let (forms, supports) =
+        (fs::read_to_string(paths::data("forms.tsv"))?, fs::read_to_string(paths::data("supports.tsv"))?);
+    let supports: BTreeMap<&str, &str> = supports.lines().filter_map(|row| row.split_once('\t')).collect();
+    let row = |row: &str| {
+        let [name, modifiers, operands, id] = row.split('\t').collect::<Vec<_>>()[..] else { return None };
+        Some(((name.to_owned(), modifiers.to_owned(), operands.parse().ok()?), (*supports.get(id)?).to_owned()))
+    };
+    Ok(forms.lines().filter_map(row).collect())
+}
+
+fn write(forms: &Rows, targets: &Support) -> Result<()> {
     const WRITTEN: &str = "# Written by `cargo xtask instructions`.";
     let mut rows = format!("{WRITTEN}\n# name\tmodifiers\toperands\trow of supports.tsv\n");
     let mut supports = format!("{WRITTEN}\n# first form with this support\tPTX versions=targets\ntargets\t{targets}\n");
-    let mut ids: BTreeMap<&Support, String> = BTreeMap::new();
+    let mut ids: BTreeMap<&String, String> = BTreeMap::new();
     for ((name, modifiers, operands), support) in forms {
         let id = ids.entry(support).or_insert_with(|| {
             let id = format!("{name}/{}", supports.matches(&format!("\n{name}/")).count() + 1);

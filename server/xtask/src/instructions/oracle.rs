@@ -43,7 +43,7 @@ impl Oracle {
 
     /// Whether ptxas accepts each probe, which has a line to itself.
     pub fn accepts(&self, arch: Arch, version: IsaVersion, probes: &[Probe]) -> Result<Vec<bool>> {
-        let mut accepted = vec![true; probes.len()];
+        let (mut accepted, mut sound) = (vec![true; probes.len()], Vec::new());
         loop {
             let unparsable = self.unparsable.lock().expect("no panic").clone();
             accepted
@@ -62,12 +62,20 @@ impl Oracle {
                 }
             }
             match stopped_at {
-                Some(position) if answer.contains("syntax error") || answer.contains("known instruction") => {
-                    self.leave_out(&probes[position], probes, &answer);
+                // After many errors ptxas may stop at a sound line, so the probe is asked about by itself.
+                Some(position) => {
+                    match self.run(arch, version, &module(&probes[position..=position], &[true], version))? {
+                        alone if alone.contains("syntax error") || alone.contains("known instruction") => {
+                            self.leave_out(&probes[position], probes, &alone)
+                        }
+                        alone if !alone.contains(&format!("line {FIRST_LINE};")) => sound.push(position),
+                        _ => {}
+                    }
                 }
-                // Any other fatal error may hold for this target or version alone.
-                Some(_) => {}
-                None if answer.contains("%last") => return Ok(accepted),
+                None if answer.contains("%last") => {
+                    sound.into_iter().for_each(|position| accepted[position] = true);
+                    return Ok(accepted);
+                }
                 // Some errors make ptxas crash. The next run goes without the probes that it has rejected.
                 None if accepted != before => {}
                 None => {
@@ -80,7 +88,11 @@ impl Oracle {
                         accepted.get(culprit) == Some(&true),
                         "ptxas stops early for {arch} and {version}: {answer}"
                     );
-                    eprintln!("ptxas crashes for {arch} and {version} on {}", probes[culprit].text);
+                    // Some crashes come and go, and then the search blames a sound probe.
+                    let alone = self.run(arch, version, &module(&probes[culprit..=culprit], &[true], version))?;
+                    sound.extend(
+                        (alone.contains("%last") && !alone.contains(&format!("line {FIRST_LINE};"))).then_some(culprit),
+                    );
                     accepted[culprit] = false;
                 }
             }
@@ -110,6 +122,8 @@ pub fn module(probes: &[Probe], included: &[bool], version: IsaVersion) -> Strin
     let wide = if version >= IsaVersion(8, 3) { ".reg .b128 %q<16>;" } else { "" };
     let choices = if version >= IsaVersion(6, 0) { "choices: .branchtargets top;" } else { "" };
     let open = |number: usize, directive: &str| {
+        // Old targets refuse this declaration, which must not count against a directive on its line.
+        let wide = if directive.is_empty() { wide } else { "" };
         format!(
             ".entry kernel{number}(.param .align 16 .b8 argument[32]) {directive} {{ {wide} {DECLARATIONS} {choices}"
         )
