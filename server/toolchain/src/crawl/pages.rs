@@ -21,7 +21,7 @@ static VERSION_FOLDER: LazyLock<Regex> = LazyLock::new(|| regex(r"/archive/(\d+\
 static STATED: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?:\bv|(?:API|Toolkit|Documentation|Manual|Release) v?)(\d{1,2}\.\d)\b"));
 static MACRO: LazyLock<Regex> = LazyLock::new(|| regex(r"^#\s*define\s+(\w+)"));
-static FUNCTION_POINTER: LazyLock<Regex> = LazyLock::new(|| regex(r"\([^()]*\*\s*(\w+)\s*\)"));
+static FUNCTION_POINTER: LazyLock<Regex> = LazyLock::new(|| regex(r"\([^()]*\*\s*(\w+)\s*\)\s*\("));
 static FUNCTION: LazyLock<Regex> = LazyLock::new(|| regex(r"\b((?:cu|make_cu)\w+)\s*(?:<[^()]*>\s*)?\("));
 static LAST_NAME: LazyLock<Regex> = LazyLock::new(|| regex(r"(\w+)\s*(?:\[.*\])?$"));
 
