@@ -75,7 +75,8 @@ fn usage(number: usize, entry: &Entry) -> Option<String> {
         (_, Some((record, field)), _) => format!("void use{number}({record} *p) {{ (void) p->{field}; }}"),
         (_, _, true) => format!("namespace use{number} {{ using {name}; }}"),
         (Kind::Macro, ..) => return None,
-        _ if name == "texture" || name == "surface" => format!("{name}<void, 1> *use{number};"),
+        // Only nvcc sees these.
+        _ if name == "texture" || name == "surface" => return None,
         _ => format!("namespace use{number} {{ using ::{name}; }}"),
     })
 }

@@ -117,6 +117,8 @@ mod tests {
             __global__ void __launch_bounds__(128) small() {}
             __global__ void k() {}
             __global__ void opted() {}
+            __global__ void helped() {}
+            void through_a_helper() { allow(reinterpret_cast<void *>(&helped)); helped<<<1, 1, 64 << 10>>>(); }
             void run(int n) {
               k<<<1, dim3(32, 32)>>>(); k<<<1, dim3(32, 33)>>>();
               //                        ^ error: launch-invalid

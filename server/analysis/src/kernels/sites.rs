@@ -2,7 +2,7 @@
 
 use cuda_lsp_model::{Presence, Span};
 use cuda_lsp_syntax::cuda::{Function, Launch, Space};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::device::Conditions;
 use crate::facts::Facts;
@@ -85,6 +85,17 @@ fn opt_ins<'a>(facts: &'a Facts) -> FxHashMap<&'a str, i64> {
         let kernel = code.function_named(arguments[0].clone()).map(|name| code.text(name)).filter(is_kernel);
         let bytes = arguments.get(2).and_then(|bytes| program.constant(code, bytes.clone())).unwrap_or(i64::MAX);
         found.entry(kernel.unwrap_or("")).and_modify(|most| *most = bytes.max(*most)).or_insert(bytes);
+    }
+    // A kernel that is handed to a function of the project's may be opted in there.
+    let launched: FxHashSet<&str> = code.launches().map(|launch| code.text(launch.kernel)).collect();
+    for at in (0..code.tokens.len()).filter(|at| launched.contains(code.text(*at))) {
+        let parentheses = std::iter::successors(code.parent(at), |open| code.parent(*open))
+            .take_while(|open| code.text(*open) == "(");
+        let callee = parentheses.map(|open| code.before(open)).find(|before| before.starts_with(char::is_alphabetic));
+        let is_launch = code.text(code.angle_end(at + 1).unwrap_or(at) + 1) == "<<<";
+        if !is_launch && callee.is_some_and(|callee| !callee.starts_with("cuda")) {
+            found.insert(code.text(at), i64::MAX);
+        }
     }
     found
 }

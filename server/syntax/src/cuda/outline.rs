@@ -60,9 +60,28 @@ pub(super) fn outline(code: &Code) -> (Vec<Function>, Vec<Record>) {
 
 /// Followed by parentheses, yet no function.
 pub(super) fn is_attribute(name: &str) -> bool {
-    const WORDS: &str = "__attribute__ __declspec __launch_bounds__ __maxnreg__ __cluster_dims__ __block_size__ \
-        __align__ alignas decltype noexcept throw requires sizeof explicit _Pragma __pragma static_assert asm __asm__";
-    WORDS.split(' ').any(|word| word == name)
+    matches!(
+        name,
+        "__attribute__"
+            | "__declspec"
+            | "__launch_bounds__"
+            | "__maxnreg__"
+            | "__cluster_dims__"
+            | "__block_size__"
+            | "__align__"
+            | "alignas"
+            | "decltype"
+            | "noexcept"
+            | "throw"
+            | "requires"
+            | "sizeof"
+            | "explicit"
+            | "_Pragma"
+            | "__pragma"
+            | "static_assert"
+            | "asm"
+            | "__asm__"
+    )
 }
 
 pub(super) fn looks_like_macro(name: &str) -> bool {

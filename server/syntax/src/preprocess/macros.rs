@@ -91,21 +91,6 @@ impl Macros {
         branches: &Branches,
         within: &Presence,
     ) -> Vec<(Meaning, Presence)> {
-        let mut meanings = self.possible_meanings(name, place, branches, within);
-        // The only one holds wherever the name is, however unsure each arm that defines it.
-        if let [(_, presence)] = &mut meanings[..] {
-            *presence = within.clone();
-        }
-        meanings
-    }
-
-    fn possible_meanings(
-        &self,
-        name: &str,
-        place: Place,
-        branches: &Branches,
-        within: &Presence,
-    ) -> Vec<(Meaning, Presence)> {
         let events = self.0.get(name).map_or(&[][..], |history| &history.events);
         let events = &events[..events.partition_point(|event| event.place.time <= place.time)];
         let mut meanings: Vec<(Meaning, Presence)> = Vec::new();

@@ -156,7 +156,12 @@ impl Unit<'_> {
     }
 
     pub(super) fn meanings(&self, name: &str, place: Place, within: &Presence) -> Vec<(Meaning, Presence)> {
-        self.macros.meanings(name, place, &self.branches, within)
+        let mut meanings = self.macros.meanings(name, place, &self.branches, within);
+        // The only one holds wherever the name is, however unsure each arm that defines it.
+        if let [(_, presence)] = &mut meanings[..] {
+            *presence = within.clone();
+        }
+        meanings
     }
 
     /// The code of `span` in one file, expanded, without what no cell compiles.
