@@ -24,7 +24,7 @@ pub struct Input<'a> {
 pub(crate) struct Facts<'a> {
     pub program: Program<'a>,
     pub matrix: &'a Matrix,
-    pub api_uses: Vec<ApiUse>,
+    pub api_uses: Vec<ApiUse<'a>>,
 }
 
 impl<'a> Input<'a> {

@@ -18,7 +18,7 @@ pub enum Subject {
 
 pub fn render(subject: &Subject, matrix: &Matrix, index: &ApiIndex) -> Option<String> {
     let paragraphs = match subject {
-        Subject::Api(name) => api(&index.get(name)?, matrix, index),
+        Subject::Api(name) => api(index.get(name)?, matrix, index),
         Subject::Guard(presence, arch) => {
             arch.iter().map(|arch| arch_title(*arch)).chain([guard(presence, matrix)]).collect()
         }
@@ -104,7 +104,7 @@ fn arch_title(arch: Arch) -> String {
 }
 
 fn architecture(arch: Arch, matrix: &Matrix) -> Vec<String> {
-    let all: Vec<Release> = toolkits::all().iter().map(|toolkit| toolkit.release).collect();
+    let all = toolkits::releases();
     let mut paragraphs = vec![arch_title(arch)];
     paragraphs.extend(match arch.suffix {
         cuda_lsp_model::Suffix::Specific => Some("Has features of this GPU alone, and runs on no other.".to_owned()),

@@ -4,7 +4,7 @@ use cuda_lsp_model::{Arch, Finding, Matrix, Release, Rule, Severity, Span, toolk
 
 pub fn check(arch: Arch, span: Span, matrix: &Matrix) -> Option<Finding> {
     let releases = matrix.releases();
-    let all: Vec<Release> = toolkits::all().iter().map(|toolkit| toolkit.release).collect();
+    let all = toolkits::releases();
     let building = toolkits::building(arch);
     let (name, target) = (arch.with_generation(), matrix.target_text());
     let error = if matrix.releases_guessed { Severity::Warning } else { Severity::Error };

@@ -1,9 +1,10 @@
 //! The device functions, types and headers that some architecture or release lacks: `data/device.tsv`.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
 
 use crate::{Arch, Certainty, Release, Timeline, table};
 
@@ -73,8 +74,8 @@ pub fn probed_releases() -> &'static [Release] {
     &PROBED
 }
 
-static FEATURES: LazyLock<HashMap<&str, Vec<DeviceFeature>>> = LazyLock::new(|| {
-    let mut features: HashMap<_, Vec<_>> = HashMap::new();
+static FEATURES: LazyLock<FxHashMap<&str, Vec<DeviceFeature>>> = LazyLock::new(|| {
+    let mut features: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for [name, parameters, header, availability] in table::rows(TABLE) {
         let availability = availability.parse().expect("device.tsv is well formed");
         let parameters = parameters.split_terminator(", ").collect();

@@ -97,6 +97,13 @@ impl Presence {
         if self.best <= !other.best { self.clone() } else { self.zip(other, |left, right| left.min(!right)) }
     }
 
+    /// Whether it is at least as sure as `other` in every cell.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.worst >= other.best
+            || Arc::ptr_eq(&self.cells, &other.cells)
+            || self.cells.iter().zip(other.cells()).all(|(own, other)| own >= other)
+    }
+
     pub fn at_most(&self, limit: Certainty) -> Self {
         if self.best <= limit { self.clone() } else { self.map(|certainty| certainty.min(limit)) }
     }

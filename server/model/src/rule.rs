@@ -22,6 +22,7 @@ spelled_enum! {
         Budget = "budget",
         Regression = "regression",
         PtxName = "ptx-name",
+        PtxSyntax = "ptx-syntax",
         Fp64 = "fp64",
         IntegerDivision = "integer-division",
         HighRegisters = "high-registers",

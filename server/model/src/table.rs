@@ -24,6 +24,15 @@ pub(crate) fn rows<const N: usize>(text: &str) -> impl Iterator<Item = [&str; N]
     body(text).lines().map(columns)
 }
 
+/// Each row after its first column. Quick enough for the largest table at every start.
+pub(crate) fn keyed(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let (rows, mut start) = (body(text), 0);
+    memchr::memchr_iter(b'\n', rows.as_bytes()).map(move |end| {
+        let row = &rows[std::mem::replace(&mut start, end + 1)..end];
+        (&row[..memchr::memchr(b'\t', row.as_bytes()).unwrap_or(row.len())], row)
+    })
+}
+
 /// Bisects rows sorted by their first column, so that a lookup need not parse the table.
 pub(crate) fn find<'a>(mut rows: &'a str, key: &str) -> Option<&'a str> {
     while !rows.is_empty() {

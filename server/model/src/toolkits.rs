@@ -59,6 +59,15 @@ pub fn all() -> &'static [Toolkit] {
     &TOOLKITS
 }
 
+/// Oldest first.
+pub fn releases() -> Vec<Release> {
+    all().iter().map(|toolkit| toolkit.release).collect()
+}
+
+pub fn first_reading(version: IsaVersion) -> Option<Release> {
+    all().iter().find(|toolkit| toolkit.isa >= version).map(|toolkit| toolkit.release)
+}
+
 pub fn newest() -> &'static Toolkit {
     &TOOLKITS[TOOLKITS.len() - 1]
 }

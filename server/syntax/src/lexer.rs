@@ -29,7 +29,7 @@ pub struct Lexer<'a> {
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 fn continues_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || byte >= 0x80
+    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0x80..)
 }
 
 impl<'a> Lexer<'a> {

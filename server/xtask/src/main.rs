@@ -1,4 +1,4 @@
-//! Generators for the embedded tables and the docs, and the benchmark: `cargo xtask --help`.
+//! Generators for the embedded tables: `cargo xtask --help`.
 
 mod device;
 mod fetch;

@@ -94,7 +94,7 @@ fn compare_with_compiler(release: &str, root: PathBuf, libraries: &[Library]) ->
                 .iter()
                 .any(|part| entry.header.contains(part))
     };
-    let mut entries: Vec<Entry> = index
+    let mut entries: Vec<&Entry> = index
         .entries()
         .filter(|entry| libraries.contains(&entry.library) && is_reachable(entry) && !entry.is_uneventful())
         .collect();

@@ -1,6 +1,6 @@
 //! `api-changed`: a call that fits a function's signature in some releases and not in others.
 
-use cuda_lsp_model::api::{ApiIndex, Kind, Parameter, Shape, Signature};
+use cuda_lsp_model::api::{ApiIndex, Entry, Kind, Parameter, Shape, Signature};
 use cuda_lsp_model::{Finding, Release, Rule, Severity, words};
 use cuda_lsp_syntax::cuda::{Tokens, Type};
 use cuda_lsp_syntax::preprocess::Language;
@@ -31,7 +31,7 @@ fn class_of(index: &ApiIndex, of: &Type) -> Option<Class> {
             pointee.map(|class| if class == Class::Number { Pointee::Number } else { Pointee::Object }),
         ));
     }
-    match index.get(&of.name).as_ref().and_then(|entry| entry.shape()) {
+    match index.get(&of.name).and_then(Entry::shape) {
         Some(Shape::Record(_)) => Some(Class::Record),
         Some(Shape::Pointer) => Some(Class::Pointer(None)),
         Some(Shape::Enum | Shape::Number) => Some(Class::Number),
@@ -72,15 +72,16 @@ pub(crate) fn misfits(facts: &Facts, usage: &ApiUse) -> Option<Vec<Release>> {
     }
     // Zero is a number and a pointer alike.
     let is_zero = |at: &Tokens| program.constant(code, at.clone()) == Some(0);
-    let class = |at: &Tokens| class_of(index, &program.type_of(code, at.clone()).filter(|_| !is_zero(at))?);
+    let class = |at: &Tokens| class_of(index, &program.type_of(code, at.clone())?).filter(|_| !is_zero(at));
     let classes: Vec<_> = call.arguments.iter().map(class).collect();
     let is_cxx = program.unit.options.language != Language::C;
-    let verdict = |release: &Release| {
-        let signatures = entry.signatures_at(*release, is_cxx);
-        let is_known = !signatures.is_empty() && index.releases_from_headers().contains(release);
-        is_known.then(|| (*release, signatures.iter().any(|signature| fits(index, signature, &classes, is_cxx))))
-    };
-    let verdicts: Vec<(Release, bool)> = index.releases().iter().filter_map(verdict).collect();
+    let is_alike = |a: &Release, b: &Release| entry.signature_text(*a, is_cxx) == entry.signature_text(*b, is_cxx);
+    let mut verdicts: Vec<(Release, bool)> = Vec::new();
+    for alike in index.releases_from_headers().chunk_by(is_alike) {
+        let signatures = entry.signatures_at(alike[0], is_cxx);
+        let is_fit = signatures.iter().any(|signature| fits(index, signature, &classes, is_cxx));
+        verdicts.extend(alike.iter().filter(|_| !signatures.is_empty()).map(|release| (*release, is_fit)));
+    }
     // A call that fits no release is a plain mistake, or one that we misread. The compiler will say.
     verdicts
         .iter()

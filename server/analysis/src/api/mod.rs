@@ -50,6 +50,9 @@ fn with_advice(sentence: String, entry: &Entry) -> String {
 
 pub(crate) fn check(context: &Context) -> Vec<Finding> {
     let most_severe = |usage: &ApiUse| {
+        if usage.entry.is_uneventful() {
+            return changed::check(context, usage);
+        }
         let found = [missing::check(context, usage), changed::check(context, usage), deprecated::check(context, usage)];
         found.into_iter().flatten().rev().max_by_key(|finding| finding.severity)
     };

@@ -6,26 +6,24 @@ use cuda_lsp_model::api::{Entry, Kind, Library};
 use cuda_lsp_model::{Certainty, Presence, Span};
 use cuda_lsp_syntax::cuda::{Code, DeclarationKind, Program};
 use cuda_lsp_syntax::preprocess::Include;
-use rustc_hash::FxHashMap;
 
-pub(crate) struct ApiUse {
+pub(crate) struct ApiUse<'a> {
     pub token: usize,
     pub span: Span,
-    pub entry: Rc<Entry>,
+    pub entry: &'a Entry,
     /// Where the compiler has to find the name.
     pub presence: Presence,
 }
 
-struct Finder<'a> {
-    program: &'a Program<'a>,
-    entries: FxHashMap<String, Option<Rc<Entry>>>,
+struct Finder<'a, 'p> {
+    program: &'p Program<'a>,
     /// `cub` or `thrust`, after `using namespace`.
-    open_namespaces: Vec<&'a str>,
+    open_namespaces: Vec<&'p str>,
 }
 
 /// In the order of the text.
-pub(crate) fn uses(program: &Program) -> Vec<ApiUse> {
-    let mut finder = Finder { program, entries: Default::default(), open_namespaces: Vec::new() };
+pub(crate) fn uses<'a>(program: &Program<'a>) -> Vec<ApiUse<'a>> {
+    let mut finder = Finder { program, open_namespaces: Vec::new() };
     let mut found: Vec<ApiUse> = (0..program.code.tokens.len()).filter_map(|token| finder.use_at(token)).collect();
     found.sort_by(|a, b| (a.span.start, &a.entry.name).cmp(&(b.span.start, &b.entry.name)));
     found.dedup_by(|later, first| {
@@ -55,15 +53,12 @@ pub(crate) fn is_dependent_call(program: &Program, code: &Rc<Code>, name: usize)
     )
 }
 
-impl<'a> Finder<'a> {
-    fn entry(&mut self, name: &str) -> Option<Rc<Entry>> {
-        if let Some(known) = self.entries.get(name) {
-            return known.clone();
-        }
-        self.entries.entry(name.to_owned()).or_insert(self.program.unit.index.get(name).map(Rc::new)).clone()
+impl<'a> Finder<'a, '_> {
+    fn entry(&self, name: &str) -> Option<&'a Entry> {
+        self.program.unit.index.get(name)
     }
 
-    fn use_at(&mut self, token: usize) -> Option<ApiUse> {
+    fn use_at(&mut self, token: usize) -> Option<ApiUse<'a>> {
         let program = self.program;
         let code = &program.code;
         let name = code.tokens.get(token).filter(|token| token.is_name())?.text.as_str();
@@ -80,7 +75,7 @@ impl<'a> Finder<'a> {
                     // `min` and its like are as likely CUDA's own or the standard library's.
                     name.chars().next().filter(|first| first.is_uppercase() && !self.open_namespaces.is_empty())?;
                     presence = presence.at_most(Certainty::Likely);
-                    self.open_namespaces.clone().iter().take(2).find_map(|namespace| self.of_namespace(namespace, name))
+                    self.open_namespaces.iter().take(2).find_map(|namespace| self.of_namespace(namespace, name))
                 })?,
                 [namespace @ ("cub" | "thrust")] => self.of_namespace(namespace, name)?,
                 [scope] => {
@@ -88,7 +83,7 @@ impl<'a> Finder<'a> {
                 }
                 _ => return None,
             };
-            presence = self.without_own(token, &entry, presence)?;
+            presence = self.without_own(token, entry, presence)?;
             entry
         };
         if !entry.is_uneventful() && is_dependent_call(program, code, token) {
@@ -97,10 +92,10 @@ impl<'a> Finder<'a> {
         presence.is_possible().then(|| ApiUse { token, span: code.tokens[token].span.clone(), entry, presence })
     }
 
-    fn field(&mut self, token: usize) -> Option<Rc<Entry>> {
+    fn field(&self, token: usize) -> Option<&'a Entry> {
         let (program, code) = (self.program, &self.program.code);
         let name = code.text(token);
-        if name.len() == 1 || code.text(token + 1) == "(" || program.unit.index.fields_called(name).is_empty() {
+        if name.len() == 1 || code.text(token + 1) == "(" || !program.unit.index.has_field(name) {
             return None;
         }
         let receiver = program.receiver_type(code, token)?;
@@ -109,7 +104,7 @@ impl<'a> Finder<'a> {
         (!program.declared(&receiver.name).iter().any(is_own)).then_some(entry)
     }
 
-    fn unqualified(&mut self, token: usize) -> Option<Rc<Entry>> {
+    fn unqualified(&self, token: usize) -> Option<&'a Entry> {
         let code = &self.program.code;
         let name = code.text(token);
         let entry = self.entry(name)?;
@@ -120,10 +115,10 @@ impl<'a> Finder<'a> {
             }
             _ => is_prefixed || self.program.unit.includes_library(entry.library),
         };
-        (is_meant && !self.is_vendored(&entry)).then_some(entry)
+        (is_meant && !self.is_vendored(entry)).then_some(entry)
     }
 
-    fn of_namespace(&mut self, namespace: &str, name: &str) -> Option<Rc<Entry>> {
+    fn of_namespace(&self, namespace: &str, name: &str) -> Option<&'a Entry> {
         self.entry(&format!("{namespace}::{name}")).filter(|entry| !self.is_vendored(entry))
     }
 

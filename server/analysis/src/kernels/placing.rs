@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cuda_lsp_model::Span;
+use cuda_lsp_syntax::ptx::is_ptx;
 use cuda_lsp_syntax::{Lexer, Source};
 
 use super::{Instance, Kernel, base_name};
@@ -20,8 +21,7 @@ pub fn group(source: &Source, instances: impl IntoIterator<Item = Instance>) -> 
     for instance in instances {
         let Some(place) = instance.compiled.place.as_ref().filter(|place| place.path == source.path) else { continue };
         let name = base_name(&instance.name);
-        let is_ptx = source.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ptx"));
-        let span = name_span(source, place.line, if is_ptx { &instance.compiled.mangled } else { name });
+        let span = name_span(source, place.line, if is_ptx(&source.path) { &instance.compiled.mangled } else { name });
         kernels
             .entry((span.start, name.to_owned()))
             .or_insert(Kernel { span, instances: Vec::new() })

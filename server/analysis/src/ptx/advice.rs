@@ -29,7 +29,7 @@ fn callee<'a>(module: &Module, text: &'a str, instruction: &Instruction) -> Opti
     module.references_of(instruction).iter().find(is_function).map(|reference| reference.name.of(text))
 }
 
-fn kind_of(module: &Module, text: &str, instruction: &Instruction) -> Option<Rule> {
+fn kind_of(text: &str, instruction: &Instruction) -> Option<Rule> {
     let mnemonic = instruction.mnemonic.of(text);
     let last = mnemonic.rsplit('.').next()?;
     let is_by_constant = || {
@@ -47,7 +47,6 @@ fn kind_of(module: &Module, text: &str, instruction: &Instruction) -> Option<Rul
         "ld" | "st" | "mov" | "selp" => None,
         _ => mnemonic.contains(".f64").then_some(Rule::Fp64),
     }
-    .filter(|rule| *rule != Rule::NotInlined || callee(module, text, instruction) != Some("__assertfail"))
 }
 
 /// Whether doubles are made from floats and turned back, which is what a `1.0` literal does.
@@ -116,7 +115,7 @@ fn by_rule<'a>(module: &'a Module, text: &str, function: &Function) -> Vec<(Rule
     let mut groups =
         [Rule::Fp64, Rule::IntegerDivision, Rule::NotInlined, Rule::NarrowAccess].map(|rule| (rule, Vec::new()));
     for instruction in &module.instructions[function.instructions.clone()] {
-        let kind = kind_of(module, text, instruction);
+        let kind = kind_of(text, instruction);
         groups.iter_mut().filter(|(rule, _)| Some(*rule) == kind).for_each(|(_, found)| found.push(instruction));
     }
     groups.into_iter().filter(|(_, found)| !found.is_empty()).collect()

@@ -14,11 +14,14 @@ const MOST_FORMS: usize = 8;
 
 /// A probe's form as a reader wants it: `add.{s32,u32} d, a, b`.
 fn readable(form: &str) -> String {
+    if let Some(declaration) = ptx::declaration(form) {
+        return declaration;
+    }
     let mut form = form.to_owned();
     let mut lists: Vec<_> = ptx::named_lists().collect();
     lists.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
     for (name, values) in lists {
-        form = form.replace(&format!("${}", name.trim_start_matches('$')), values);
+        form = form.replace(name, values);
     }
     let (mnemonic, operands) = form.split_once(' ').unwrap_or((&form, ""));
     static KIND: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
@@ -82,11 +85,8 @@ pub fn hover(module: &Module, text: &str, offset: usize, matrix: &Matrix) -> Opt
         return Some((at.span(), render(&Subject::Arch(ArchRequest::One(arch)), matrix, &Default::default())?));
     }
     if let Some((version, at)) = module.version.filter(|(_, at)| at.touches(offset)) {
-        let first = toolkits::all().iter().find(|toolkit| toolkit.isa >= version)?;
-        return Some((
-            at.span(),
-            format!("PTX {version} needs the toolkit, or the driver, of CUDA {} or newer.", first.release),
-        ));
+        let first = toolkits::first_reading(version)?;
+        return Some((at.span(), format!("PTX {version} needs the toolkit, or the driver, of CUDA {first} or newer.")));
     }
     if let Some(instruction) = module.instruction_at(offset).filter(|instruction| instruction.mnemonic.touches(offset))
     {

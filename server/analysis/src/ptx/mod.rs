@@ -6,6 +6,7 @@ mod describe;
 mod estimate;
 mod names;
 mod navigation;
+mod slips;
 mod targets;
 
 use cuda_lsp_model::{Finding, Matrix};
@@ -22,6 +23,7 @@ pub fn check(module: &Module, text: &str, matrix: &Matrix, is_range_declared: bo
     let mut findings = [
         targets::check(module, text, matrix, is_range_declared),
         names::check(module, text),
+        slips::check(module, text),
         advice::check(module, text),
     ]
     .concat();

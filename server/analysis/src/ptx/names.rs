@@ -12,9 +12,11 @@ fn is_predefined(name: &str) -> bool {
 
 pub(super) fn check(module: &Module, text: &str) -> Vec<Finding> {
     // Without `.version` it is a fragment, whose names are declared where it is pasted.
-    let Some((version, _)) = module.version.filter(|_| !module.has_macros) else { return Vec::new() };
+    let Some((version, _)) = module.version.filter(|_| module.is_whole()) else { return Vec::new() };
     let mut findings = Vec::new();
     let mut seen = FxHashSet::default();
+    let later: FxHashSet<&str> =
+        module.symbols.iter().filter(|symbol| symbol.scope == 0).map(|symbol| symbol.name.of(text)).collect();
     for reference in module.references.iter().filter(|reference| reference.symbol.is_none() && reference.is_operand) {
         let name = reference.name.of(text);
         let function = module.function_at(reference.name.start as usize).map(|function| function.symbol);
@@ -28,11 +30,11 @@ pub(super) fn check(module: &Module, text: &str) -> Vec<Finding> {
                 Rule::PtxName,
                 severity,
                 reference.name.span(),
-                format!("`{name}` is not declared."),
+                format!("`{name}` is not declared{}.", if later.contains(name) { " before this use" } else { "" }),
             ));
         }
     }
-    for (again, _) in &module.duplicates {
+    for again in &module.duplicates {
         let name = module.symbols[*again as usize].name;
         findings.push(Finding::new(
             Rule::PtxName,
@@ -82,6 +84,27 @@ mod tests {
               mvo.u32 %r0, WARP_SZ;
             //^^^^^^^ warning: ptx-name
             }",
+        );
+    }
+
+    #[test]
+    fn ranges_order_and_numbered_registers_count() {
+        check_marked(
+            "12.9",
+            "
+            .version 8.0
+            .target sm_80
+            .func early();
+            .entry k() { .reg .b32 %r<2>, %r1, %r2;
+            //                            ^^^ error: ptx-name
+              call early; call late; mov.b32 %r2, %pm7; mov.b32 %r2, %pm8;
+              //               ^^^^ error: ptx-name
+              //                                                     ^^^^ error: ptx-name
+              ld
+                .global
+                .u32 %r2, [%r2];
+            }
+            .func early() { ret; } .func late() { ret; }",
         );
     }
 }

@@ -37,10 +37,9 @@ pub(super) fn check(module: &Module, text: &str, matrix: &Matrix, is_range_decla
         module.instructions.iter().map(|found| (found.mnemonic(text), found.operands, found.mnemonic.span()));
     let unresolved =
         module.references.iter().filter(|reference| reference.symbol.is_none()).map(|reference| reference.name);
-    let directives = module.functions.iter().flat_map(|function| &function.tuning).map(|(directive, _)| *directive);
     let others = unresolved
         .filter(|name| name.of(text).starts_with('%'))
-        .chain(directives)
+        .chain(module.features.iter().copied())
         .map(|name| (Cow::from(name.of(text)), 0, name.span()));
     let mut verdicts: FxHashMap<(Cow<str>, u8), (Option<Finding>, usize)> = FxHashMap::default();
     for (mnemonic, operands, span) in instructions.chain(others) {
@@ -80,10 +79,8 @@ fn against_toolkits((version, at): (IsaVersion, Offsets), matrix: &Matrix) -> Op
         toolkits::of(*release).isa < version && *release <= toolkits::newest().release
     };
     matrix.releases().iter().find(|release| is_too_old(release))?;
-    let first = toolkits::all().iter().find(|toolkit| toolkit.isa >= version);
-    let needs = first.map_or("no release that we know has it".to_owned(), |toolkit| {
-        format!("it needs CUDA {} or newer", toolkit.release)
-    });
+    let needs = toolkits::first_reading(version)
+        .map_or("no release that we know has it".to_owned(), |first| format!("it needs CUDA {first} or newer"));
     let message = format!(
         "CUDA {} cannot read PTX {version}: {needs} ({}).",
         words::runs(matrix.releases(), is_too_old),
@@ -158,6 +155,20 @@ mod tests {
               mov.u32 %r, %clusterid.x;
               //          ^^^^^^^^^^ error: arch-feature
             }",
+        );
+    }
+
+    #[test]
+    fn a_directive_can_set_the_requirement() {
+        check_marked(
+            "12.9",
+            "
+            .version 6.3
+            .target sm_75
+            .func a() .noreturn { trap; } .func b(); .alias b, a;
+            //        ^^^^^^^^^ error: ptx-version
+            .entry k() { .reg .b128 wide; }
+            //                ^^^^^ error: ptx-version",
         );
     }
 

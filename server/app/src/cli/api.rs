@@ -66,7 +66,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         return changelog::print(&index, &steps, arguments.api_type, arguments.format).map(|()| Status::Clean);
     }
     ensure!(matches!(arguments.format, Format::Text | Format::Json), "names are printed as text or JSON");
-    let entries: Vec<Entry> = arguments
+    let entries: Vec<&Entry> = arguments
         .names
         .iter()
         .filter_map(|name| {
@@ -84,7 +84,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     Ok(if entries.len() == arguments.names.len() { Status::Clean } else { Status::Failed })
 }
 
-fn find(index: &ApiIndex, name: &str, library: Option<Library>) -> Result<Entry, String> {
+fn find<'a>(index: &'a ApiIndex, name: &str, library: Option<Library>) -> Result<&'a Entry, String> {
     let name = name.trim().trim_end_matches("()");
     let as_field = || index.get(&name.replace("::", ".").replace("->", "."));
     match (index.get(name).or_else(as_field), library) {
@@ -93,14 +93,7 @@ fn find(index: &ApiIndex, name: &str, library: Option<Library>) -> Result<Entry,
         }
         (Some(entry), _) => Ok(entry),
         (None, _) => {
-            let near: Vec<String> = index
-                .fields_called(name)
-                .iter()
-                .copied()
-                .chain(index.near(name, 5))
-                .take(5)
-                .map(|name| format!("`{name}`"))
-                .collect();
+            let near: Vec<String> = index.near(name, 5).into_iter().map(|name| format!("`{name}`")).collect();
             let hint = if near.is_empty() { String::new() } else { format!(" Did you mean {}?", words::or(near)) };
             Err(format!("`{name}` is not in the index.{hint}"))
         }

@@ -60,7 +60,7 @@ fn changes(entry: &Entry, from: Release, to: Release) -> Vec<Change> {
 
 /// The changes from each of `steps` to the next.
 pub fn print(index: &ApiIndex, steps: &[Release], library: Option<Library>, format: Format) -> Result<()> {
-    let entries: Vec<Entry> =
+    let entries: Vec<&Entry> =
         index.entries().filter(|entry| library.is_none_or(|library| entry.library == library)).collect();
     let of_step = |pair: &[Release]| {
         let mut found: Vec<Change> = entries.iter().flat_map(|entry| changes(entry, pair[0], pair[1])).collect();

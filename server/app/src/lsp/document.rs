@@ -32,6 +32,8 @@ pub struct Compiles {
 
 pub struct State {
     text: Rope,
+    /// The same text, as the analysis reads it.
+    source: Arc<Source>,
     version: i32,
     /// Rises with every reason to analyse again.
     revision: u64,
@@ -84,7 +86,8 @@ impl Document {
         let kind = Kind::of(&path).or(of_language)?;
         let (compiles, compiling, requirements, last, analysing, published) = Default::default();
         let state = State {
-            text: item.text.into(),
+            text: item.text.as_str().into(),
+            source: Source::new(&path, item.text).into(),
             version: item.version,
             revision: 0,
             compiles,
@@ -109,6 +112,7 @@ impl Document {
                 None => state.text = change.text.into(),
             }
         }
+        state.source = Source::new(&self.path, &state.text).into();
         state.version = version;
         state.revision += 1;
     }
@@ -124,7 +128,7 @@ impl Document {
     }
 
     pub fn source(&self) -> Arc<Source> {
-        Source::new(&self.path, lock(&self.state).text.to_string()).into()
+        lock(&self.state).source.clone()
     }
 
     pub fn last_view(&self) -> Option<Arc<View>> {
@@ -160,15 +164,15 @@ impl Document {
     }
 
     fn current_view(&self, workspace: Arc<Workspace>, encoding: Encoding) -> Arc<View> {
-        let (text, version, revision, compiles, last) = {
+        let (source, version, revision, compiles, last) = {
             let state = lock(&self.state);
-            (state.text.clone(), state.version, state.revision, state.compiles.clone(), state.last.clone())
+            (state.source.clone(), state.version, state.revision, state.compiles.clone(), state.last.clone())
         };
         let last = last.filter(|last| last.revision == revision && Arc::ptr_eq(&last.workspace, &workspace));
         let checked = match last {
             Some(last) if last.compiles.as_ref().map(Arc::as_ptr) == compiles.as_ref().map(Arc::as_ptr) => return last,
             Some(last) => last.checked.clone(),
-            None => workspace.check(Source::new(&self.path, text.to_string()).into(), self.kind).into(),
+            None => workspace.check(source, self.kind).into(),
         };
         let compiled = compiles.as_ref().map_or(&checked.source, |compiles| &compiles.source);
         let follower = Follower::new(compiled.clone(), checked.source.clone());

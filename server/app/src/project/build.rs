@@ -6,9 +6,9 @@ use std::time::Duration;
 use cuda_lsp_analysis::ptx::advice_by_line;
 use cuda_lsp_model::{Arch, Compiled, SourceLine, toolkits};
 use cuda_lsp_syntax::preprocess::Language;
-use cuda_lsp_syntax::ptx::Module;
+use cuda_lsp_syntax::ptx::{Module, is_ptx};
 use cuda_lsp_toolchain::compile::sass::{self, LineCost};
-use cuda_lsp_toolchain::compile::{Artifacts, Cache, Compilation, Failure, Job, is_ptx};
+use cuda_lsp_toolchain::compile::{Artifacts, Cache, Compilation, Failure, Job};
 use cuda_lsp_toolchain::process::Cancel;
 use cuda_lsp_toolchain::toolkit::{HOW_TO_GET_ONE, Toolkit};
 use serde::{Deserialize, Serialize};
@@ -46,7 +46,7 @@ impl Workspace {
         let setup = &checked.setup;
         let (source, unread) = match &checked.report {
             _ if !setup.compiles() => return Plan::default(),
-            Report::Ptx(module) if module.version.is_some() && !module.has_macros => (&checked.source.path, &[][..]),
+            Report::Ptx(module) if module.is_whole() => (&checked.source.path, &[][..]),
             Report::Cuda(report) if checked.language == Language::Cuda && is_worth_compiling(checked, report) => {
                 (&report.files[0], &report.unread_headers[..])
             }

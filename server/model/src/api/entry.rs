@@ -171,7 +171,8 @@ impl Entry {
         }
     }
 
-    fn signature_text(&self, release: Release, cxx: bool) -> Option<&str> {
+    /// All that C or C++ sees of a function in a release, with `;` between overloads.
+    pub fn signature_text(&self, release: Release, cxx: bool) -> Option<&str> {
         let overloads = self.overloads.at(release).filter(|overloads| cxx && !overloads.is_empty());
         overloads.map(String::as_str).or_else(|| self.detail_at(release)).filter(|_| self.kind == Kind::Function)
     }

@@ -1,19 +1,36 @@
 //! Looks names up in the embedded table, extended by what the user crawled.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::borrow::Cow;
+use std::sync::OnceLock;
 
-use super::{Crawled, Entry, Kind};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Crawled, Entry};
 use crate::{Release, table};
 
 const TABLE: &str = include_str!("../../data/api.tsv");
 
 #[derive(Debug)]
 pub struct ApiIndex {
-    rows: &'static str,
+    names: OnceLock<Names>,
     releases: Vec<Release>,
     from_headers: Vec<Release>,
     crawled: Crawled,
+}
+
+#[derive(Debug, Default)]
+struct Names {
+    rows: FxHashMap<Cow<'static, str>, Row>,
+    /// Without their structures.
+    fields: FxHashSet<&'static str>,
+}
+
+/// Parsed when it is first asked for.
+#[derive(Debug, Default)]
+struct Row {
+    /// Empty for a name that only a crawl found.
+    embedded: &'static str,
+    entry: OnceLock<Option<Box<Entry>>>,
 }
 
 impl Default for ApiIndex {
@@ -28,7 +45,7 @@ impl ApiIndex {
         releases.extend(crawled.releases());
         releases.sort();
         releases.dedup();
-        Self { rows: table::body(TABLE), releases, from_headers: table::listed(TABLE, "# from headers:"), crawled }
+        Self { names: OnceLock::new(), releases, from_headers: table::listed(TABLE, "# from headers:"), crawled }
     }
 
     /// Oldest first.
@@ -41,35 +58,41 @@ impl ApiIndex {
         &self.from_headers
     }
 
-    pub fn get(&self, name: &str) -> Option<Entry> {
-        let embedded = table::find(self.rows, name).and_then(Entry::from_row);
-        self.crawled.extend(name, embedded, &self.releases, &self.from_headers)
+    fn lookup(&self) -> &Names {
+        self.names.get_or_init(|| {
+            let (mut names, rows) = (Names::default(), Vec::from_iter(table::keyed(TABLE)));
+            names.rows.reserve(rows.len());
+            for (name, embedded) in rows {
+                names.rows.insert(name.into(), Row { embedded, ..Row::default() });
+                names.fields.extend(name.rsplit_once('.').map(|(_, field)| field));
+            }
+            for name in self.crawled.names() {
+                names.rows.entry(name.to_owned().into()).or_default();
+            }
+            names
+        })
     }
 
+    pub fn get(&self, name: &str) -> Option<&Entry> {
+        let row = self.lookup().rows.get(name)?;
+        let parse = || self.crawled.extend(name, Entry::from_row(row.embedded), &self.releases, &self.from_headers);
+        row.entry.get_or_init(|| parse().map(Box::new)).as_deref()
+    }
+
+    /// Sorted.
     pub fn names(&self) -> Vec<&str> {
-        let embedded = self.rows.lines().map(|row| table::columns::<1>(row)[0]);
-        let mut names: Vec<&str> = embedded.chain(self.crawled.names()).collect();
+        let mut names: Vec<&str> = self.lookup().rows.keys().map(Cow::as_ref).collect();
         names.sort_unstable();
-        names.dedup();
         names
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = Entry> {
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.names().into_iter().filter_map(|name| self.get(name))
     }
 
-    /// The full names of the fields called `field`, such as `cudaDeviceProp.clockRate` for `clockRate`.
-    pub fn fields_called(&self, field: &str) -> &'static [&'static str] {
-        static FIELDS: LazyLock<HashMap<&str, Vec<&str>>> = LazyLock::new(|| {
-            let mut fields: HashMap<_, Vec<_>> = HashMap::new();
-            for [name, _, kind] in table::rows(TABLE) {
-                if let Some((_, field)) = name.rsplit_once('.').filter(|_| kind == Kind::Field.as_str()) {
-                    fields.entry(field).or_default().push(name);
-                }
-            }
-            fields
-        });
-        FIELDS.get(field).map_or(&[], Vec::as_slice)
+    /// Whether some structure has a field of this name.
+    pub fn has_field(&self, field: &str) -> bool {
+        self.lookup().fields.contains(field)
     }
 
     /// Names that someone who typed `name` may have meant, the nearest first.

@@ -51,14 +51,22 @@ pub fn named_lists() -> impl Iterator<Item = (&'static str, &'static str)> {
     TEXT.lines().filter(|line| line.starts_with('$')).filter_map(|line| line.split_once(" = "))
 }
 
+/// The PTX of a form that stands by itself in a module.
+pub fn declaration(form: &str) -> Option<String> {
+    (form.ends_with(';') || form.ends_with("END")).then(|| form.replace("BEGIN", "{").replace("END", "}"))
+}
+
 /// The entry for a mnemonic, special register or directive: the longest name that starts it.
 pub fn manual_entry(text: &str) -> Option<&'static ManualEntry> {
     static BY_NAME: LazyLock<HashMap<&str, &ManualEntry>> =
         LazyLock::new(|| manual().iter().map(|entry| (entry.name, entry)).collect());
     let cuts = text.rmatch_indices('.').map(|(dot, _)| &text[..dot]);
     let numbered = || {
-        let family = text.trim_end_matches("_64").trim_end_matches(|c: char| c.is_ascii_digit());
-        BY_NAME.get(family).filter(|_| ["%pm", "%envreg", "%reserved_smem_offset_"].contains(&family))
+        let families = [("%pm", 8, ""), ("%pm", 8, "_64"), ("%envreg", 32, ""), ("%reserved_smem_offset_", 2, "")];
+        families.into_iter().find_map(|(family, count, suffix)| {
+            let number = text.strip_prefix(family)?.strip_suffix(suffix)?;
+            BY_NAME.get(family).filter(|_| (0..count).any(|known: u8| known.to_string() == number))
+        })
     };
     [text].into_iter().chain(cuts).find_map(|name| BY_NAME.get(name)).or_else(numbered).copied()
 }

@@ -7,7 +7,7 @@ mod modifiers;
 mod support;
 
 pub use forms::{modifiers_of, support_of, target_versions};
-pub use manual::{ManualEntry, manual, manual_entry, named_lists};
+pub use manual::{ManualEntry, declaration, manual, manual_entry, named_lists};
 pub use mnemonic::type_bits;
 pub use modifiers::{DECLARED_TYPES, describe_modifier};
 pub use support::{Support, VersionRange, targets_text};

@@ -1,7 +1,7 @@
 //! What each modifier means, in a few words.
 
-/// The types that a variable or register can be declared with.
-pub const DECLARED_TYPES: &str = "pred b8 b16 b32 b64 b128 s8 s16 s32 s64 u8 u16 u32 u64 f16 f16x2 f32 f64 v2 v4";
+/// The types that a variable or register can be declared with on every target.
+pub const DECLARED_TYPES: &str = "pred b8 b16 b32 b64 s8 s16 s32 s64 u8 u16 u32 u64 f16 f16x2 f32 f64 v2 v4";
 
 fn listed(modifier: &str) -> Option<String> {
     let mut rows = include_str!("../../data/modifiers.txt").lines().filter_map(|line| line.split_once(": "));

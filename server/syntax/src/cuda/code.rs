@@ -200,7 +200,7 @@ impl Code {
     /// Whether the tokens read the same in every cell that has the token `like`.
     pub fn is_uniform(&self, range: Tokens, like: usize) -> bool {
         let expected = &self.tokens[like].presence;
-        self.tokens[range].iter().all(|token| token.presence.and(expected) == *expected)
+        self.tokens[range].iter().all(|token| token.presence.covers(expected))
     }
 
     /// The function whose head or body holds a token.

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use tree_sitter::{Node, Parser};
 
 use super::{Code, Tokens};
+use crate::TokenKind;
 
 /// Longer expressions are unknown, which also bounds the recursion over them.
 const LONGEST: usize = 200;
@@ -38,11 +39,11 @@ thread_local! {
 
 impl Code {
     pub fn expression(&self, range: Tokens) -> Expression {
-        if range.len() == 1 && self.is_name(range.start) && !matches!(self.text(range.start), "true" | "false") {
-            return Expression::Name(self.text(range.start).to_owned());
-        }
         if range.is_empty() || range.len() > LONGEST || !self.is_uniform(range.clone(), range.start) {
             return Expression::Unknown;
+        }
+        if let Some(plain) = self.plain_expression(range.clone()) {
+            return plain;
         }
         let text = format!("auto _ = {};", self.spelling(range));
         let tree = PARSER.with_borrow_mut(|parser| parser.parse(&text, None));
@@ -50,6 +51,22 @@ impl Code {
             tree.root_node().child(0)?.child_by_field_name("declarator")?.child_by_field_name("value")
         });
         value.and_then(|node| convert(node, &text)).unwrap_or(Expression::Unknown)
+    }
+
+    /// A number, a name or `a.b->c`. Most expressions are, and tree-sitter takes far longer over them.
+    fn plain_expression(&self, range: Tokens) -> Option<Expression> {
+        let (first, members) = self.tokens[range].split_first()?;
+        let start = match first.kind {
+            TokenKind::Number => Expression::Number(first.text.to_string()),
+            TokenKind::Name if !matches!(&*first.text, "true" | "false") => Expression::Name(first.text.to_string()),
+            _ => return None,
+        };
+        members.chunks(2).try_fold(start, |object, access| match access {
+            [dot, member] if matches!(&*dot.text, "." | "->") && member.is_name() => {
+                Some(Expression::Member(object.into(), member.text.to_string()))
+            }
+            _ => None,
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use cuda_lsp_model::api::{Kind, Shape};
+use cuda_lsp_model::api::{Entry, Kind, Shape};
 
 use super::declarations::is_specifier;
 use super::{Code, DeclarationKind, Declared, Expression, Program, Tokens};
@@ -220,7 +220,7 @@ impl Query<'_> {
 impl Program<'_> {
     /// The name under which the index lists the fields of `type_name`.
     pub fn record_name(&self, type_name: &str) -> String {
-        match self.unit.index.get(type_name).as_ref().and_then(|entry| entry.shape()) {
+        match self.unit.index.get(type_name).and_then(Entry::shape) {
             Some(Shape::Record(record)) => record.to_owned(),
             _ => type_name.to_owned(),
         }

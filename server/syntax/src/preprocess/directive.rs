@@ -6,7 +6,7 @@ use cuda_lsp_model::Span;
 use smol_str::SmolStr;
 
 use super::memo::{Memo, digest};
-use crate::{Lexer, TokenKind};
+use crate::{Lexeme, Lexer, TokenKind};
 
 /// A token of a directive.
 #[derive(Clone, Debug)]
@@ -63,15 +63,18 @@ pub(crate) struct Directives {
     pub guard: Option<usize>,
 }
 
+impl Word {
+    fn new(text: &str, lexeme: Lexeme) -> Self {
+        Self { kind: lexeme.kind, text: text[lexeme.span.clone()].into(), span: lexeme.span }
+    }
+}
+
 pub(super) fn words(text: &str) -> Vec<Word> {
-    let word =
-        |lexeme: crate::Lexeme| Word { kind: lexeme.kind, text: text[lexeme.span.clone()].into(), span: lexeme.span };
-    Lexer::new(text).without_comments().map(word).collect()
+    Lexer::new(text).without_comments().map(|lexeme| Word::new(text, lexeme)).collect()
 }
 
 pub(crate) fn scan_directives(text: &str) -> Directives {
-    let word =
-        |lexeme: crate::Lexeme| Word { kind: lexeme.kind, text: text[lexeme.span.clone()].into(), span: lexeme.span };
+    let word = |lexeme: Lexeme| Word::new(text, lexeme);
     let mut found = Directives::default();
     let mut code: Option<Span> = None;
     let mut has_code = false;
@@ -93,7 +96,7 @@ pub(crate) fn scan_directives(text: &str) -> Directives {
         has_code = true;
         code.get_or_insert(lexeme.span.clone()).end = lexeme.span.end;
         if matches!(spelling, "static_assert" | "_Static_assert") {
-            let is_of_macros = |next: &crate::Lexeme| {
+            let is_of_macros = |next: &Lexeme| {
                 let spelling = &text[next.span.clone()];
                 let is_variable = next.kind == TokenKind::Name && spelling.contains(char::is_lowercase);
                 !matches!(spelling, "," | ";" | "#") && (!is_variable || spelling == "false")
@@ -226,12 +229,4 @@ pub(super) fn header_name<'a>(mut spellings: impl Iterator<Item = &'a str>) -> O
         "<" => Some((spellings.take_while(|text| *text != ">").collect(), false)),
         quoted => Some((quoted.strip_prefix('"')?.strip_suffix('"')?.to_owned(), true)),
     }
-}
-
-/// Every header that a file names, in any branch, and whether the name is quoted.
-pub fn included_names(source: &crate::Source) -> impl Iterator<Item = (String, bool)> {
-    source.directives().list.iter().filter_map(|directive| match &directive.kind {
-        DirectiveKind::Include(line) => header_name(line.iter().map(|word| word.text.as_str())),
-        _ => None,
-    })
 }

@@ -24,9 +24,11 @@ pub(super) enum Stop {
     Refused(Refusal),
 }
 
-enum Pending {
-    Token(Token),
-    EndOfMacro,
+/// The tokens yet to be read: what macros have put back, last first, and then the rest of the input.
+struct Pending {
+    /// `None` ends a macro's body.
+    bodies: Vec<Option<Token>>,
+    input: std::vec::IntoIter<Token>,
 }
 
 /// What stands between a macro's parentheses, commas too.
@@ -71,8 +73,8 @@ impl<'a> Expander<'a> {
         if self.depth.max(self.active.len()) > limits::NESTING {
             return Err(Stop::Refused(Refusal::Nesting("macros")));
         }
-        let mut output: Vec<Token> = Vec::with_capacity(tokens.len());
-        let mut pending: Vec<Pending> = tokens.into_iter().rev().map(Pending::Token).collect();
+        let mut output: Vec<Token> = Vec::with_capacity(tokens.len() + tokens.len() / 2);
+        let mut pending = Pending { bodies: Vec::new(), input: tokens.into_iter() };
         while let Some(mut token) = self.pop(&mut pending) {
             if let Some(names) = self.names.as_mut().filter(|names| token.is_name() && !names.contains(&token.text)) {
                 names.push(token.text.clone());
@@ -90,11 +92,12 @@ impl<'a> Expander<'a> {
         Ok(output)
     }
 
-    fn pop(&mut self, pending: &mut Vec<Pending>) -> Option<Token> {
+    fn pop(&mut self, pending: &mut Pending) -> Option<Token> {
         loop {
-            match pending.pop()? {
-                Pending::Token(token) => return Some(token),
-                Pending::EndOfMacro => drop(self.active.pop()),
+            match pending.bodies.pop() {
+                Some(Some(token)) => return Some(token),
+                Some(None) => drop(self.active.pop()),
+                None => return pending.input.next(),
             }
         }
     }
@@ -109,7 +112,7 @@ impl<'a> Expander<'a> {
             && !self.unit.is_cuda_keyword(&token.text)
     }
 
-    fn expand_name(&mut self, name: Token, pending: &mut Vec<Pending>, output: &mut Vec<Token>) -> Result<(), Stop> {
+    fn expand_name(&mut self, name: Token, pending: &mut Pending, output: &mut Vec<Token>) -> Result<(), Stop> {
         if nv_target::is_dispatch(&name.text) {
             let Some(invocation) = self.invocation(pending)? else {
                 output.push(name);
@@ -143,8 +146,8 @@ impl<'a> Expander<'a> {
             if self.active.len() > limits::NESTING {
                 return Err(Stop::Refused(Refusal::Nesting("macros")));
             }
-            pending.push(Pending::EndOfMacro);
-            pending.extend(body.into_iter().rev().map(Pending::Token));
+            pending.bodies.push(None);
+            pending.bodies.extend(body.into_iter().rev().map(Some));
             return Ok(());
         }
         // In the order of the source, so that a pair of macros that open and close a block agree on the first.
@@ -207,11 +210,8 @@ impl<'a> Expander<'a> {
     }
 
     /// Takes the arguments that follow a macro's name. Half-typed ones leave the name unexpanded.
-    fn invocation(&mut self, pending: &mut Vec<Pending>) -> Result<Option<Invocation>, Stop> {
-        let ahead = pending.iter().rev().filter_map(|item| match item {
-            Pending::Token(token) => Some(token),
-            Pending::EndOfMacro => None,
-        });
+    fn invocation(&mut self, pending: &mut Pending) -> Result<Option<Invocation>, Stop> {
+        let ahead = pending.bodies.iter().rev().flatten().chain(pending.input.as_slice());
         let (mut depth, mut length) = (0, 0);
         for token in ahead {
             if !token.is_aside || length == 0 {

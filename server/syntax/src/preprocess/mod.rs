@@ -19,8 +19,8 @@ mod walk;
 #[cfg(test)]
 mod tests;
 
+pub use directive::Word;
 pub(crate) use directive::{DirectiveKind, Directives, scan_directives};
-pub use directive::{Word, included_names};
 pub use predefined::is_standard_header;
 pub use token::Token;
 pub(crate) use token::{Place, mark_asides};

@@ -1,5 +1,6 @@
 //! PTX: a parser that recovers from errors, and the names that it resolves.
 
+mod declarations;
 mod lexer;
 mod module;
 mod parser;
@@ -9,4 +10,8 @@ mod resolve;
 mod tests;
 
 pub use lexer::{Kind, Lexer, Word};
-pub use module::{Function, Instruction, Location, Module, Offsets, Reference, Symbol, SymbolKind};
+pub use module::{Function, Instruction, Location, Module, Offsets, Reference, Slip, Symbol, SymbolKind};
+
+pub fn is_ptx(path: &std::path::Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ptx"))
+}

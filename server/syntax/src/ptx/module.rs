@@ -88,7 +88,7 @@ impl Instruction {
     }
 
     pub fn opcode<'a>(&self, text: &'a str) -> &'a str {
-        self.mnemonic.of(text).split(['.', ' ', '\t']).next().unwrap_or("")
+        self.mnemonic.of(text).split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or("")
     }
 
     pub fn span(&self) -> Span {
@@ -132,6 +132,14 @@ pub struct Location {
     pub inlined_at: Option<[u32; 3]>,
 }
 
+/// A mistake that the parser stepped over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slip {
+    NoSemicolon,
+    StrayBrace,
+    OpenBody,
+}
+
 /// Every list is in the order of the text.
 #[derive(Debug, Default)]
 pub struct Module {
@@ -146,10 +154,13 @@ pub struct Module {
     pub references: Vec<Reference>,
     /// Braces and debug sections, inner ones first.
     pub blocks: Vec<Offsets>,
-    /// Later definitions of a name, each with the first.
-    pub duplicates: Vec<(u32, u32)>,
+    /// The directives that only some targets or versions have.
+    pub features: Vec<Offsets>,
+    /// The symbols that define a name again.
+    pub duplicates: Vec<u32>,
+    pub slips: Vec<(Slip, Offsets)>,
     /// It is meant for the C preprocessor, so names may be macros.
-    pub has_macros: bool,
+    pub(super) has_macros: bool,
     /// For each scope, the one around it.
     pub(super) scopes: Vec<u32>,
 }
@@ -160,6 +171,11 @@ fn touching<T>(items: &[T], offset: usize, place: impl Fn(&T) -> Offsets) -> Opt
 }
 
 impl Module {
+    /// False for a fragment, or for text that the C preprocessor has yet to see.
+    pub fn is_whole(&self) -> bool {
+        self.version.is_some() && !self.has_macros
+    }
+
     pub fn references_of(&self, instruction: &Instruction) -> &[Reference] {
         &self.references[instruction.references.start as usize..instruction.references.end as usize]
     }

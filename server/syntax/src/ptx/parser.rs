@@ -1,20 +1,21 @@
-//! Statements. A half-typed one ends where the next begins, and syntax errors are left to ptxas.
+//! Statements. A half-typed one ends where the next begins, and operands are left to ptxas.
 
-use cuda_lsp_model::ptx::type_bits;
+use cuda_lsp_model::ptx::{describe_modifier, manual_entry};
 
-use super::{Function, Instruction, Kind, Lexer, Location, Module, Offsets, Reference, Symbol, SymbolKind, Word};
+use super::declarations::starts_declaration;
+use super::{Function, Instruction, Kind, Lexer, Location, Module, Offsets, Reference, Slip, Symbol, SymbolKind, Word};
 use crate::limits::{self, Refusal};
 use crate::preprocess::parse_integer;
 
-struct Parser<'a> {
+pub(super) struct Parser<'a> {
     lexer: Lexer<'a>,
-    word: Word<'a>,
+    pub word: Word<'a>,
     /// Where the word before ended.
-    end: u32,
-    module: Module,
+    pub end: u32,
+    pub module: Module,
     /// Open scopes, each with where its brace stands. The module's own is not among them.
-    open: Vec<(u32, u32)>,
-    function: Option<Function>,
+    pub open: Vec<(u32, u32)>,
+    pub function: Option<Function>,
 }
 
 impl Module {
@@ -38,10 +39,6 @@ impl Module {
     }
 }
 
-fn is_space(directive: &str) -> bool {
-    matches!(directive, ".reg" | ".sreg" | ".const" | ".global" | ".local" | ".param" | ".shared" | ".tex")
-}
-
 /// Whether the first operand is a result.
 fn writes_first_operand(mnemonic: &str) -> bool {
     match mnemonic.split('.').next().unwrap_or("") {
@@ -53,24 +50,29 @@ fn writes_first_operand(mnemonic: &str) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    fn take(&mut self) -> Word<'a> {
+    pub(super) fn take(&mut self) -> Word<'a> {
         let taken = self.word;
         self.end = taken.at.end;
+        if matches!(taken.text, ".alias" | ".b128" | ".branchtargets" | ".common" | ".managed" | ".unified") {
+            self.module.features.push(taken.at);
+        }
         self.word = self.lexer.word();
         while self.word.kind == Kind::Comment {
             let comment = self.word;
-            self.module.has_macros |= comment.text.starts_with("#def") || comment.text.starts_with("#inc");
+            self.module.has_macros |= comment.text.strip_prefix('#').is_some_and(|line| {
+                ["define", "include", "if"].iter().any(|directive| line.trim_start().starts_with(directive))
+            });
             self.word = self.lexer.word();
             self.word.starts_line |= comment.starts_line;
         }
         taken
     }
 
-    fn eat(&mut self, text: &str) -> bool {
+    pub(super) fn eat(&mut self, text: &str) -> bool {
         self.word.text == text && self.take().text == text
     }
 
-    fn number(&mut self) -> Option<u32> {
+    pub(super) fn number(&mut self) -> Option<u32> {
         (self.word.kind == Kind::Number).then(|| parse_integer(self.take().text)?.try_into().ok())?
     }
 
@@ -82,7 +84,7 @@ impl<'a> Parser<'a> {
         self.open.last().map_or(0, |(scope, _)| *scope)
     }
 
-    fn open_scope(&mut self, start: u32) {
+    pub(super) fn open_scope(&mut self, start: u32) {
         self.module.scopes.push(self.scope());
         self.open.push((self.module.scopes.len() as u32 - 1, start));
     }
@@ -98,7 +100,10 @@ impl<'a> Parser<'a> {
             }
             (_, "}") => {
                 self.take();
-                self.module.blocks.extend(self.open.pop().map(|(_, start)| Offsets { start, end: self.end }));
+                match self.open.pop() {
+                    Some((_, start)) => self.module.blocks.push(Offsets { start, end: self.end }),
+                    None => self.module.slips.push((Slip::StrayBrace, first.at)),
+                }
                 if self.open.is_empty() {
                     self.end_function();
                 }
@@ -107,7 +112,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn refer(&mut self, word: Word, is_written: bool, is_operand: bool) {
+    pub(super) fn refer(&mut self, word: Word, is_written: bool, is_operand: bool) {
         let length = word.text.find('.').unwrap_or(word.text.len()) as u32;
         let name = Offsets { start: word.at.start, end: word.at.start + length };
         self.module.references.push(Reference {
@@ -120,7 +125,7 @@ impl<'a> Parser<'a> {
         });
     }
 
-    fn declare(&mut self, kind: SymbolKind, name: Offsets, start: u32) -> &mut Symbol {
+    pub(super) fn declare(&mut self, kind: SymbolKind, name: Offsets, start: u32) -> &mut Symbol {
         let (declaration, scope) = (Offsets { start, end: self.end }, self.scope());
         let space = Offsets::default();
         self.module.symbols.push_mut(Symbol {
@@ -153,7 +158,9 @@ impl<'a> Parser<'a> {
             self.declare(SymbolKind::Label, first.at, first.at.start);
             return;
         }
-        while self.word.kind == Kind::Directive && self.continues_line() {
+        while self.word.kind == Kind::Directive
+            && (self.continues_line() || describe_modifier(&self.word.text[1..]).is_some())
+        {
             self.take();
         }
         let mnemonic = Offsets { start: first.at.start, end: self.end };
@@ -161,15 +168,15 @@ impl<'a> Parser<'a> {
         let operands = self.operands(has_result);
         let references = first_reference..self.module.references.len() as u32;
         self.module.instructions.push(Instruction { mnemonic, end: self.end, operands, is_guarded, references });
-        self.eat(";");
+        if !self.eat(";") {
+            self.module.slips.push((Slip::NoSemicolon, Offsets { start: first.at.start, end: self.end }));
+        }
     }
 
     /// Whether the word, which starts a line, starts a statement and not the rest of an operand list.
     fn starts_statement(&self, is_operand_due: bool) -> bool {
-        let is_mnemonic = || {
-            self.word.text.contains('.')
-                && cuda_lsp_model::ptx::manual_entry(self.word.text).is_some_and(|e| e.is_instruction())
-        };
+        let is_mnemonic =
+            || self.word.text.contains('.') && manual_entry(self.word.text).is_some_and(|e| e.is_instruction());
         match self.word.kind {
             Kind::Directive => true,
             Kind::Name => !is_operand_due || is_mnemonic() || self.lexer.clone().word().text == ":",
@@ -201,9 +208,7 @@ impl<'a> Parser<'a> {
 
     fn directive(&mut self) {
         let first = self.word;
-        if is_space(first.text)
-            || matches!(first.text, ".visible" | ".extern" | ".weak" | ".common" | ".entry" | ".func")
-        {
+        if starts_declaration(first.text) {
             return self.declaration(false);
         }
         self.take();
@@ -270,143 +275,6 @@ impl<'a> Parser<'a> {
             self.rest_of_statement(false);
             self.eat("}");
             self.module.blocks.push(Offsets { start, end: self.end });
-        }
-    }
-
-    /// A variable, a list of them, a function or, if `is_parameter`, one parameter.
-    fn declaration(&mut self, is_parameter: bool) {
-        let (start, before) = (self.word.at.start, self.end);
-        let (mut space, mut bits, mut lanes, mut is_extern) = (None, 0, 1, false);
-        while self.word.kind == Kind::Directive {
-            let word = self.take();
-            match word.text {
-                ".entry" | ".func" if !is_parameter => {
-                    self.end_function_at(before);
-                    return self.function(start, word.text == ".entry");
-                }
-                ".extern" => is_extern = true,
-                ".v2" | ".v4" | ".v8" => lanes = u64::from(word.text.as_bytes()[2] - b'0'),
-                ".align" => drop(self.number()),
-                ".attribute" => self.skip_parentheses(),
-                ".pred" => bits = 1,
-                other if is_space(other) => space = space.or(Some(word)),
-                other => bits = type_bits(&other[1..]).map_or(bits, u64::from),
-            }
-        }
-        let kind = match space.map(|space| space.text) {
-            Some(".reg") => SymbolKind::Register,
-            Some(".param") => SymbolKind::Parameter,
-            _ => SymbolKind::Variable,
-        };
-        while self.word.kind == Kind::Name && !self.word.text.contains('.') {
-            let name = self.take().at;
-            let count = self.eat("<").then(|| (self.number().unwrap_or(u32::MAX), self.eat(">")).0);
-            let mut size = bits * lanes;
-            while self.eat("[") {
-                size = size.saturating_mul(self.number().unwrap_or(0).into());
-                self.eat("]");
-            }
-            let symbol = self.declare(kind, name, start);
-            (symbol.count, symbol.bits, symbol.is_definition) = (count, size, !is_extern);
-            symbol.space = space.map_or(Offsets::default(), |space| space.at);
-            if self.eat("=") {
-                self.initializer();
-            }
-            if is_parameter || !self.eat(",") {
-                break;
-            }
-        }
-    }
-
-    fn skip_parentheses(&mut self) {
-        let mut depth = 0;
-        while self.word.kind != Kind::End && self.word.text != ";" && (depth > 0 || self.word.text == "(") {
-            depth += i32::from(self.word.text == "(") - i32::from(self.word.text == ")");
-            if self.take().text == ")" && depth == 0 {
-                break;
-            }
-        }
-    }
-
-    fn initializer(&mut self) {
-        let mut depth = 0;
-        while !matches!(self.word.kind, Kind::End | Kind::Directive)
-            && self.word.text != ";"
-            && (depth, self.word.text) != (0, ",")
-        {
-            let word = self.take();
-            depth += i32::from(word.text == "{") - i32::from(word.text == "}");
-            if word.kind == Kind::Name {
-                self.refer(word, false, false);
-            }
-        }
-    }
-
-    fn parameters(&mut self) {
-        if self.eat("(") {
-            while self.word.kind == Kind::Directive && is_space(self.word.text) {
-                self.declaration(true);
-                self.eat(",");
-            }
-            self.eat(")");
-        }
-    }
-
-    fn function(&mut self, start: u32, is_kernel: bool) {
-        if self.eat(".attribute") {
-            self.skip_parentheses();
-        }
-        let first_symbol = self.module.symbols.len();
-        self.open_scope(start);
-        self.parameters();
-        if self.word.kind != Kind::Name {
-            self.open.clear();
-            return;
-        }
-        let (name, symbol) = (self.take().at, self.module.symbols.len());
-        self.declare(SymbolKind::Function, name, start).scope = 0;
-        self.parameters();
-        let mut tuning = Vec::new();
-        let starts_declaration =
-            |text: &str| is_space(text) || matches!(text, ".entry" | ".func" | ".visible" | ".extern" | ".weak");
-        while self.word.kind == Kind::Directive && !starts_declaration(self.word.text) {
-            let directive = self.take().at;
-            tuning.push((directive, std::iter::from_fn(|| self.number().inspect(|_| _ = self.eat(","))).collect()));
-            while self.word.kind == Kind::String {
-                self.take();
-                _ = self.eat(",") || self.eat(";");
-            }
-        }
-        let has_body = self.eat("{");
-        self.module.symbols[symbol].is_definition = has_body;
-        let instructions = self.module.instructions.len()..0;
-        let whole = Offsets { start, end: 0 };
-        self.function = Some(Function {
-            symbol: symbol as u32,
-            name,
-            whole,
-            is_kernel,
-            has_body,
-            instructions,
-            symbols: first_symbol..0,
-            tuning,
-        });
-        if !has_body {
-            self.end_function();
-        }
-    }
-
-    fn end_function(&mut self) {
-        self.end_function_at(self.end);
-    }
-
-    fn end_function_at(&mut self, end: u32) {
-        self.open.clear();
-        if let Some(mut function) = self.function.take() {
-            function.whole.end = end;
-            function.instructions.end = self.module.instructions.len();
-            function.symbols.end = self.module.symbols.len();
-            self.module.functions.push(function);
         }
     }
 }

@@ -9,12 +9,12 @@ mod resources;
 pub mod sass;
 mod workspace;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use cuda_lsp_model::{Arch, Compiled};
-use cuda_lsp_syntax::ptx::Module;
+use cuda_lsp_syntax::ptx::{Module, Symbol, is_ptx};
 use serde::{Deserialize, Serialize};
 
 use crate::process::{Cancel, Output, RunError, run};
@@ -69,8 +69,16 @@ impl From<std::io::Error> for Failure {
     }
 }
 
-pub fn is_ptx(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ptx"))
+/// Whether it names something that neither it nor the driver defines. ptxas takes that only with `-c`.
+fn needs_linking(ptx: &str) -> bool {
+    let module = Module::parse(ptx).unwrap_or_default();
+    let is_foreign = |symbol: &Symbol| {
+        !symbol.is_definition
+            && symbol.space.of(ptx) != ".shared"
+            && !matches!(symbol.name.of(ptx), "vprintf" | "malloc" | "free" | "__assertfail")
+    };
+    module.references.iter().filter_map(|reference| module.symbol_of(reference)).any(is_foreign)
+        || module.features.iter().any(|feature| feature.of(ptx) == ".unified")
 }
 
 impl Job {
@@ -154,12 +162,7 @@ impl Job {
         std::fs::write(workspace.file("unit.ptx"), ascii)?;
         let mut arguments =
             vec![format!("-arch={}", self.arch), "-v".into(), "unit.ptx".into(), "-o".into(), "unit.cubin".into()];
-        // Without `-c`, ptxas refuses a module that calls into another.
-        let is_partial = ptx
-            .lines()
-            .filter(|line| line.starts_with(".extern") && !line.contains(".shared"))
-            .any(|line| !resources::is_system_call(line));
-        arguments.extend((is_ptx(&self.source) && is_partial).then(|| "-c".to_owned()));
+        arguments.extend((is_ptx(&self.source) && needs_linking(ptx)).then(|| "-c".to_owned()));
         arguments.extend(self.flags.ptxas_options().into_iter().chain(extra.iter().cloned()));
         self.run(workspace, self.toolkit.ptxas.as_ref(), arguments, cancel)
     }

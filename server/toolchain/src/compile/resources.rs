@@ -33,12 +33,6 @@ pub(super) fn unescape(text: &str) -> String {
     }
 }
 
-/// Whether a declaration names a function that the driver provides.
-pub(super) fn is_system_call(declaration: &str) -> bool {
-    let is_provided = |word: &str| matches!(word, "vprintf" | "malloc" | "free" | "__assertfail");
-    declaration.split(|c: char| !c.is_alphanumeric() && c != '_').any(is_provided)
-}
-
 impl Origin<'_> {
     pub fn line_of(&self, location: &Location) -> Option<SourceLine> {
         let name = self.module.file_name(self.ptx, location.file)?;

@@ -120,7 +120,7 @@ async fn read_manual(
         let group = pages::group_of(address).unwrap_or_default();
         let names = pages::declarations(page, &group)
             .with_context(|| format!("{address} is cut short, or in a layout that we do not know"))?;
-        let is_expected = |entry: cuda_lsp_model::api::Entry| {
+        let is_expected = |entry: &cuda_lsp_model::api::Entry| {
             entry.group == group && entry.kind != Kind::Field && entry.status_at(release).is_present()
         };
         if names.is_empty() && index.entries().any(is_expected) {

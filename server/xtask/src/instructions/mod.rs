@@ -1,12 +1,11 @@
-//! Writes `forms.tsv` and `supports.tsv` from ptxas's answers for every form, target and PTX version.
+//! Makes the instruction tables from ptxas's answers for every form, target and PTX version.
 
 mod oracle;
 mod probes;
+mod table;
 mod verify;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
-use std::fs;
 
 use anyhow::{Result, ensure};
 use cuda_lsp_model::Arch;
@@ -70,10 +69,10 @@ pub fn generate(only: &[String]) -> Result<()> {
     let row = |((name, modifiers, operands), support): ((&str, &str, usize), Support)| {
         ((name.to_owned(), modifiers.to_owned(), operands), support.to_string())
     };
-    let mut rows = if only.is_empty() { Rows::new() } else { read()? };
+    let mut rows = if only.is_empty() { table::Rows::new() } else { table::read()? };
     rows.retain(|(name, ..), _| !only.contains(name));
     rows.extend(forms.into_iter().map(row));
-    write(&rows, &Support(targets.iter().map(from).collect()))
+    table::write(&rows, &Support(targets.iter().map(from).collect()))
 }
 
 /// The probes that some target accepts, one for each form, mnemonic and operand count.
@@ -94,15 +93,7 @@ fn valid_probes(targets: &[Target], only: &[String]) -> Result<Vec<Probe>> {
     let valid = accepted_somewhere(targets, &all)?;
     let fruitful: BTreeSet<&str> = valid.iter().map(|probe| probe.form).collect();
     let barren: BTreeSet<&str> = all.iter().map(|probe| probe.form).filter(|form| !fruitful.contains(form)).collect();
-    ensure!(
-        barren.is_empty(),
-        "no ptxas accepts any alternative of:
-{}",
-        Vec::from_iter(barren).join(
-            "
-"
-        )
-    );
+    ensure!(barren.is_empty(), "no ptxas accepts any alternative of:\n{}", Vec::from_iter(barren).join("\n"));
     eprintln!("{} of {} probes are valid", valid.len(), all.len());
     Ok(valid)
 }
@@ -116,35 +107,4 @@ fn ranges(target: &Target, probes: &[Probe]) -> Result<Vec<Option<VersionRange>>
         Some(VersionRange { first: target.versions[first], last: ends.then(|| target.versions[last]) })
     };
     Ok((0..probes.len()).map(range).collect())
-}
-
-/// For each name, modifiers and operand count, its support as the table spells it.
-type Rows = BTreeMap<(String, String, usize), String>;
-
-fn read() -> Result<Rows> {
-    let (forms, supports) =
-        (fs::read_to_string(paths::data("forms.tsv"))?, fs::read_to_string(paths::data("supports.tsv"))?);
-    let supports: BTreeMap<&str, &str> = supports.lines().filter_map(|row| row.split_once('\t')).collect();
-    let row = |row: &str| {
-        let [name, modifiers, operands, id] = row.split('\t').collect::<Vec<_>>()[..] else { return None };
-        Some(((name.to_owned(), modifiers.to_owned(), operands.parse().ok()?), (*supports.get(id)?).to_owned()))
-    };
-    Ok(forms.lines().filter_map(row).collect())
-}
-
-fn write(forms: &Rows, targets: &Support) -> Result<()> {
-    const WRITTEN: &str = "# Written by `cargo xtask instructions`.";
-    let mut rows = format!("{WRITTEN}\n# name\tmodifiers\toperands\trow of supports.tsv\n");
-    let mut supports = format!("{WRITTEN}\n# first form with this support\tPTX versions=targets\ntargets\t{targets}\n");
-    let mut ids: BTreeMap<&String, String> = BTreeMap::new();
-    for ((name, modifiers, operands), support) in forms {
-        let id = ids.entry(support).or_insert_with(|| {
-            let id = format!("{name}/{}", supports.matches(&format!("\n{name}/")).count() + 1);
-            let _ = writeln!(supports, "{id}\t{support}");
-            id
-        });
-        writeln!(rows, "{name}\t{modifiers}\t{operands}\t{id}")?;
-    }
-    fs::write(paths::data("forms.tsv"), rows)?;
-    Ok(fs::write(paths::data("supports.tsv"), supports)?)
 }

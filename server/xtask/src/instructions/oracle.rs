@@ -8,6 +8,7 @@ use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
 use cuda_lsp_model::Arch;
+use cuda_lsp_model::ptx::declaration;
 use cuda_lsp_model::toolkits::IsaVersion;
 
 use super::probes::Probe;
@@ -19,9 +20,12 @@ const DECLARATIONS: &str = ".reg .pred %p<400>; .reg .b8 %c<400>; .reg .b16 %h<4
 /// The line of a [`module`]'s first probe, below the [`header`].
 pub const FIRST_LINE: usize = 5;
 
+/// Probes in one run of ptxas. One that stops early is run again in parts.
+const BATCH: usize = 1024;
+
 pub struct Oracle {
     ptxas: PathBuf,
-    /// Mnemonics that this ptxas cannot parse, whatever the target and version. They are left out from then on.
+    /// Probes that this ptxas cannot parse, whatever the target and version. They are left out from then on.
     unparsable: Mutex<HashSet<String>>,
 }
 
@@ -41,76 +45,44 @@ impl Oracle {
         Ok(self.run(arch, version, ".entry kernel() { ret; }\n")?.is_empty())
     }
 
-    /// Whether ptxas accepts each probe, which has a line to itself.
+    /// Whether ptxas accepts each probe.
     pub fn accepts(&self, arch: Arch, version: IsaVersion, probes: &[Probe]) -> Result<Vec<bool>> {
-        let (mut accepted, mut sound) = (vec![true; probes.len()], Vec::new());
-        loop {
-            let unparsable = self.unparsable.lock().expect("no panic").clone();
-            accepted
-                .iter_mut()
-                .zip(probes)
-                .for_each(|(verdict, probe)| *verdict &= !unparsable.contains(&probe.mnemonic));
-            let before = accepted.clone();
-            let answer = self.run(arch, version, &module(probes, &accepted, version))?;
-            let mut stopped_at = None;
-            for message in answer.lines() {
-                let line = message.split_once(", line ").and_then(|(_, rest)| rest.split_once(';')?.0.parse().ok());
-                let position = line.and_then(|line: usize| line.checked_sub(FIRST_LINE));
-                if let Some(position) = position.filter(|position| *position < probes.len()) {
-                    accepted[position] = false;
-                    stopped_at = stopped_at.or(message.contains("; fatal").then_some(position));
-                }
+        let mut accepted = vec![false; probes.len()];
+        let positions = Vec::from_iter(0..probes.len());
+        let mut batches: Vec<&[usize]> = positions.chunks(BATCH).rev().collect();
+        while let Some(batch) = batches.pop() {
+            let unparsable = self.unparsable.lock().expect("no panic");
+            let asked: Vec<usize> =
+                batch.iter().copied().filter(|at| !unparsable.contains(&probes[*at].text)).collect();
+            drop(unparsable);
+            if asked.is_empty() {
+                continue;
             }
-            match stopped_at {
-                // After many errors ptxas may stop at a sound line, so the probe is asked about by itself.
-                Some(position) => {
-                    match self.run(arch, version, &module(&probes[position..=position], &[true], version))? {
-                        alone if alone.contains("syntax error") || alone.contains("known instruction") => {
-                            self.leave_out(&probes[position], probes, &alone)
-                        }
-                        alone if !alone.contains(&format!("line {FIRST_LINE};")) => sound.push(position),
-                        _ => {}
-                    }
+            let answer = self.run(arch, version, &module(asked.iter().map(|at| &probes[*at]), version))?;
+            match asked[..] {
+                _ if answer.contains("%last") => {
+                    let refused: HashSet<usize> = answer.lines().filter_map(line_of).collect();
+                    (FIRST_LINE..).zip(asked).for_each(|(line, at)| accepted[at] = !refused.contains(&line));
                 }
-                None if answer.contains("%last") => {
-                    sound.into_iter().for_each(|position| accepted[position] = true);
-                    return Ok(accepted);
+                [at] if answer.contains("syntax error") || answer.contains("known instruction") => {
+                    self.unparsable.lock().expect("no panic").insert(probes[at].text.clone());
                 }
-                // Some errors make ptxas crash. The next run goes without the probes that it has rejected.
-                None if accepted != before => {}
-                None => {
-                    let reads_through = |last: &usize| {
-                        let answer = self.run(arch, version, &module(&probes[..=*last], &accepted, version));
-                        answer.is_ok_and(|answer| answer.contains("%last"))
-                    };
-                    let culprit = Vec::from_iter(0..probes.len()).partition_point(reads_through);
-                    ensure!(
-                        accepted.get(culprit) == Some(&true),
-                        "ptxas stops early for {arch} and {version}: {answer}"
-                    );
-                    // Some crashes come and go, and then the search blames a sound probe.
-                    let alone = self.run(arch, version, &module(&probes[culprit..=culprit], &[true], version))?;
-                    sound.extend(
-                        (alone.contains("%last") && !alone.contains(&format!("line {FIRST_LINE};"))).then_some(culprit),
-                    );
-                    accepted[culprit] = false;
-                }
+                [at] => ensure!(
+                    answer.lines().any(|message| line_of(message) == Some(FIRST_LINE)),
+                    "ptxas gives no verdict on `{}` for {arch} and {version}: {answer}",
+                    probes[at].text
+                ),
+                // Some errors are fatal and some make ptxas crash, so only a run that got to the end counts.
+                _ => batches.extend(batch.chunks(batch.len().div_ceil(4)).rev()),
             }
         }
+        Ok(accepted)
     }
+}
 
-    /// Leaves out the probe, and those that share the word that ptxas did not know.
-    fn leave_out(&self, probe: &Probe, probes: &[Probe], answer: &str) {
-        let word =
-            answer.rsplit_once("near '").and_then(|(_, rest)| rest.split_once('\'')).map_or("", |(word, _)| word);
-        let unknown_opcode = answer.contains(&format!("known instruction: '{}'", probe.entry.name));
-        let shares = |other: &&Probe| {
-            other.mnemonic == probe.mnemonic
-                || (other.entry.name == probe.entry.name
-                    && (unknown_opcode || word.len() > 2 && word.starts_with(':') && other.mnemonic.contains(word)))
-        };
-        self.unparsable.lock().expect("no panic").extend(probes.iter().filter(shares).map(|p| p.mnemonic.clone()));
-    }
+/// ptxas also reports lines of its own `<builtin>` code.
+fn line_of(message: &str) -> Option<usize> {
+    message.split_once(".ptx, line ")?.1.split_once(';')?.0.parse().ok()
 }
 
 pub fn header(arch: Arch, version: IsaVersion) -> String {
@@ -118,22 +90,22 @@ pub fn header(arch: Arch, version: IsaVersion) -> String {
 }
 
 /// The undeclared `%last` shows that ptxas read to the end, and spares the time of generating code.
-pub fn module(probes: &[Probe], included: &[bool], version: IsaVersion) -> String {
+pub fn module<'a>(probes: impl IntoIterator<Item = &'a Probe>, version: IsaVersion) -> String {
     let wide = if version >= IsaVersion(8, 3) { ".reg .b128 %q<16>;" } else { "" };
     let choices = if version >= IsaVersion(6, 0) { "choices: .branchtargets top;" } else { "" };
     let open = |number: usize, directive: &str| {
-        // Old targets refuse this declaration, which must not count against a directive on its line.
-        let wide = if directive.is_empty() { wide } else { "" };
+        // Old targets refuse this declaration, which must not count against a probe on its line.
+        let wide = if number == 0 { wide } else { "" };
         format!(
             ".entry kernel{number}(.param .align 16 .b8 argument[32]) {directive} {{ {wide} {DECLARATIONS} {choices}"
         )
     };
     let mut text = format!(".func helper() {{ ret; }} {}\n", open(0, ""));
-    for (position, (probe, included)) in probes.iter().zip(included).enumerate() {
-        let _ = match (included, probe.text.starts_with('.')) {
-            (false, _) => writeln!(text),
-            (true, true) => writeln!(text, "}} {}", open(position + 1, &probe.text)),
-            (true, false) => writeln!(text, "{};", probe.text),
+    for (position, probe) in probes.into_iter().enumerate() {
+        let _ = match (declaration(&probe.text), probe.text.starts_with('.')) {
+            (Some(declaration), _) => writeln!(text, "}} {declaration} {}", open(position + 1, "")),
+            (None, true) => writeln!(text, "}} {}", open(position + 1, &probe.text)),
+            (None, false) => writeln!(text, "{};", probe.text),
         };
     }
     text + "mov.b32 %r0, %last; }\n"

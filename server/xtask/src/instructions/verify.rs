@@ -57,7 +57,7 @@ pub fn verify(toolkit: &Path, is_sample: bool) -> Result<()> {
 
 fn refused_by_us(arch: Arch, version: IsaVersion, probes: &[Probe]) -> Result<BTreeSet<usize>> {
     let file = tempfile::NamedTempFile::with_suffix(".ptx")?;
-    std::fs::write(&file, oracle::header(arch, version) + &oracle::module(probes, &vec![true; probes.len()], version))?;
+    std::fs::write(&file, oracle::header(arch, version) + &oracle::module(probes, version))?;
     let mut check = Command::new(std::env::current_exe()?.with_file_name("cuda-lsp"));
     let output = check
         .args(["check", "--no-compile", "--cuda", "13.0", "--format", "github"])
