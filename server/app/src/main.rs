@@ -19,7 +19,7 @@ fn main() -> ExitCode {
                 .downcast_ref::<std::io::Error>()
                 .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
             if !is_reader_gone {
-                eprintln!("error: {}", cli::printable(&format!("{error:#}")));
+                eprintln!("error: {}", cli::output::printable(&format!("{error:#}")));
             }
             cli::Status::NotDone
         }

@@ -33,21 +33,18 @@ pub struct Toolkit {
     pub default_arch: Arch,
     pub archs: Vec<Arch>,
     pub deprecated: Vec<Arch>,
-    /// Whether its compiler was asked, or the row follows NVIDIA's release notes.
-    pub probed: bool,
 }
 
 static TOOLKITS: LazyLock<Vec<Toolkit>> = LazyLock::new(|| {
     let archs = |list: &str| list.split_whitespace().map(|arch| arch.parse().ok()).collect::<Option<Vec<Arch>>>();
     table::rows(include_str!("../data/toolkits.tsv"))
-        .map(|[release, source, isa, default_arch, built, deprecated]| {
+        .map(|[release, _source, isa, default_arch, built, deprecated]| {
             Some(Toolkit {
                 release: release.parse().ok()?,
                 isa: isa.parse().ok()?,
                 default_arch: default_arch.parse().ok()?,
                 archs: archs(built)?,
                 deprecated: archs(deprecated)?,
-                probed: source == "probed",
             })
         })
         .collect::<Option<_>>()

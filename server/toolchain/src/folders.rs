@@ -1,5 +1,6 @@
 //! Where the program keeps things, and how it writes them.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -34,4 +35,11 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
         file.as_file().set_permissions(old.permissions())?;
     }
     file.persist(&path).map(drop).map_err(|failure| failure.error)
+}
+
+/// For the names and checksums of cache entries. Another build of the program may hash otherwise.
+pub(crate) fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

@@ -16,6 +16,7 @@ fn a_lookup_gives_the_history_or_near_names() {
     assert_eq!((&found[1]["kind"], &found[1]["removed"]), (&json!("field"), &json!("13.0")));
     assert_eq!((&found[2]["library"], &found[2]["changes"][0]["release"]), (&json!("driver"), &json!("13.0")));
     project.run("api cudaMalocAsync").expect(1, "Did you mean `cudaMallocAsync`");
+    project.run("api pciDomainID").expect(1, "mean `cudaDeviceProp.pciDomainID` or `cudaDevAttrPciDomainId`?");
     project.run("api cuInit --api-type runtime").expect(1, "it is in driver");
     project.run("api cudaThreadExit --full-scan").expect(0, "  12.6  deprecated");
 }

@@ -1,4 +1,4 @@
-use cuda_lsp_tests::{Editor, Project, SPILLING, is_running, wait_until};
+use cuda_lsp_tests::{Editor, Project, Run, SPILLING, binary, is_running, wait_until};
 use serde_json::json;
 
 /// Hangs in a grandchild while `hang` exists, and notes its number.
@@ -87,6 +87,33 @@ fn a_compiler_or_file_that_vanishes_gets_a_message_and_the_next_save_works() {
     std::fs::rename(project.beside("away"), project.beside("mock")).unwrap();
     editor.save("a.cu", SPILLING);
     editor.expect("a.cu", &["0 spill"]);
+}
+
+#[test]
+fn a_file_renamed_during_its_compile_takes_its_findings_along() {
+    let project = hanging();
+    let mut editor = Editor::start(&project, json!({ "arch": ["sm_80"] }));
+    editor.open("a.cu");
+    let compiler = sleeper(&project);
+    std::fs::remove_file(project.beside("hang")).unwrap();
+    std::fs::rename(project.path("a.cu"), project.path("b.cu")).unwrap();
+    editor.close("a.cu");
+    editor.open("b.cu");
+    editor.expect("b.cu", &["0 spill"]);
+    wait_until("it is killed", || !is_running(&compiler));
+    assert_eq!(editor.published("a.cu")["diagnostics"], json!([]));
+}
+
+/// A limit on file size fails a write halfway, as a full disk does. The compiler lifts it for itself.
+#[test]
+fn a_full_cache_is_named_once_and_keeps_no_part_of_an_entry() {
+    let project = Project::new(&[("a.cu", "__global__ void k(int *p) { *p = 1; }")])
+        .with_nvcc("ulimit -f unlimited; exec $REAL \"$@\"")
+        .with("CUDA_LSP_CACHE_DIR", "cache");
+    let line = "trap '' XFSZ; ulimit -S -f 4; exec \"$0\" check a.cu --arch 80,86 --format json";
+    let run: Run = project.command("sh").args(["-c", line]).arg(binary()).output().unwrap().into();
+    assert_eq!((run.status, run.list("kernels").len(), run.stdout.matches("not cached").count()), (0, 2, 1), "{run:?}");
+    assert_eq!(std::fs::read_dir(project.path("cache/compiles")).unwrap().count(), 0);
 }
 
 #[test]

@@ -31,6 +31,8 @@ fn each_limit_gets_a_clear_refusal() {
         project.write(name, text);
         capped(&project, name).expect(2, message);
     }
+    std::fs::File::create(project.path("a.ptx")).unwrap().set_len(8 << 30).unwrap();
+    capped(&project, "a.ptx").expect(2, "larger than 256 MiB");
 }
 
 #[test]
@@ -60,5 +62,27 @@ fn cycles_and_long_repetitions_are_checked() {
         );
         let run = capped(&project, "a.cu");
         assert!(run.status == 1 && run.stdout.contains("api-removed"), "{}: {}", &body[..15], run.stderr);
+    }
+}
+
+#[test]
+fn long_repetitions_in_ptx_are_checked() {
+    let project = Project::without_toolkit(&[]);
+    for piece in [
+        ".reg .b32 r#;",
+        ".reg .b32 r#; mov.b32 r#, 1; @p bra top; L#: add.s32 r, r, r#;",
+        "{ .reg .b32 r; mov.b32 r, r; }",
+        "mov.b32 r, unknown#;\n",
+        "ld.mode#.b32 r, [r];\n",
+        "op# r;\n",
+        ".loc 1 # 1\nret\n",
+        "} .func f#() { call f#; ",
+        "} .entry k#() { .reg .b32 r; mov.b32 r, 1; ",
+    ] {
+        let body: String = (0..30_000).map(|number| piece.replace('#', &number.to_string())).collect();
+        let start = ".version 8.0\n.target sm_75\n.entry k() { .reg .b32 r; .reg .pred p; top: cp.async.wait_all;";
+        project.write("a.ptx", format!("{start}{body}}}"));
+        let run = capped(&project, "a.ptx --format github");
+        assert!(run.status == 1 && run.stdout.contains("arch-feature"), "{piece}: {}", run.stderr);
     }
 }

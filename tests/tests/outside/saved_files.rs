@@ -6,15 +6,13 @@ use serde_json::{Value, json};
 const PTX: &str =
     "// note\n.version 8.0\n.target sm_80\n.address_size 64\n.entry k() { .reg .b32 r;\nmov.u32 r, %tid.x; }\n";
 
+fn layouts(clean: &str) -> [String; 4] {
+    [clean.replace('\n', "\r\n"), format!("\u{feff}{clean}"), clean.trim_end().to_owned(), clean.replace("  ", "\t\t")]
+}
+
 fn variants(clean: &str) -> Vec<Vec<u8>> {
     let with_comment = |comment: &[u8]| [b"// ", comment, &clean.as_bytes()["// note".len()..]].concat();
-    let texts = [
-        clean.replace('\n', "\r\n"),
-        format!("\u{feff}{clean}"),
-        clean.trim_end().to_owned(),
-        clean.replace("  ", "\t\t"),
-    ];
-    texts
+    layouts(clean)
         .into_iter()
         .map(String::into_bytes)
         .chain([with_comment(b"caf\xe9"), with_comment(b"\xd6\xd0\xce\xc4 "), with_comment("中文".as_bytes())])
@@ -47,6 +45,36 @@ fn encodings_line_ends_and_names_change_nothing() {
         }
         std::os::unix::fs::symlink(".", project.path("link")).unwrap();
         assert_eq!(results(&project, &format!("link/clean.{extension}")), expected);
+    }
+}
+
+#[test]
+fn a_config_a_database_and_a_response_file_read_the_same_however_they_are_saved() {
+    let source = "#if OLD && ALSO && TOO\nvoid f() { cudaThreadExit(); }\n#endif";
+    let database =
+        "[\n  { \"directory\": \".\", \"file\": \"a.cu\",\n  \"command\": \"nvcc -DALSO @flags.rsp a.cu\" }\n]\n";
+    let project = Project::without_toolkit(&[("a.cu", source)]);
+    let configs = variants("// note\ncuda = \"13.0\"\n  defines = [\"OLD\"]\n");
+    for (number, mut config) in configs.into_iter().enumerate() {
+        let comment = config.iter().position(|byte| *byte == b'/').unwrap();
+        config[comment] = b'#';
+        project.write("cuda-lsp.toml", config);
+        project.write("compile_commands.json", &layouts(database)[number % 4]);
+        project.write("flags.rsp", &layouts("-O3\n  -DTOO\n")[number % 4]);
+        assert_eq!(project.check("a.cu --no-compile").problems(), ["a.cu:2 error api-removed"], "{number}");
+    }
+}
+
+#[test]
+fn a_drive_letter_comes_back_as_the_editor_wrote_it() {
+    let project = Project::without_toolkit(&[]);
+    let mut editor = Editor::start(&project, json!({ "cuda": "13.0", "compile": false }));
+    for uri in ["file:///c%3A/my%20code/a.cu", "file:///D:/b.CU"] {
+        let buffer =
+            json!({ "uri": uri, "languageId": "cuda-cpp", "version": 0, "text": "void f() { cudaThreadExit(); }" });
+        editor.notify("textDocument/didOpen", json!({ "textDocument": buffer }));
+        editor
+            .wait(|editor| editor.diagnostics.get(uri).is_some_and(|found| found.to_string().contains("api-removed")));
     }
 }
 

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use cuda_lsp_model::Certainty;
 use cuda_lsp_syntax::cuda::{Code, DeclarationKind, Function, Program, Space, Tokens};
-use cuda_lsp_syntax::limits;
 
 /// For each token of a function's body, how surely it is compiled when the function is.
 pub(crate) struct Conditions {
@@ -54,36 +53,6 @@ impl Conditions {
 
     pub fn is_in_branch(&self, token: usize) -> bool {
         self.branches.get(token.wrapping_sub(self.start)) == Some(&true)
-    }
-}
-
-trait Statements {
-    fn statement_end(&self, start: usize) -> usize;
-}
-
-impl Statements for Code {
-    /// The token after the statement, with its `else` chain.
-    fn statement_end(&self, mut at: usize) -> usize {
-        let mut open_ifs = 0;
-        for _ in 0..limits::NESTING {
-            if matches!(self.text(at), "if" | "for" | "while" | "switch") {
-                open_ifs += usize::from(self.text(at) == "if");
-                at = self.partner(at + 1 + usize::from(self.text(at + 1) == "constexpr")) + 1;
-                continue;
-            }
-            let is_block = self.text(at) == "{";
-            let mut rest = self.top_level(at..self.tokens.len()).take(2000);
-            let last = if is_block {
-                self.partner(at)
-            } else {
-                rest.find(|at| matches!(self.text(*at), ";" | "}" | ")")).unwrap_or(at)
-            };
-            if open_ifs == 0 || self.text(last + 1) != "else" {
-                return last + 1;
-            }
-            (open_ifs, at) = (open_ifs - 1, last + 2);
-        }
-        self.parent(at).map_or(at, |open| self.partner(open))
     }
 }
 

@@ -33,7 +33,7 @@ impl<'a> Reach<'a> {
         let mut by_caller: Vec<Vec<Mention>> = code.functions.iter().map(|_| Vec::new()).collect();
         let mut is_mentioned = vec![false; code.functions.len()];
         for mention in reach.mentions() {
-            if let Some(caller) = reach.index_at(mention.token).filter(|caller| *caller != mention.callee) {
+            if let Some(caller) = code.function_index(mention.token).filter(|caller| *caller != mention.callee) {
                 is_mentioned[mention.callee] = true;
                 by_caller[caller].push(mention);
             }
@@ -55,12 +55,6 @@ impl<'a> Reach<'a> {
             }
         }
         reach
-    }
-
-    fn index_at(&self, token: usize) -> Option<usize> {
-        let functions = &self.program.code.functions;
-        let before = functions.partition_point(|function| function.tokens.start <= token).checked_sub(1)?;
-        functions[before].tokens.contains(&token).then_some(before)
     }
 
     fn mentions(&self) -> Vec<Mention> {
@@ -118,7 +112,7 @@ impl<'a> Reach<'a> {
     }
 
     pub fn at(&self, token: usize) -> Presence {
-        match self.index_at(token) {
+        match self.program.code.function_index(token) {
             Some(function) => self.reached[function].at_most(self.conditions(function).at(token)),
             None => self.program.unit.matrix.presence(|_| Certainty::Maybe),
         }

@@ -129,6 +129,18 @@ impl Instance {
 }
 
 impl Kernel {
+    /// In the order of its instances.
+    pub fn archs(&self) -> Vec<Arch> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.instances.iter().map(|instance| instance.arch).filter(|arch| seen.insert(*arch)).collect()
+    }
+
+    /// With the instances that are `wanted`, if any is.
+    pub fn only(&self, wanted: impl Fn(&Instance) -> bool) -> Option<Self> {
+        let instances: Vec<Instance> = self.instances.iter().filter(|instance| wanted(instance)).cloned().collect();
+        (!instances.is_empty()).then(|| Self { span: self.span.clone(), instances })
+    }
+
     /// The one that spills most or, failing that, takes most registers.
     pub fn worst(&self) -> &Instance {
         self.instances.iter().rev().max_by_key(|instance| instance.cost()).expect("never empty")

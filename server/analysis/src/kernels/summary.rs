@@ -20,11 +20,7 @@ fn signed(now: u32, before: u32) -> String {
 
 /// One line for one architecture. `before` gives an instance's figures at the save before.
 pub fn lens(kernel: &Kernel, arch: Arch, before: impl Fn(&Instance) -> Option<Figures>) -> Option<String> {
-    let own = Kernel {
-        span: 0..0,
-        instances: kernel.instances.iter().filter(|instance| instance.arch == arch).cloned().collect(),
-    };
-    own.instances.first()?;
+    let own = kernel.only(|instance| instance.arch == arch)?;
     let worst = own.worst();
     let (figures, earlier) = (worst.compiled.figures, before(worst));
     let all = own.instances.iter().map(|instance| instance.compiled.figures);

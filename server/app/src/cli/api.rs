@@ -6,7 +6,8 @@ use cuda_lsp_model::api::{ApiIndex, Entry, Library, Status as Presence, advice};
 use cuda_lsp_model::{Release, words};
 use serde_json::{Value, json};
 
-use super::{Status, changelog, columns, print, print_json};
+use super::output::{columns, print, print_json, printable};
+use super::{Status, changelog};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -63,14 +64,14 @@ pub fn run(arguments: Arguments) -> Result<Status> {
             arguments.compare
         };
         ensure!(!steps.is_empty(), "--since is after --until");
-        return changelog::print(&index, &steps, arguments.api_type, arguments.format).map(|()| Status::Clean);
+        return changelog::run(&index, &steps, arguments.api_type, arguments.format).map(|()| Status::Clean);
     }
     ensure!(matches!(arguments.format, Format::Text | Format::Json), "names are printed as text or JSON");
     let entries: Vec<&Entry> = arguments
         .names
         .iter()
         .filter_map(|name| {
-            find(&index, name, arguments.api_type).map_err(|miss| eprintln!("{}", super::printable(&miss))).ok()
+            find(&index, name, arguments.api_type).map_err(|miss| eprintln!("{}", printable(&miss))).ok()
         })
         .collect();
     match arguments.format {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::api::Format;
+use super::output::{print, print_json};
 
 const GROUPS: [&str; 4] = ["added", "deprecated", "removed", "changed"];
 
@@ -59,7 +60,7 @@ fn changes(entry: &Entry, from: Release, to: Release) -> Vec<Change> {
 }
 
 /// The changes from each of `steps` to the next.
-pub fn print(index: &ApiIndex, steps: &[Release], library: Option<Library>, format: Format) -> Result<()> {
+pub fn run(index: &ApiIndex, steps: &[Release], library: Option<Library>, format: Format) -> Result<()> {
     let entries: Vec<&Entry> =
         index.entries().filter(|entry| library.is_none_or(|library| entry.library == library)).collect();
     let of_step = |pair: &[Release]| {
@@ -75,15 +76,15 @@ pub fn print(index: &ApiIndex, steps: &[Release], library: Option<Library>, form
             GROUPS.iter().for_each(|group| {
                 found[group] = json!(all().filter(|change| change.change == *group).collect::<Vec<_>>())
             });
-            super::print_json(&found)
+            print_json(&found)
         }
         Format::Csv => {
             let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
             table.write_record(["release", "change", "name", "kind", "library", "before", "after"])?;
             all().try_for_each(|change| table.serialize(change))?;
-            super::print(&String::from_utf8(table.into_inner()?)?)
+            print(&String::from_utf8(table.into_inner()?)?)
         }
-        _ => super::print(
+        _ => print(
             &sections
                 .iter()
                 .map(|(title, changes)| section(title, changes, format == Format::Markdown))

@@ -5,7 +5,8 @@ use cuda_lsp_model::api::Library;
 use cuda_lsp_model::{ReleaseRange, words};
 use cuda_lsp_toolchain::crawl::{self, Event, Options, store};
 
-use super::{Status, print, printable, progress};
+use super::Status;
+use super::output::{print, printable, progress};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

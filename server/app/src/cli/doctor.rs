@@ -9,12 +9,14 @@ use cuda_lsp_model::{toolkits, words};
 use cuda_lsp_toolchain::compile::Job;
 use cuda_lsp_toolchain::compile::flags::BuildFlags;
 use cuda_lsp_toolchain::process::{self, Cancel};
-use cuda_lsp_toolchain::toolkit::{HOW_TO_GET_ONE, Toolkit};
+use cuda_lsp_toolchain::toolkit::{Toolkit, none_found};
 use serde_json::json;
 
 use super::options::Options;
-use super::{Status, TextOrJson, columns, print, print_json, toolkit};
+use super::output::{TextOrJson, columns, print, print_json};
+use super::{Status, toolkit};
 use crate::project::files::identity;
+use crate::project::settings::Settings;
 use crate::project::setup::{Origin, Setup};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -56,7 +58,7 @@ fn try_nvcc(toolkit: &Toolkit) -> Result<(), String> {
 
 /// Each one's name, value and origin.
 fn settings(setup: &Setup, toolkit: Option<&Toolkit>) -> Vec<[String; 3]> {
-    let origin = |is_set: &dyn Fn(&crate::project::config::Settings) -> bool, otherwise: Origin| {
+    let origin = |is_set: &dyn Fn(&Settings) -> bool, otherwise: Origin| {
         setup.first(|layer| is_set(layer).then_some(())).map_or(otherwise, |found| found.1).text()
     };
     let of_database = if setup.command.is_some() { Origin::Database } else { Origin::Default };
@@ -108,7 +110,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     match &chosen {
         Ok(Some(toolkit)) => problems
             .extend(toolkit.problems().into_iter().map(|problem| format!("CUDA {}: {problem}", toolkit.release))),
-        Ok(None) => problems.push(format!("There is no CUDA toolkit, so nothing is compiled. {HOW_TO_GET_ONE}")),
+        Ok(None) => problems.push(none_found()),
         Err(problem) => problems.extend((!problems.contains(problem)).then(|| problem.clone())),
     }
     let chosen = chosen.ok().flatten();

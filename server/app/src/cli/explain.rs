@@ -3,8 +3,9 @@
 use anyhow::Result;
 use cuda_lsp_model::Rule;
 
-use super::{Status, columns, print};
-use crate::project::config::parse_rule;
+use super::Status;
+use super::output::{columns, print};
+use crate::project::settings::parse_rule;
 
 const RULES: &str = include_str!("rules.md");
 

@@ -8,10 +8,12 @@ use cuda_lsp_analysis::build_files;
 use cuda_lsp_model::{Arch, ArchRequest, Release, toolkits};
 use regex::Regex;
 
-use super::{Status, print};
-use crate::project::config::{FILE_NAME, Settings};
-use crate::project::files::{Files, identity, read_source};
-use crate::project::{Workspace, includers};
+use super::Status;
+use super::output::print;
+use crate::project::Workspace;
+use crate::project::config::FILE_NAME;
+use crate::project::files::{Files, identity, read_source, walk};
+use crate::project::settings::Settings;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,11 +32,8 @@ fn declared(folder: &Path) -> Declared {
     static OLDEST: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?im)^\s*find_package\s*\(\s*CUDA(?:Toolkit)?\s+(\d+(?:\.\d+)?)").expect("a valid pattern")
     });
-    let mut files: Vec<PathBuf> = includers::walk(folder)
-        .flatten()
-        .map(|entry| entry.into_path())
-        .filter(|path| build_files::is_build_file(path))
-        .collect();
+    let mut files: Vec<PathBuf> =
+        walk(folder).flatten().map(|entry| entry.into_path()).filter(|path| build_files::is_build_file(path)).collect();
     files.sort_by_key(|path| path.components().count());
     let mut found = Declared::default();
     for source in files.iter().filter_map(|path| read_source(path).ok()) {

@@ -9,17 +9,18 @@ mod explain;
 mod init;
 mod kernel;
 mod options;
-mod render;
-mod requires;
+pub mod output;
 mod scan;
+mod show;
+mod signals;
 mod toolkit;
-
-use std::io::Write;
+mod tune;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use cuda_lsp_syntax::limits::STACK_BYTES;
-use indicatif::{ProgressBar, ProgressStyle};
+
+use output::{print, print_json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -59,9 +60,9 @@ enum Command {
     /// List the GPU code in built binaries, and say whether it runs on a GPU
     Scan(scan::Arguments),
     /// Table a kernel's registers, spills and occupancy under other launch bounds
-    Tune(kernel::Tune),
+    Tune(tune::Arguments),
     /// Print a kernel's PTX or SASS with its source lines, or its register pressure
-    Show(kernel::Show),
+    Show(show::Arguments),
     /// List or install CUDA toolkits
     #[command(subcommand)]
     Toolkit(toolkit::Command),
@@ -82,7 +83,7 @@ enum Command {
 pub fn run(arguments: Arguments) -> Result<Status> {
     let command = arguments.command.unwrap_or(Command::Serve(arguments.serve));
     if !matches!(command, Command::Api(_) | Command::Explain(_) | Command::ProbeGpu) {
-        clean_up_on_signal()?;
+        signals::clean_up_on_signal()?;
     }
     if matches!(command, Command::Serve(_) | Command::Check(_) | Command::Scan(_) | Command::Tune(_)) {
         rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global()?;
@@ -93,8 +94,8 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         Command::Api(arguments) => api::run(arguments),
         Command::Index(command) => crawl::run(command),
         Command::Scan(arguments) => scan::run(arguments),
-        Command::Tune(arguments) => kernel::tune(arguments),
-        Command::Show(arguments) => kernel::show(arguments),
+        Command::Tune(arguments) => tune::run(arguments),
+        Command::Show(arguments) => show::run(arguments),
         Command::Toolkit(command) => toolkit::run(command),
         Command::Doctor(arguments) => doctor::run(arguments),
         Command::Init(arguments) => init::run(arguments),
@@ -104,80 +105,9 @@ pub fn run(arguments: Arguments) -> Result<Status> {
             clap_complete::generate(shell, &mut Arguments::command(), "cuda-lsp", &mut script);
             print(&String::from_utf8(script)?).map(|()| Status::Clean)
         }
-        Command::Schema => print_json(&schemars::schema_for!(crate::project::config::Settings)).map(|()| Status::Clean),
+        Command::Schema => {
+            print_json(&schemars::schema_for!(crate::project::settings::Settings)).map(|()| Status::Clean)
+        }
         Command::ProbeGpu => print(&cuda_lsp_toolchain::gpu::ask_driver()).map(|()| Status::Clean),
     }
-}
-
-/// Compilers run in process groups of their own, which the terminal's signal does not reach.
-fn clean_up_on_signal() -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    std::thread::spawn(move || {
-        if runtime.block_on(signal()).is_ok() {
-            cuda_lsp_toolchain::process::stop_all();
-            std::process::exit(Status::NotDone as i32);
-        }
-    });
-    Ok(())
-}
-
-#[cfg(unix)]
-async fn signal() -> std::io::Result<()> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    tokio::select! {
-        result = tokio::signal::ctrl_c() => result,
-        _ = terminate.recv() => Ok(()),
-        _ = hangup.recv() => Ok(()),
-    }
-}
-
-#[cfg(not(unix))]
-async fn signal() -> std::io::Result<()> {
-    tokio::signal::ctrl_c().await
-}
-
-/// Without characters that would steer a terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
-}
-
-/// Unlike `println!`, it does not panic when the reader has gone.
-fn print(text: &str) -> Result<()> {
-    let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-    Ok(write!(std::io::stdout().lock(), "{}{end}", printable(text))?)
-}
-
-fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    Ok(writeln!(std::io::stdout().lock(), "{}", serde_json::to_string_pretty(value)?)?)
-}
-
-/// Columns padded to their widest cell.
-fn columns(rows: &[Vec<String>]) -> String {
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
-        .map(|at| rows.iter().filter_map(|row| Some(row.get(at)?.chars().count())).max().unwrap_or(0))
-        .collect();
-    let line = |row: &Vec<String>| {
-        row.iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell:<width$}  "))
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
-            + "\n"
-    };
-    rows.iter().map(line).collect()
-}
-
-/// On standard error, and only if that is a terminal.
-fn progress(length: usize, verb: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{prefix} {bar:24} {pos}/{len} {wide_msg}").expect("a valid template");
-    ProgressBar::new(length as u64).with_style(style).with_prefix(verb).with_finish(indicatif::ProgressFinish::AndClear)
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-enum TextOrJson {
-    #[default]
-    Text,
-    Json,
 }

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use crate::project::Workspace;
 use crate::project::check::Checked;
-use crate::project::config::{Settings, Spelling, Spellings};
 use crate::project::files::{Files, identity};
 use crate::project::kind::Kind;
+use crate::project::settings::{Settings, Spelling, Spellings};
 
 #[derive(Clone, clap::Args)]
 pub struct Options {

@@ -9,7 +9,8 @@ use cuda_lsp_toolchain::scan::{self, Binary, Runs, Verdict};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Status, TextOrJson, print, print_json, printable, progress};
+use super::Status;
+use super::output::{TextOrJson, print, print_json, printable, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {

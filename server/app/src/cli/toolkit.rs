@@ -5,7 +5,8 @@ use cuda_lsp_model::Release;
 use cuda_lsp_toolchain::toolkit::{Environment, HOW_TO_GET_ONE, Toolkit, Toolkits, install};
 use serde_json::{Value, json};
 
-use super::{Status, TextOrJson, columns, print, print_json};
+use super::Status;
+use super::output::{TextOrJson, columns, print, print_json};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -71,22 +71,11 @@ impl Handlers {
         let listing = self.listing(KernelParams { form: Some(form), ..kernel }).await?;
         let name: String =
             base_name(&instance.name).chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(80).collect();
-        let path = {
-            let mut folder = lock(&self.0.listings);
-            if folder.is_none() {
-                *folder = Some(tempfile::TempDir::with_prefix("cuda-lsp-").map_err(failed)?);
-            }
-            folder
-                .iter()
-                .map(|folder| {
-                    folder.path().join(format!(
-                        "{name}.{}.{}",
-                        instance.arch,
-                        if form == Form::Ptx { "ptx" } else { "sass" }
-                    ))
-                })
-                .collect::<std::path::PathBuf>()
+        let folder = match &mut *lock(&self.0.listings) {
+            Some(folder) => folder.path().to_owned(),
+            none => none.insert(tempfile::TempDir::with_prefix("cuda-lsp-").map_err(failed)?).path().to_owned(),
         };
+        let path = folder.join(format!("{name}.{}.{}", instance.arch, if form == Form::Ptx { "ptx" } else { "sass" }));
         std::fs::write(&path, &listing.text).map_err(failed)?;
         let (client, uri) = (self.0.client.clone(), Url::from_file_path(&path).map_err(|()| Error::internal_error())?);
         let answer = json!({ "uri": uri, "text": listing.text });

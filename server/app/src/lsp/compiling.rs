@@ -2,26 +2,20 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use cuda_lsp_analysis::kernels::demangle;
+use cuda_lsp_model::{Arch, Figures, words};
 use cuda_lsp_toolchain::compile::{Failure, Job};
 use cuda_lsp_toolchain::process::Cancel;
-use tower_lsp::lsp_types::notification::Progress;
-use tower_lsp::lsp_types::request::{CodeLensRefresh, WorkDoneProgressCreate};
-use tower_lsp::lsp_types::{
-    ProgressParams, ProgressParamsValue, ProgressToken, WorkDoneProgress, WorkDoneProgressBegin,
-    WorkDoneProgressCreateParams, WorkDoneProgressEnd,
-};
+use tower_lsp::lsp_types::request::CodeLensRefresh;
 
 use super::document::{Compiles, Document};
 use super::server::{Server, lock};
 use crate::project::build::{self, Build};
 use crate::project::files::read_source;
-use crate::project::results::Outcome;
+use crate::project::results::{Outcome, builds};
 
 /// One save's compiles.
-#[derive(Clone)]
 struct Generation {
     server: Arc<Server>,
     document: Arc<Document>,
@@ -47,9 +41,13 @@ impl Server {
     }
 
     async fn prepare(self: &Arc<Self>, document: &Arc<Document>) -> Option<(Compiles, Vec<Job>)> {
-        let view = document.view(self).await?;
+        let (server, view) = (self.clone(), document.view(self).await?);
         let prepare = move || {
             let (mut plan, path) = (view.workspace.plan(&view.checked), &view.checked.source.path);
+            // No toolkit can do any of it, which concerns other files too.
+            if plan.jobs.is_empty() {
+                plan.gaps.iter().for_each(|gap| server.tell_once(gap.clone()));
+            }
             // The compiler reads the disk, which an edit or another encoding can set apart from the buffer.
             let on_disk = (!plan.jobs.is_empty()).then(|| read_source(path)).transpose().unwrap_or_else(|error| {
                 plan.jobs.clear();
@@ -74,49 +72,13 @@ impl Server {
         };
         tokio::task::spawn_blocking(prepare).await.ok()
     }
-
-    /// Shows progress until the returned sender is dropped.
-    pub fn progress(&self, title: &str, message: String) -> tokio::sync::oneshot::Sender<()> {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
-        let (done, finished) = tokio::sync::oneshot::channel();
-        let (client, token) =
-            (self.client.clone(), ProgressToken::String(format!("cuda-lsp/{}", COUNT.fetch_add(1, Ordering::Relaxed))));
-        let begin = WorkDoneProgressBegin {
-            title: title.to_owned(),
-            message: Some(self.editor().plain(&message)),
-            ..Default::default()
-        };
-        let show = async move {
-            client
-                .send_request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token.clone() })
-                .await
-                .ok()?;
-            let send = |step| {
-                client.send_notification::<Progress>(ProgressParams {
-                    token: token.clone(),
-                    value: ProgressParamsValue::WorkDone(step),
-                })
-            };
-            send(WorkDoneProgress::Begin(begin)).await;
-            _ = finished.await;
-            send(WorkDoneProgress::End(WorkDoneProgressEnd::default())).await;
-            Some(())
-        };
-        if self.editor().shows_progress {
-            tokio::spawn(show);
-        }
-        done
-    }
 }
 
 /// The figures to compare the next compile with. One that failed keeps those before it.
-fn figures(compiles: Option<&Compiles>) -> HashMap<(String, cuda_lsp_model::Arch), cuda_lsp_model::Figures> {
-    let builds = compiles
-        .iter()
-        .flat_map(|compiles| &compiles.outcomes)
-        .filter_map(|outcome| Some((outcome.job.arch, outcome.build.as_ref().ok()?)));
-    let functions = builds.flat_map(|(arch, build)| {
-        build.compilation.functions.iter().map(move |function| ((demangle(&function.mangled), arch), function.figures))
+fn figures(compiles: Option<&Compiles>) -> HashMap<(String, Arch), Figures> {
+    let builds = compiles.iter().flat_map(|compiles| builds(&compiles.outcomes));
+    let functions = builds.flat_map(|(job, build)| {
+        build.compilation.functions.iter().map(|function| ((demangle(&function.mangled), job.arch), function.figures))
     });
     let figures: HashMap<_, _> = functions.collect();
     compiles.filter(|_| figures.is_empty()).map_or(figures, |compiles| (*compiles.before).clone())
@@ -125,21 +87,14 @@ fn figures(compiles: Option<&Compiles>) -> HashMap<(String, cuda_lsp_model::Arch
 impl Generation {
     async fn run(self, jobs: Vec<Job>) {
         if jobs.is_empty() {
-            self.start
-                .gaps
-                .iter()
-                .filter(|gap| gap.contains("toolkit"))
-                .for_each(|gap| self.server.tell_once(gap.clone()));
             let has_news = !self.start.gaps.is_empty() || lock(&self.document.state).compiles.is_some();
             return if has_news {
                 self.record(None).await
             };
         }
         let name = self.document.path.file_name().unwrap_or_default().display();
-        let _progress = self.server.progress(
-            "Compiling",
-            format!("{name} for {}", cuda_lsp_model::words::and(jobs.iter().map(|job| job.arch))),
-        );
+        let _progress =
+            self.server.progress("Compiling", format!("{name} for {}", words::and(jobs.iter().map(|job| job.arch))));
         // The semaphore is fair, so the first architecture starts first.
         futures::future::join_all(jobs.into_iter().enumerate().map(|(position, job)| self.run_one(position, job)))
             .await;

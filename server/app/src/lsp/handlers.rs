@@ -10,8 +10,9 @@ use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp::lsp_types::*;
 
 use super::document::{Document, View};
+use super::kernels::KernelParams;
 use super::server::{Server, lock};
-use super::{actions, capabilities, hints, hover, lenses, ptx, semantic_tokens};
+use super::{actions, capabilities, hints, hover, lenses, ptx, report, semantic_tokens, status};
 use crate::project::config;
 use crate::project::files::identity;
 use crate::project::kind::Kind;
@@ -36,6 +37,14 @@ impl Handlers {
         let Some(document) = self.0.document(uri) else { return Ok(None) };
         let view = document.view(&self.0).await.ok_or_else(Error::internal_error)?;
         tokio::task::spawn_blocking(move || answer(&view)).await.map_err(|_| Error::internal_error())
+    }
+
+    pub async fn status(&self, params: KernelParams) -> Result<Option<Value>> {
+        self.answer(&params.uri, status::of).await
+    }
+
+    pub async fn kernels(&self, params: KernelParams) -> Result<Option<Vec<report::Row>>> {
+        self.answer(&params.uri, |view| Some(report::rows(view))).await
     }
 
     fn refresh_all(&self) {

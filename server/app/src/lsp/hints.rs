@@ -9,7 +9,7 @@ use tower_lsp::lsp_types::{InlayHint, InlayHintLabel, Range};
 
 use super::document::View;
 use crate::project::check::Report;
-use crate::project::config::InlayHints;
+use crate::project::settings::InlayHints;
 
 const LONGEST_NAME: usize = 60;
 

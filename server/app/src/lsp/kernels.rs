@@ -1,10 +1,10 @@
-//! Our own requests, which the editor plug-ins build their views on. `docs/editors.md` lists them.
+//! `cuda-lsp/listing`, `pressure` and `tune`: the requests that run a tool on one kernel.
 
 use std::sync::Arc;
 
 use cuda_lsp_analysis::kernels::{Instance, Kernel, base_name};
-use cuda_lsp_model::hardware::{Demand, Hardware, MOST_REGISTERS, MOST_THREADS, WARP};
-use cuda_lsp_model::{Span, toolkits};
+use cuda_lsp_model::Span;
+use cuda_lsp_toolchain::compile::sass::LineCost;
 use cuda_lsp_toolchain::compile::{Failure, Job};
 use cuda_lsp_toolchain::process::Cancel;
 use serde::{Deserialize, Serialize};
@@ -70,12 +70,7 @@ impl Handlers {
             params.mangled.as_ref().is_none_or(|name| *name == instance.compiled.mangled)
                 && params.arch.as_ref().is_none_or(|arch| *arch == instance.arch.to_string())
         };
-        let narrowed = |kernel: &Kernel| Kernel {
-            span: kernel.span.clone(),
-            instances: kernel.instances.iter().filter(|instance| is_meant(instance)).cloned().collect(),
-        };
-        let kernels: Vec<Kernel> =
-            view.results.kernels.iter().map(narrowed).filter(|kernel| !kernel.instances.is_empty()).collect();
+        let kernels: Vec<Kernel> = view.results.kernels.iter().filter_map(|kernel| kernel.only(is_meant)).collect();
         let is_above = |kernel: &&Kernel| {
             params.line.is_some_and(|line| view.checked.source.lines().line_of(kernel.span.start) <= line)
         };
@@ -132,7 +127,7 @@ impl Handlers {
     pub async fn pressure(&self, params: KernelParams) -> Result<Value> {
         self.with_compiler(&params, "Disassembling", |Chosen { view, instance, .. }, job, cancel| {
             let costs = listing::line_costs(job, instance, &view.checked.source.path, cancel)?;
-            let line = |(line, cost): (u32, cuda_lsp_toolchain::compile::sass::LineCost)| {
+            let line = |(line, cost): (u32, LineCost)| {
                 let line = view.follower.line((line as usize).checked_sub(1)?)? + 1;
                 Some(json!({ "line": line, "live": cost.live, "spill_stores": cost.spill_stores, "spill_loads": cost.spill_loads }))
             };
@@ -169,83 +164,4 @@ impl Handlers {
         })
         .await
     }
-
-    pub async fn kernels(&self, params: KernelParams) -> Result<Option<Vec<Value>>> {
-        self.answer(&params.uri, |view| {
-            let line = |kernel: &Kernel| view.checked.source.lines().line_of(kernel.span.start) + 1;
-            let instances = view
-                .results
-                .kernels
-                .iter()
-                .flat_map(|kernel| kernel.instances.iter().map(move |instance| (line(kernel), instance)));
-            Some(
-                instances
-                    .filter(|(_, instance)| instance.compiled.is_kernel)
-                    .map(|(line, instance)| describe(line, instance))
-                    .collect(),
-            )
-        })
-        .await
-    }
-
-    pub async fn status(&self, params: KernelParams) -> Result<Option<Value>> {
-        self.answer(&params.uri, |view| {
-            let (setup, workspace) = (&view.checked.setup, &view.workspace);
-            let toolkit = |toolkit: &cuda_lsp_toolchain::toolkit::Toolkit| json!({ "version": toolkit.release.to_string(), "path": toolkit.root.to_string_lossy() });
-            let known = toolkits::known_archs().iter().filter(|arch| setup.matrix.releases().iter().any(|release| toolkits::builds(*release, **arch)));
-            // Looking for toolkits runs them, which must wait until compiling is allowed.
-            let toolkits = if setup.compiles() { &workspace.toolkits().found[..] } else { &[] };
-            (!matches!(view.checked.report, crate::project::check::Report::Nothing)).then(|| json!({
-                "cuda": setup.matrix.range_text(), "cuda_origin": setup.range_origin.text(),
-                "arch": setup.matrix.archs().iter().map(ToString::to_string).collect::<Vec<_>>(), "arch_origin": setup.arch_origin.text(),
-                "compiles": setup.compiles(),
-                "toolkit": setup.compiles().then(|| setup.toolkit(workspace).ok().flatten().as_ref().map(toolkit)),
-                "toolkits": toolkits.iter().map(toolkit).collect::<Vec<_>>(),
-                "known_archs": known.map(|arch| json!({ "name": arch.to_string(), "generation": arch.generation(), "products": arch.products() })).collect::<Vec<_>>(),
-            }))
-        })
-        .await
-    }
-}
-
-fn describe(line: usize, instance: &Instance) -> Value {
-    let (demand, hardware) = (instance.demand(), Hardware::of(instance.arch));
-    let curve = |points: &mut dyn Iterator<Item = (u32, Demand)>| {
-        points.filter_map(|(at, demand)| Some((at, hardware?.occupancy(demand).fraction))).collect::<Vec<_>>()
-    };
-    let mut described = json!(instance.compiled.figures);
-    described.as_object_mut().into_iter().for_each(|fields| {
-        fields.extend(serde_json::Map::from_iter(
-            [
-                ("name", json!(instance.name)),
-                ("mangled", json!(instance.compiled.mangled)),
-                ("line", json!(line)),
-                ("arch", json!(instance.arch.to_string())),
-                ("is_estimate", json!(instance.toolkit.is_none())),
-                ("occupancy", json!(instance.occupancy().map(|found| found.fraction))),
-                ("limited_by", json!(instance.occupancy().map(|found| found.limit.as_str()))),
-                ("next_step", json!(instance.next_step())),
-                ("block_size", json!(instance.threads)),
-                ("block_text", json!(instance.block_text())),
-                (
-                    "by_block_size",
-                    json!(curve(
-                        &mut (WARP..=MOST_THREADS)
-                            .step_by(WARP as usize)
-                            .map(|threads| (threads, Demand { threads, ..demand }))
-                    )),
-                ),
-                (
-                    "by_registers",
-                    json!(curve(
-                        &mut (8..=MOST_REGISTERS + 1)
-                            .step_by(8)
-                            .map(|registers| (registers, Demand { registers, ..demand }))
-                    )),
-                ),
-            ]
-            .map(|(key, value)| (key.to_owned(), value)),
-        ))
-    });
-    described
 }

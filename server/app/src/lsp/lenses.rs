@@ -39,8 +39,7 @@ pub fn of(view: &View, known_requirements: &OnceLock<Option<String>>) -> Vec<Cod
     let before =
         |instance: &Instance| view.compiles.as_ref()?.before.get(&(instance.name.clone(), instance.arch)).copied();
     for kernel in &view.results.kernels {
-        let mut archs: Vec<_> = kernel.instances.iter().map(|instance| instance.arch).collect();
-        archs.dedup();
+        let mut archs = kernel.archs();
         if archs.len() > MOST_ARCHS {
             archs = vec![archs[0], kernel.worst().arch];
             archs.dedup();

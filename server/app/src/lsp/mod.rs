@@ -13,9 +13,12 @@ mod hover;
 mod kernels;
 mod lenses;
 mod positions;
+mod progress;
 mod ptx;
+mod report;
 mod semantic_tokens;
 mod server;
+mod status;
 mod transport;
 
 pub use transport::serve;

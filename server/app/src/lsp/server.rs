@@ -16,8 +16,8 @@ use super::capabilities::Editor;
 use super::document::Document;
 use crate::cli::Status;
 use crate::project::Workspace;
-use crate::project::config::Settings;
 use crate::project::files::Files;
+use crate::project::settings::Settings;
 
 pub struct Server {
     pub client: Client,

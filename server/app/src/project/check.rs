@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cuda_lsp_analysis::requires::{self, Obstacle};
 use cuda_lsp_analysis::{CudaReport, Input, analyze_cuda, build_files, ptx, targets};
-use cuda_lsp_model::{ArchRequest, Finding, Matrix, Rule, Severity, Span, toolkits, words};
+use cuda_lsp_model::{ArchRequest, Finding, Matrix, Rule, Severity, Span};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::preprocess::{Language, Options};
@@ -160,18 +160,6 @@ impl Workspace {
         }
     }
 
-    fn ptx_against_driver(&self, module: &Module, setup: &Setup) -> Option<Finding> {
-        let (version, at) = module.version?;
-        let driver =
-            self.gpus().as_ref().ok()?.first()?.driver().filter(|driver| *driver <= toolkits::newest().release)?;
-        let most = toolkits::of(driver).isa;
-        let message = format!(
-            "This machine's driver (CUDA {driver}) reads PTX up to {most}, so it cannot load this file as it is."
-        );
-        let severity = if setup.range_origin == Origin::Default { Severity::Warning } else { Severity::Info };
-        (version > most).then(|| Finding::new(Rule::PtxVersion, severity, at.span(), message))
-    }
-
     /// What is wrong with architectures that no file of ours names, and with how they suit the local GPU.
     pub fn matrix_findings(&self, checked: &Checked) -> Vec<Finding> {
         let (setup, span) = (&checked.setup, first_line(&checked.source));
@@ -191,33 +179,6 @@ impl Workspace {
             );
         }
         findings
-    }
-
-    pub fn gpu_mismatches(&self, setup: &Setup) -> Vec<String> {
-        use cuda_lsp_toolchain::scan::{Image, Runs, verdict};
-        let release = setup.toolkit(self).ok().flatten().map_or(setup.matrix.newest(), |toolkit| toolkit.release);
-        let archs = setup.matrix.archs();
-        let images = [archs
-            .iter()
-            .flat_map(|arch| [Image::Sass(*arch), Image::Ptx(*arch, toolkits::of(release).isa)])
-            .collect()];
-        let mismatch = |gpu: &cuda_lsp_toolchain::gpu::Gpu| {
-            let (name, arch) = (&gpu.name, gpu.arch());
-            match (verdict(&images, arch, None).runs, verdict(&images, arch, gpu.driver()).runs) {
-                (Runs::No, _) => Some(format!(
-                    "Code for {} cannot run on this machine's {name}. Add {arch} to run it here.",
-                    words::and(archs)
-                )),
-                (_, Runs::No) => Some(format!(
-                    "This machine's {name} would need the PTX of CUDA {release}, which is too new for its driver (CUDA {}). Add {arch}, or update the driver.",
-                    gpu.driver()?
-                )),
-                _ => None,
-            }
-        };
-        let mut found: Vec<String> = self.gpus().iter().flatten().filter_map(mismatch).collect();
-        found.dedup();
-        found
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use cuda_lsp_syntax::limits::Refusal;
@@ -13,7 +13,7 @@ use dashmap::DashMap;
 
 /// Hashing a path as bytes is several times faster than by its components.
 type ByPath<T> = DashMap<OsString, T, rustc_hash::FxBuildHasher>;
-type Stamp = (u64, Option<SystemTime>);
+pub(super) type Stamp = (u64, Option<SystemTime>);
 
 #[derive(Clone, Default)]
 pub struct Files {
@@ -36,6 +36,20 @@ pub fn identity(path: &Path) -> PathBuf {
             .or_else(|| std::path::absolute(path).ok())
             .unwrap_or_else(|| path.to_owned()),
     )
+}
+
+/// Honours `.gitignore` outside a repository too, and skips hidden folders.
+pub fn walk(root: &Path) -> ignore::Walk {
+    let is_environment = |entry: &ignore::DirEntry| {
+        entry.depth() > 0
+            && entry.file_type().is_some_and(|kind| kind.is_dir())
+            && entry.path().join("pyvenv.cfg").exists()
+    };
+    ignore::WalkBuilder::new(root)
+        .require_git(false)
+        .sort_by_file_name(Ord::cmp)
+        .filter_entry(move |entry| !is_environment(entry))
+        .build()
 }
 
 pub fn read_bytes(path: &Path, most: usize) -> io::Result<Vec<u8>> {
@@ -114,36 +128,6 @@ impl Files {
     }
 }
 
-fn stamp(path: &Path) -> io::Result<Stamp> {
+pub(super) fn stamp(path: &Path) -> io::Result<Stamp> {
     path.metadata().map(|file| (file.len(), file.modified().ok()))
-}
-
-/// What has been worked out from files, for as long as each file stays the same.
-pub struct Derived<T>(DashMap<PathBuf, (Option<Stamp>, Slot<T>)>);
-
-/// Filled outside the map's lock, by the first thread that needs it.
-type Slot<T> = Arc<OnceLock<Arc<T>>>;
-
-impl<T> Default for Derived<T> {
-    fn default() -> Self {
-        Self(DashMap::new())
-    }
-}
-
-impl<T> Derived<T> {
-    pub fn get(&self, path: &Path, derive: impl FnOnce() -> T) -> Arc<T> {
-        let stamp = stamp(path).ok();
-        let slot = {
-            let mut entry = self.0.entry(path.to_owned()).or_insert((stamp, Arc::default()));
-            if entry.0 != stamp {
-                *entry = (stamp, Arc::default());
-            }
-            entry.1.clone()
-        };
-        slot.get_or_init(|| derive().into()).clone()
-    }
-
-    pub fn clear(&self) {
-        self.0.clear();
-    }
 }

@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use cuda_lsp_syntax::preprocess::Language;
-use dashmap::DashMap;
 use regex::bytes::Regex;
 
-use super::files::read_bytes;
+use super::derived::Derived;
+use super::files::{read_bytes, walk};
 use super::kind::Kind;
 
 /// A project with more directory entries than this is searched only so far.
@@ -21,21 +21,7 @@ const MOST_STEPS: usize = 5_000;
 type Graph = HashMap<OsString, Vec<(PathBuf, Arc<Path>)>>;
 
 #[derive(Default)]
-pub struct Includers(DashMap<PathBuf, Arc<OnceLock<Graph>>>);
-
-/// Honours `.gitignore` outside a repository too, and skips hidden folders.
-pub fn walk(root: &Path) -> ignore::Walk {
-    let is_environment = |entry: &ignore::DirEntry| {
-        entry.depth() > 0
-            && entry.file_type().is_some_and(|kind| kind.is_dir())
-            && entry.path().join("pyvenv.cfg").exists()
-    };
-    ignore::WalkBuilder::new(root)
-        .require_git(false)
-        .sort_by_file_name(Ord::cmp)
-        .filter_entry(move |entry| !is_environment(entry))
-        .build()
-}
+pub struct Includers(Derived<Graph>);
 
 fn graph(root: &Path) -> Graph {
     static INCLUDE: LazyLock<Regex> =
@@ -66,8 +52,7 @@ impl Includers {
 
     /// The nearest ones, of one language: CUDA if there is any such. They may turn out not to include it.
     pub fn of(&self, header: &Path, root: &Path) -> Vec<PathBuf> {
-        let slot = self.0.entry(root.to_owned()).or_default().clone();
-        let graph = slot.get_or_init(|| graph(root));
+        let graph = self.0.of_folder(root, || graph(root));
         let (mut pending, mut seen) = (VecDeque::from([header]), HashSet::new());
         let (mut cuda, mut others) = (Vec::new(), Vec::new());
         while let Some(file) = pending.pop_front().filter(|_| cuda.len() < MOST_CANDIDATES && seen.len() < MOST_STEPS) {

@@ -3,17 +3,22 @@
 pub mod baseline;
 pub mod build;
 pub mod check;
+mod compiler_errors;
 pub mod config;
 mod database;
+mod derived;
 pub mod files;
 pub mod fixing;
 mod folders;
 mod headers;
-pub mod includers;
+mod includers;
 pub mod kind;
 pub mod listing;
+mod local_gpu;
+mod plan;
 mod python;
 pub mod results;
+pub mod settings;
 pub mod setup;
 pub mod tune;
 
@@ -24,11 +29,13 @@ use cuda_lsp_model::api::ApiIndex;
 use cuda_lsp_toolchain::gpu::{self, Gpu};
 use cuda_lsp_toolchain::toolkit::{Environment, Toolkit, Toolkits};
 
-use config::{Config, Settings};
+use config::Config;
 use database::Database;
-use files::{Derived, Files};
+use derived::Derived;
+use files::Files;
 use folders::Folders;
 use includers::Includers;
+use settings::Settings;
 
 pub struct Workspace {
     /// From the command line or the editor. They win over every file.

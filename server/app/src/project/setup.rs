@@ -10,8 +10,9 @@ use cuda_lsp_toolchain::compile::plain_path;
 use cuda_lsp_toolchain::toolkit::Toolkit;
 
 use super::Workspace;
-use super::config::{self, Config, Settings};
+use super::config::{self, Config};
 use super::database::{self, Database};
+use super::settings::{self, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -61,7 +62,7 @@ impl Workspace {
             .skip(1)
             .map(|folder| folder.join(config::FILE_NAME))
             .find(|path| self.files.exists(path))?;
-        Some(self.configs.get(&path, || Config::read(&path)))
+        Some(self.configs.of_file(&path, || Config::read(&path)))
     }
 
     pub fn setup(&self, file: &Path) -> Setup {
@@ -127,7 +128,7 @@ impl Workspace {
         let named = named.map(|path| if path.is_dir() { path.join(database::FILE_NAME) } else { path });
         setup.database = named.or_else(|| database::find(&self.files, file, &setup.root));
         if let Some(path) = &setup.database {
-            let database = self.databases.get(path, || Database::read(path));
+            let database = self.databases.of_file(path, || Database::read(path));
             let cure = "Generate it again, or name another with `compile-commands`";
             match database.command(file) {
                 Ok(Some((line, true))) => setup.command = Some((line, true)),
@@ -232,7 +233,7 @@ impl Setup {
     }
 
     pub fn budget(&self, kernel: &str) -> Budget {
-        let limit = |get: fn(&config::Budget) -> Option<u32>| {
+        let limit = |get: fn(&settings::Budget) -> Option<u32>| {
             self.setting(|layer| layer.budget.kernels.get(kernel).and_then(get).or(get(&layer.budget)))
         };
         Budget { registers: limit(|budget| budget.registers), spill_bytes: limit(|budget| budget.spill_bytes) }

@@ -75,8 +75,6 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SignatureChange {
     pub release: Release,
-    /// The release with the `before` signature. The change came later than it, by `release` at the latest.
-    pub after_release: Release,
     pub in_cxx_only: bool,
     pub before: String,
     pub after: String,
@@ -187,10 +185,10 @@ impl Entry {
         let mut changes: Vec<SignatureChange> = Vec::new();
         for cxx in [false, true] {
             let known: Vec<_> = releases.iter().filter_map(|r| Some((*r, self.signature_text(*r, cxx)?))).collect();
-            for &[(after_release, before), (release, after)] in known.array_windows() {
+            for &[(_, before), (release, after)] in known.array_windows() {
                 if before != after && !changes.iter().any(|change| change.release == release) {
                     let (before, after) = (before.to_owned(), after.to_owned());
-                    changes.push(SignatureChange { release, after_release, in_cxx_only: cxx, before, after });
+                    changes.push(SignatureChange { release, in_cxx_only: cxx, before, after });
                 }
             }
         }

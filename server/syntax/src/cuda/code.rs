@@ -203,10 +203,38 @@ impl Code {
         self.tokens[range].iter().all(|token| token.presence.covers(expected))
     }
 
-    /// The function whose head or body holds a token.
+    /// The token after the statement, with its `else` chain.
+    pub fn statement_end(&self, mut at: usize) -> usize {
+        let mut open_ifs = 0;
+        for _ in 0..limits::NESTING {
+            if matches!(self.text(at), "if" | "for" | "while" | "switch") {
+                open_ifs += usize::from(self.text(at) == "if");
+                at = self.partner(at + 1 + usize::from(self.text(at + 1) == "constexpr")) + 1;
+                continue;
+            }
+            let is_block = self.text(at) == "{";
+            let mut rest = self.top_level(at..self.tokens.len()).take(2000);
+            let last = if is_block {
+                self.partner(at)
+            } else {
+                rest.find(|at| matches!(self.text(*at), ";" | "}" | ")")).unwrap_or(at)
+            };
+            if open_ifs == 0 || self.text(last + 1) != "else" {
+                return last + 1;
+            }
+            (open_ifs, at) = (open_ifs - 1, last + 2);
+        }
+        self.parent(at).map_or(at, |open| self.partner(open))
+    }
+
+    /// Of the function whose head or body holds a token.
+    pub fn function_index(&self, at: usize) -> Option<usize> {
+        let before = self.functions.partition_point(|function| function.tokens.start <= at).checked_sub(1)?;
+        self.functions[before].tokens.contains(&at).then_some(before)
+    }
+
     pub fn function_at(&self, at: usize) -> Option<&Function> {
-        let before = self.functions.partition_point(|function| function.tokens.start <= at);
-        self.functions[..before].last().filter(|function| function.tokens.contains(&at))
+        self.function_index(at).map(|index| &self.functions[index])
     }
 
     /// The innermost class whose braces hold a token.

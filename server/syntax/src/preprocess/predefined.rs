@@ -59,7 +59,7 @@ fn library_version(entry: &Entry, release: Release) -> Value {
         Some(_) if entry.name.ends_with("_PATCH") || entry.name.ends_with("_BUILD") => Value::Between(0, 999),
         Some(value) => Value::exactly(value),
         None if is_whole || entry.name.ends_with("_MAJOR") => {
-            let releases = || toolkits::all().iter().map(|toolkit| toolkit.release);
+            let releases = || toolkits::releases().into_iter();
             let before = releases().filter(|other| *other < release).filter_map(|other| value_at(&other)).next_back();
             let after = releases().filter(|other| *other > release).find_map(|other| value_at(&other));
             Value::Between(before.unwrap_or(1), after.unwrap_or(i64::from(i32::MAX)))

@@ -4,7 +4,6 @@
 //! entry is only a miss.
 
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -13,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Artifacts, Job};
+use crate::folders::hash;
 
 const MOST_BYTES: u64 = 1 << 30;
 /// They change what nvcc does.
@@ -36,18 +36,9 @@ struct Head<T> {
     result: T,
 }
 
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
-
 /// Installed headers change only by being replaced, which their size and time show. The rest is read.
 fn fingerprint(path: &Path, job: &Job) -> Option<u64> {
-    if path.starts_with(&job.toolkit.root) && !job.source.starts_with(&job.toolkit.root)
-        || path.starts_with("/usr/include")
-        || path.starts_with("/usr/lib")
-    {
+    if job.is_of_toolkit(path) || path.starts_with("/usr/include") || path.starts_with("/usr/lib") {
         return path.metadata().ok().map(|file| hash((file.len(), file.modified().ok())));
     }
     fs::read(path).ok().map(hash)

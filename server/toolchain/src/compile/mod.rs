@@ -9,7 +9,7 @@ mod resources;
 pub mod sass;
 mod workspace;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
@@ -82,6 +82,11 @@ fn needs_linking(ptx: &str) -> bool {
 }
 
 impl Job {
+    /// Whether the toolkit brings the file. A project that lies within a toolkit's folder is its own.
+    pub fn is_of_toolkit(&self, file: &Path) -> bool {
+        file.starts_with(&self.toolkit.root) && !self.source.starts_with(&self.toolkit.root)
+    }
+
     fn run(
         &self,
         workspace: &Workspace,

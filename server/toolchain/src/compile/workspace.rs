@@ -37,10 +37,14 @@ pub fn plain_path(path: PathBuf) -> PathBuf {
     plain
 }
 
-pub(super) fn original_path(links: &[(PathBuf, PathBuf)], printed: &str) -> PathBuf {
+fn through_links(links: &[(PathBuf, PathBuf)], printed: &str) -> PathBuf {
     let printed = Path::new(printed);
     let through_link = links.iter().find_map(|(link, target)| Some(target.join(printed.strip_prefix(link).ok()?)));
-    let path = through_link.unwrap_or_else(|| printed.to_owned());
+    through_link.unwrap_or_else(|| printed.to_owned())
+}
+
+pub(super) fn original_path(links: &[(PathBuf, PathBuf)], printed: &str) -> PathBuf {
+    let path = through_links(links, printed);
     plain_path(path.canonicalize().ok().filter(|_| path.is_absolute()).unwrap_or(path))
 }
 
@@ -130,13 +134,8 @@ impl Workspace {
                 names.extend(starts.filter_map(|rest| Some(&rest[..memchr::memchr(b'"', rest)?])));
             }
         }
-        let path = |name: &[u8]| {
-            let printed = PathBuf::from(super::resources::unescape(&String::from_utf8_lossy(name)));
-            self.links
-                .iter()
-                .find_map(|(link, target)| Some(target.join(printed.strip_prefix(link).ok()?)))
-                .unwrap_or(printed)
-        };
+        let path =
+            |name: &[u8]| through_links(&self.links, &super::resources::unescape(&String::from_utf8_lossy(name)));
         let files = names.into_iter().map(path).filter(|path| path.is_absolute() && !path.starts_with(self.path()));
         files.chain([source.to_owned()]).collect::<BTreeSet<_>>().into_iter().collect()
     }

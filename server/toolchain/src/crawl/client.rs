@@ -1,6 +1,5 @@
 //! Fetches pages politely: within the base address, with retries, through a cache.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -100,9 +99,8 @@ impl<'a> Client<'a> {
         release: Release,
         understand: impl Fn(&Url, &str) -> Result<T>,
     ) -> Result<T> {
-        let mut hasher = DefaultHasher::new();
-        (address, release).hash(&mut hasher);
-        let file = self.cache.as_ref().map(|folder| folder.join(format!("{:016x}", hasher.finish())));
+        let file =
+            self.cache.as_ref().map(|folder| folder.join(format!("{:016x}", crate::folders::hash((address, release)))));
         let cached = || {
             let stored = std::fs::read_to_string(file.as_ref()?).ok()?;
             let (address, page) = stored.split_once('\n')?;

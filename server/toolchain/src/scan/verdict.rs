@@ -61,11 +61,9 @@ pub fn verdict(modules: &[Vec<Image>], gpu: Arch, driver: Option<Release>) -> Ve
             })
             .min()
     };
-    let needed = worst.iter().filter_map(oldest_ptx).max().map(|version| {
-        match toolkits::all().iter().find(|toolkit| toolkit.isa >= version) {
-            Some(toolkit) => format!("PTX {version}, which needs a driver for CUDA {} or newer", toolkit.release),
-            None => format!("PTX {version}"),
-        }
+    let needed = worst.iter().filter_map(oldest_ptx).max().map(|version| match toolkits::first_reading(version) {
+        Some(first) => format!("PTX {version}, which needs a driver for CUDA {first} or newer"),
+        None => format!("PTX {version}"),
     });
     let reason = match (runs, needed) {
         (Runs::Native, _) => format!("{which} SASS for {gpu}"),

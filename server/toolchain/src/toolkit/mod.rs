@@ -16,6 +16,10 @@ pub use manual::{HeaderEntry, header_entry};
 pub const HOW_TO_GET_ONE: &str =
     "Run `cuda-lsp toolkit install 13.3`, or name one with `CUDA_PATH` or the `toolkit` setting.";
 
+pub fn none_found() -> String {
+    format!("There is no CUDA toolkit, so nothing is compiled. {HOW_TO_GET_ONE}")
+}
+
 #[derive(Clone, Debug)]
 pub struct Rejected {
     pub path: PathBuf,

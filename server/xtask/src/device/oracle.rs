@@ -74,7 +74,7 @@ fn attempt(nvcc: &Path, arch: Arch, probes: &[Probe], batch: &[usize]) -> Result
     // The undeclared `%last` shows that ptxas read to the end, and spares the time of generating code.
     fs::write(folder.path().join("all.ptx"), format!("{ptx}\n.entry last() {{ mov.b32 %last, 0; }}\n"))?;
     let messages = run(&nvcc.with_file_name("ptxas"), "-w all.ptx")?;
-    let mut failing_lines = numbers(r"line (\d+); (?:error|fatal)", &messages)?;
+    let mut failing_lines = numbers(r"all\.ptx, line (\d+); (?:error|fatal)", &messages)?;
     // A function that is declared and nowhere defined is how the headers refuse some uses.
     let external = Regex::new(r"\.extern \.func\s*(?:\([^)]*\))?\s*(\w+)")?;
     let undefined: Vec<&str> = external.captures_iter(&ptx).map(|found| found.extract::<1>().1[0]).collect();

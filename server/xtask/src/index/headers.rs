@@ -141,7 +141,7 @@ impl Reader<'_> {
                 }
             }
         }
-        snapshot.extend(declarations::namespace_members(&self.parse(&source, true)?, &root));
+        snapshot.extend(super::namespaces::namespace_members(&self.parse(&source, true)?, &root));
         self.add_version_values("#include <cub/version.cuh>\n#include <thrust/version.h>\n", &mut snapshot)?;
         Ok(snapshot)
     }

@@ -85,7 +85,7 @@ impl History {
     pub fn save(&self) -> Result<()> {
         let list = |releases: &BTreeSet<Release>| releases.iter().map(|r| format!(" {r}")).collect::<String>();
         let mut text = format!(
-            "# Written by `cargo xtask index`; docs/api-index.md has the format and the sources.\n\
+            "# Written by `cargo xtask index`; docs/index.md has the format and the sources.\n\
              # releases:{}\n# from headers:{}\n# name\tlibrary\tkind\theader\tgroup\tstatus\tdetail\toverloads\n",
             list(&self.releases),
             list(&self.from_headers)

@@ -4,6 +4,7 @@ mod backfill;
 mod declarations;
 mod headers;
 mod history;
+mod namespaces;
 mod tables;
 
 use std::path::Path;

@@ -11,6 +11,8 @@ use anyhow::Result;
 use cuda_lsp_model::Finding;
 use cuda_lsp_syntax::Source;
 
+use crate::cli::options::shown;
+use crate::cli::output;
 use crate::project::results::Results;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -33,7 +35,7 @@ impl FileReport {
     }
 
     pub fn name(&self) -> String {
-        super::options::shown(&self.source.path)
+        shown(&self.source.path)
     }
 }
 
@@ -46,8 +48,8 @@ pub fn position(source: &Source, offset: usize) -> (usize, usize) {
 pub fn print(reports: &[FileReport], format: Format) -> Result<()> {
     match format {
         Format::Text => text::print(reports),
-        Format::Json => super::print_json(&json::of(reports)),
-        Format::Sarif => super::print_json(&sarif::of(reports)),
-        Format::Github => super::print(&github::of(reports)),
+        Format::Json => output::print_json(&json::of(reports)),
+        Format::Sarif => output::print_json(&sarif::of(reports)),
+        Format::Github => output::print(&github::of(reports)),
     }
 }

@@ -8,7 +8,7 @@ use cuda_lsp_analysis::kernels::{base_name, lens};
 use cuda_lsp_model::{Finding, Rule, Severity, words};
 
 use super::{FileReport, position};
-use crate::cli::printable;
+use crate::cli::output::printable;
 
 /// A longer line is not quoted.
 const LONGEST_LINE: usize = 2000;
@@ -24,9 +24,8 @@ pub(super) fn print(reports: &[FileReport]) -> Result<()> {
             }
         }
         for kernel in &report.results.kernels {
-            let mut archs: Vec<_> = kernel.instances.iter().map(|instance| instance.arch).collect();
+            let mut archs = kernel.archs();
             archs.sort();
-            archs.dedup();
             rest += &format!(
                 "{}:{}: {}\n",
                 report.name(),

@@ -5,9 +5,10 @@ use cuda_lsp_analysis::requires::{Obstacle, Requirements, whole_matrix};
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::options::shown;
 use super::render::{FileReport, Format, position};
-use super::{Status, columns, print, print_json};
+use crate::cli::Status;
+use crate::cli::options::shown;
+use crate::cli::output::{columns, print, print_json};
 use crate::project::Workspace;
 use crate::project::check::Checked;
 

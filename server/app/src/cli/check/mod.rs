@@ -1,0 +1,125 @@
+//! `cuda-lsp check`.
+
+mod compiling;
+mod fix;
+mod reading;
+mod render;
+mod requires;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use cuda_lsp_model::{Finding, Rule, Severity, words};
+
+use super::Status;
+use super::options::Options;
+use crate::project::Workspace;
+use crate::project::baseline::Baseline;
+use crate::project::files::identity;
+use crate::project::settings::parse_rule;
+use render::Format;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Files and folders
+    #[arg(default_value = ".")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    options: Options,
+    /// Run neither nvcc nor ptxas
+    #[arg(long)]
+    no_compile: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Make a rule's findings, or all warnings, errors
+    #[arg(long, value_name = "RULE|warnings", value_delimiter = ',')]
+    deny: Vec<String>,
+    /// Fail only on findings that this baseline lacks, and on kernels that have grown
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Accept today's findings and figures
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
+    write_baseline: Option<PathBuf>,
+    /// Apply the fixes that keep the program's meaning
+    #[arg(long)]
+    fix: bool,
+    /// Print what --fix would change, and change nothing
+    #[arg(long)]
+    diff: bool,
+    /// Print the toolkits and architectures that the code supports
+    #[arg(long, conflicts_with_all = ["fix", "diff", "baseline", "write_baseline"])]
+    requires: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<Status> {
+    let denied: Vec<Rule> = arguments
+        .deny
+        .iter()
+        .filter(|name| *name != "warnings")
+        .map(|name| parse_rule(name))
+        .collect::<Result<_, _>>()
+        .map_err(|error| anyhow!("--deny: {error}"))?;
+    let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
+    let open = || arguments.options.workspace(&arguments.paths, arguments.no_compile.then_some(false));
+    let mut workspace = open()?;
+    if arguments.options.names_toolkit() {
+        workspace.toolkit(None).map_err(anyhow::Error::msg)?;
+    }
+    let files = reading::collect(&workspace, &arguments.paths)?;
+    if arguments.fix || arguments.diff {
+        let changed = fix::fix(&workspace, &files, arguments.diff)?;
+        if arguments.diff {
+            return Ok(if changed > 0 { Status::Failed } else { Status::Clean });
+        }
+        eprintln!("Fixed {}.", words::count(changed, "file"));
+        workspace = open()?;
+    }
+    let (checked, mut reports) = reading::analyze(&workspace, &files)?;
+    if arguments.requires {
+        return requires::run(&workspace, &checked, &reports, arguments.format);
+    }
+    reports.extend(compiling::compile_and_place(&workspace, checked));
+    reports.sort_by(|a, b| a.source.path.cmp(&b.source.path));
+    for finding in reports.iter_mut().flat_map(|report| &mut report.results.findings) {
+        let is_denied = denied.contains(&finding.rule)
+            || finding.severity == Severity::Warning && arguments.deny.iter().any(|name| name == "warnings");
+        if is_denied && !finding.incomplete {
+            finding.severity = Severity::Error;
+        }
+    }
+    let mut failing = Severity::Error;
+    if let Some((baseline, path)) = baseline.zip(arguments.baseline.as_deref()) {
+        failing = Severity::Warning;
+        reports.iter_mut().for_each(|report| {
+            baseline.compare(&baseline_name(&workspace, path, &report.source.path), &report.source, &mut report.results)
+        });
+    }
+    render::print(&reports, arguments.format)?;
+    let any = |holds: &dyn Fn(&Finding) -> bool| reports.iter().flat_map(|report| &report.results.findings).any(holds);
+    let is_incomplete = any(&|finding| finding.incomplete);
+    if let Some(path) = &arguments.write_baseline {
+        ensure!(!is_incomplete, "no baseline is written, since not everything could be checked");
+        let mut baseline = Baseline::default();
+        reports.iter().for_each(|report| {
+            baseline.accept(baseline_name(&workspace, path, &report.source.path), &report.source, &report.results)
+        });
+        baseline.write(path)?;
+        eprintln!("Wrote {}.", path.display());
+        return Ok(Status::Clean);
+    }
+    Ok(match any(&|finding| finding.severity >= failing && !finding.incomplete) {
+        true => Status::Failed,
+        false if is_incomplete => Status::NotDone,
+        false => Status::Clean,
+    })
+}
+
+/// The path from the baseline's folder if the file lies below that, else from its project's top.
+fn baseline_name(workspace: &Workspace, baseline: &Path, file: &Path) -> String {
+    let (baseline, root) = (identity(baseline), workspace.root_of(file));
+    let folder = baseline.parent().filter(|folder| {
+        file.starts_with(folder) && (folder.starts_with(&root) || *folder == identity(Path::new(".")))
+    });
+    let relative = file.strip_prefix(folder.unwrap_or(&root)).unwrap_or(file);
+    relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}

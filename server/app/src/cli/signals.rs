@@ -1,0 +1,33 @@
+//! Ends the program cleanly on a signal.
+
+use anyhow::Result;
+
+use super::Status;
+
+/// Compilers run in process groups of their own, which the terminal's signal does not reach.
+pub fn clean_up_on_signal() -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    std::thread::spawn(move || {
+        if runtime.block_on(signal()).is_ok() {
+            cuda_lsp_toolchain::process::stop_all();
+            std::process::exit(Status::NotDone as i32);
+        }
+    });
+    Ok(())
+}
+
+#[cfg(unix)]
+async fn signal() -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    tokio::select! {
+        result = tokio::signal::ctrl_c() => result,
+        _ = terminate.recv() => Ok(()),
+        _ = hangup.recv() => Ok(()),
+    }
+}
+
+#[cfg(not(unix))]
+async fn signal() -> std::io::Result<()> {
+    tokio::signal::ctrl_c().await
+}

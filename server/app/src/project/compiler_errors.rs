@@ -1,0 +1,114 @@
+//! `compile-error`: puts the compiler's errors on a file's lines, as errors only where the code is to blame.
+
+use cuda_lsp_model::api::Library;
+use cuda_lsp_model::{Arch, Finding, Rule, Severity, SourceLine, Span, words};
+use cuda_lsp_syntax::Source;
+use cuda_lsp_toolchain::compile::{Job, Message, MessageKind};
+
+use super::check::{Checked, first_line};
+use super::kind::Kind;
+use super::results::{Outcome, builds, line_span};
+
+impl Checked {
+    pub(super) fn compiler_errors(&self, compiled: &Source, outcomes: &[Outcome]) -> Vec<Finding> {
+        let mut errors: Vec<(Finding, Vec<Arch>, &Job)> = Vec::new();
+        for (job, build) in builds(outcomes) {
+            // Of the errors in a file that includes this one, the first is enough to say why there are no figures.
+            let concerns_us = |message: &Message| {
+                job.source == compiled.path || message.trail.iter().any(|place| place.path == compiled.path)
+            };
+            let messages = build
+                .compilation
+                .errors
+                .iter()
+                .enumerate()
+                .filter(|(position, message)| *position == 0 || concerns_us(message));
+            for finding in messages.map(|(_, message)| self.compiler_error(compiled, job, message)) {
+                match errors
+                    .iter_mut()
+                    .find(|(known, _, other)| *known == finding && other.toolkit.release == job.toolkit.release)
+                {
+                    Some((_, archs, _)) => archs.extend((!archs.contains(&job.arch)).then_some(job.arch)),
+                    None => errors.push((finding, vec![job.arch], job)),
+                }
+            }
+        }
+        let with_cells = |(finding, archs, job): (Finding, Vec<Arch>, &Job)| Finding {
+            message: format!("{} (CUDA {}, {})", finding.message, job.toolkit.release, words::and(archs)),
+            ..finding
+        };
+        errors.into_iter().map(with_cells).collect()
+    }
+
+    fn compiler_error(&self, compiled: &Source, job: &Job, message: &Message) -> Finding {
+        let here = message.trail.iter().find(|place| place.path == compiled.path);
+        let is_root = job.source == compiled.path;
+        let elsewhere = message.trail.first().filter(|place| place.path != compiled.path && place.path.is_absolute());
+        let location = elsewhere.map_or(String::new(), |place| {
+            format!("In {}:{}: ", place.path.file_name().unwrap_or_default().display(), place.line)
+        });
+        let span = here
+            .map(|place| line_span(compiled, place.line))
+            .or_else(|| include_of(compiled, elsewhere?))
+            .unwrap_or_else(|| first_line(compiled));
+        let matrix = &self.setup.matrix;
+        let doubt = match &message.kind {
+            MessageKind::MissingHeader(name) => {
+                return unjudged(
+                    span,
+                    format!("{location}`{name}` was not found, so nothing is compiled. {}", how_to_find(name, job)),
+                );
+            }
+            MessageKind::Setup => Some("The compiler cannot run as it is set up; see `cuda-lsp doctor`."),
+            MessageKind::Code if !matrix.releases().contains(&job.toolkit.release) => {
+                Some("This toolkit lies outside your range, and no installed one lies inside.")
+            }
+            MessageKind::Code if is_root && self.kind == Kind::Header => {
+                Some("No source file includes this header, so it was compiled by itself.")
+            }
+            MessageKind::Code if here.is_none() && !is_root => {
+                Some("So the file that includes this header gives no figures.")
+            }
+            MessageKind::Code
+                if matrix.archs_guessed && self.kind != Kind::Ptx && self.rests_on_arch(message, &span) =>
+            {
+                Some("The architecture is only the toolkit's default; set `arch`.")
+            }
+            MessageKind::Code => None,
+        };
+        let text = format!("{location}{}", message.text);
+        doubt.map_or(Finding::new(Rule::CompileError, Severity::Error, span.clone(), &text), |doubt| {
+            unjudged(span, format!("{text}. {doubt}"))
+        })
+    }
+
+    fn rests_on_arch(&self, message: &Message, span: &Span) -> bool {
+        let is_ours_too =
+            self.findings.iter().any(|finding| finding.rule == Rule::ArchFeature && span.contains(&finding.span.start));
+        is_ours_too || ["sm_", "compute_", ".target", "architecture"].iter().any(|sign| message.text.contains(sign))
+    }
+}
+
+/// The compiler stopped, and the code may not be to blame.
+fn unjudged(span: Span, message: String) -> Finding {
+    Finding { rule: Rule::CompileError, ..Finding::not_checked(span, message) }
+}
+
+fn how_to_find(header: &str, job: &Job) -> String {
+    let libraries = [Library::Blas, Library::Fft, Library::Rand, Library::Solver, Library::Sparse, Library::Rtc];
+    match libraries.iter().any(|library| library.has_header(header)) {
+        true => {
+            format!("`cuda-lsp toolkit install {} --libraries` gets the math libraries' headers.", job.toolkit.release)
+        }
+        false => "Add its folder to `include` in cuda-lsp.toml or pass `-I`; if the build generates it, build first."
+            .to_owned(),
+    }
+}
+
+/// The `#include` that names the file of `place`.
+fn include_of(source: &Source, place: &SourceLine) -> Option<Span> {
+    let name = place.path.file_name()?.to_str()?;
+    let lines =
+        source.text.match_indices(name).map(|(at, _)| source.lines().trimmed(&source.text, source.lines().line_of(at)));
+    lines.take(100).find(|line| source.text[line.clone()].starts_with('#'))
+}

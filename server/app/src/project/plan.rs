@@ -1,0 +1,112 @@
+//! Chooses what to compile for a file, and with which toolkit.
+
+use std::time::Duration;
+
+use cuda_lsp_analysis::CudaReport;
+use cuda_lsp_model::{Arch, toolkits};
+use cuda_lsp_syntax::preprocess::Language;
+use cuda_lsp_syntax::ptx::Module;
+use cuda_lsp_toolchain::compile::Job;
+use cuda_lsp_toolchain::toolkit::{HOW_TO_GET_ONE, Toolkit, none_found};
+
+use super::check::{Checked, Report};
+use super::kind::Kind;
+use super::{Workspace, python};
+
+const DEFAULT_TIME_LIMIT: u32 = 300;
+
+#[derive(Default)]
+pub struct Plan {
+    pub jobs: Vec<Job>,
+    /// Why some or all of it cannot be compiled.
+    pub gaps: Vec<String>,
+}
+
+impl Workspace {
+    pub fn plan(&self, checked: &Checked) -> Plan {
+        let setup = &checked.setup;
+        let (source, unread) = match &checked.report {
+            _ if !setup.compiles() => return Plan::default(),
+            Report::Ptx(module) if module.is_whole() => (&checked.source.path, &[][..]),
+            Report::Cuda(report) if checked.language == Language::Cuda && is_worth_compiling(checked, report) => {
+                (&report.files[0], &report.unread_headers[..])
+            }
+            _ => return Plan::default(),
+        };
+        let gap = |gap: String| Plan { jobs: Vec::new(), gaps: vec![gap] };
+        let chosen = match setup.toolkit(self) {
+            Ok(Some(toolkit)) => toolkit,
+            Ok(None) => return gap(none_found()),
+            Err(problem) => return gap(problem),
+        };
+        let mut plan = Plan::default();
+        for arch in archs_to_compile(checked, &chosen) {
+            match self.toolkit_for(checked, arch, &chosen) {
+                Ok(toolkit) => {
+                    let mut flags = setup.flags.clone();
+                    if setup.command.is_none() {
+                        flags.include.extend(checked.guessed_include.iter().cloned().chain(python::include_folders(
+                            unread,
+                            &setup.root,
+                            &toolkit,
+                        )));
+                    }
+                    let time_limit = Duration::from_secs(
+                        setup.setting(|layer| layer.compile_timeout).unwrap_or(DEFAULT_TIME_LIMIT).into(),
+                    );
+                    plan.jobs.push(Job { source: source.clone(), arch, toolkit, flags, time_limit });
+                }
+                Err(gap) => plan.gaps.extend(gap.filter(|gap| !plan.gaps.contains(gap))),
+            }
+        }
+        plan
+    }
+
+    /// The chosen toolkit if it lies in the range and builds `arch`, else another that does, else the chosen one.
+    fn toolkit_for(&self, checked: &Checked, arch: Arch, chosen: &Toolkit) -> Result<Toolkit, Option<String>> {
+        let (releases, needs_nvcc) = (checked.setup.matrix.releases(), checked.kind != Kind::Ptx);
+        let is_named = checked.setup.setting(|layer| layer.toolkit.clone()).is_some();
+        let able = Some(chosen).filter(|toolkit| toolkit.can_compile(arch, needs_nvcc));
+        let preferred = able.filter(|toolkit| is_named || releases.contains(&toolkit.release));
+        let Some(toolkit) = preferred.or_else(|| self.toolkits().building(arch, releases, needs_nvcc)).or(able) else {
+            // Where the range has no release for it at all, `arch-unsupported` has said so.
+            let wanted = releases.iter().rfind(|release| toolkits::builds(**release, arch)).ok_or(None)?;
+            return Err(Some(match toolkits::builds(chosen.release, arch) {
+                true => format!(
+                    "The toolkit in {} has no {}, so nothing is compiled. {HOW_TO_GET_ONE}",
+                    chosen.root.display(),
+                    if needs_nvcc { "nvcc" } else { "ptxas" }
+                ),
+                false => format!("No installed toolkit builds {arch}, so it is not compiled. CUDA {wanted} does."),
+            }));
+        };
+        // nvdisasm reads the cubins of older releases.
+        let borrowed = || {
+            self.toolkits()
+                .found
+                .iter()
+                .filter(|other| other.release >= toolkit.release && toolkits::builds(other.release, arch))
+                .find_map(|other| other.nvdisasm.clone())
+        };
+        Ok(Toolkit { nvdisasm: toolkit.nvdisasm.clone().or_else(borrowed), ..toolkit.clone() })
+    }
+}
+
+/// A header is compiled for its kernels alone.
+fn is_worth_compiling(checked: &Checked, report: &CudaReport) -> bool {
+    checked.kind != Kind::Header || !report.functions.is_empty()
+}
+
+fn archs_to_compile(checked: &Checked, toolkit: &Toolkit) -> Vec<Arch> {
+    let matrix = &checked.setup.matrix;
+    let Report::Ptx(Module { target: Some((target, _)), .. }) = &checked.report else { return matrix.archs().to_vec() };
+    let takes_it = |arch: &Arch| arch.takes_ptx_of(*target);
+    let configured: Vec<Arch> =
+        matrix.archs().iter().copied().filter(|arch| !matrix.archs_guessed && takes_it(arch)).collect();
+    let successor = toolkits::of(toolkit.release).archs.iter().copied().filter(takes_it).min();
+    if configured.is_empty() {
+        vec![successor.filter(|_| toolkits::building(*target).first() <= Some(&toolkit.release)).unwrap_or(*target)]
+    } else {
+        configured
+    }
+}

@@ -1,0 +1,157 @@
+//! The settings, as `cuda-lsp.toml`, the editor and the command line give them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use cuda_lsp_model::{ArchRequest, ReleaseRange, Rule, Severity};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// People write versions and architectures with quotes and without.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a string or a number")]
+pub enum Spelling {
+    Text(String),
+    Whole(u32),
+    Decimal(f64),
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected an architecture or a list of them")]
+pub enum Spellings {
+    List(Vec<Spelling>),
+    One(Spelling),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Off,
+    Hint,
+    Info,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum InlayHints {
+    Off,
+    #[default]
+    Notable,
+    All,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Budget {
+    /// The most registers per thread.
+    pub registers: Option<u32>,
+    /// The most bytes of spill stores.
+    pub spill_bytes: Option<u32>,
+    /// Budgets of single kernels, by name without namespace or template arguments.
+    pub kernels: BTreeMap<String, Budget>,
+}
+
+/// The settings of cuda-lsp.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(title = "cuda-lsp.toml")]
+pub struct Settings {
+    /// The toolkits that you ship to: "12.4", "11.8..13.0" or "12.0..". Both ends count.
+    pub cuda: Option<Spelling>,
+    /// The GPU architectures that you ship to, such as ["sm_80", "sm_90a"].
+    pub arch: Option<Spellings>,
+    /// The toolkit to compile with: a version or, outside cuda-lsp.toml, a folder.
+    pub toolkit: Option<Spelling>,
+    /// Include folders.
+    pub include: Vec<PathBuf>,
+    /// Macros that the build sets: "NAME" or "NAME=VALUE".
+    pub defines: Vec<String>,
+    /// Macros that the build never sets.
+    pub undefines: Vec<String>,
+    /// Paths to leave out, as patterns of .gitignore.
+    pub exclude: Vec<String>,
+    /// The compile_commands.json to read, or its folder.
+    #[serde(alias = "compileCommands")]
+    pub compile_commands: Option<PathBuf>,
+    /// Whether to run nvcc and ptxas.
+    pub compile: Option<bool>,
+    /// Seconds that one compile may take. The default is 300.
+    #[serde(alias = "compileTimeout")]
+    pub compile_timeout: Option<u32>,
+    /// Threads per block for occupancy, where no launch or launch bounds say.
+    #[serde(alias = "blockSize")]
+    pub block_size: Option<u32>,
+    /// Which inlay hints to show. "all" adds names that every release has.
+    #[serde(alias = "inlayHints")]
+    pub inlay_hints: Option<InlayHints>,
+    /// A severity, or "off", for each rule that should differ from its default.
+    pub rules: BTreeMap<String, Level>,
+    /// Limits past which a kernel is an error.
+    pub budget: Budget,
+}
+
+impl Spelling {
+    pub fn text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Whole(number) => number.to_string(),
+            Self::Decimal(number) => format!("{number:?}"),
+        }
+    }
+}
+
+impl Level {
+    pub fn severity(self) -> Option<Severity> {
+        [None, Some(Severity::Hint), Some(Severity::Info), Some(Severity::Warning), Some(Severity::Error)]
+            [self as usize]
+    }
+}
+
+pub fn parse_rule(name: &str) -> Result<Rule, String> {
+    name.parse().map_err(|_| {
+        let nearest = Rule::ALL.iter().min_by_key(|rule| strsim::levenshtein(rule.as_str(), name));
+        format!("there is no rule `{name}`; did you mean `{}`?", nearest.map_or("", |rule| rule.as_str()))
+    })
+}
+
+impl Settings {
+    pub fn range(&self) -> Result<Option<ReleaseRange>, String> {
+        self.cuda.as_ref().map(|range| range.text().parse().map_err(|error| format!("{error}"))).transpose()
+    }
+
+    pub fn arch_words(&self) -> Vec<String> {
+        let items = match &self.arch {
+            Some(Spellings::List(items)) => &items[..],
+            Some(Spellings::One(item)) => std::slice::from_ref(item),
+            None => &[],
+        };
+        items
+            .iter()
+            .flat_map(|item| {
+                item.text()
+                    .split([',', ';', ' '])
+                    .filter(|word| !word.is_empty())
+                    .map(str::to_owned)
+                    .collect::<Vec<_>>()
+            })
+            .collect()
+    }
+
+    pub fn archs(&self) -> Result<Vec<ArchRequest>, String> {
+        self.arch_words().iter().map(|word| word.parse().map_err(|error| format!("{error}"))).collect()
+    }
+
+    /// The key that is wrong, and why.
+    pub fn validate(&self) -> Result<(), (&'static str, String)> {
+        self.range().map_err(|error| ("cuda", error))?;
+        self.archs().map_err(|error| ("arch", error))?;
+        self.rules.keys().try_for_each(|name| parse_rule(name).map(drop)).map_err(|error| ("rules", error))?;
+        match (self.block_size, self.compile_timeout) {
+            (Some(0 | 1025..), _) => Err(("block-size", "a block has 1 to 1024 threads".to_owned())),
+            (_, Some(0)) => Err(("compile-timeout", "it is at least 1 second".to_owned())),
+            _ => Ok(()),
+        }
+    }
+}
