@@ -16,6 +16,7 @@ mod limits;
 mod neovim;
 mod occupancy;
 mod protocol;
+mod ptx;
 mod saved_files;
 mod scan;
 mod toolkits;

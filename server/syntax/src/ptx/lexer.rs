@@ -67,7 +67,9 @@ impl<'a> Lexer<'a> {
                 (Kind::Comment, memchr::memmem::find(&rest[2..], b"*/").map_or(rest.len(), |end| end + 4))
             }
             [b'"', ..] => {
-                let end = memchr::memchr3(b'"', b'\n', b'\r', &rest[1..]);
+                // ptxas lets a string span lines. One that is being typed must not swallow the statements below.
+                let end = memchr::memchr(b'"', &rest[1..]).filter(|end| !rest[..*end].contains(&b';'));
+                let end = end.or_else(|| memchr::memchr3(b'"', b'\n', b'\r', &rest[1..]));
                 (Kind::String, end.map_or(rest.len(), |end| end + 1 + usize::from(rest[end + 1] == b'"')))
             }
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Number, word_length(rest, true)),

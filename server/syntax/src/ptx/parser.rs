@@ -178,7 +178,8 @@ impl<'a> Parser<'a> {
         let is_mnemonic =
             || self.word.text.contains('.') && manual_entry(self.word.text).is_some_and(|e| e.is_instruction());
         match self.word.kind {
-            Kind::Directive => true,
+            // Not the `.x` of `%tid.x`.
+            Kind::Directive => is_operand_due || manual_entry(self.word.text).is_some(),
             Kind::Name => !is_operand_due || is_mnemonic() || self.lexer.clone().word().text == ":",
             _ => self.word.text == "@",
         }
@@ -219,17 +220,20 @@ impl<'a> Parser<'a> {
                     self.module.version.or(number.text.parse().ok().map(|version| (version, number.at)));
             }
             ".target" => {
-                while self.continues_line() && self.word.kind != Kind::Directive {
+                while self.word.kind == Kind::Name {
                     let word = self.take();
                     let is_arch = word.text.starts_with("sm_") || word.text.starts_with("compute_");
                     self.module.target =
                         word.text.parse().ok().filter(|_| is_arch).map(|arch| (arch, word.at)).or(self.module.target);
+                    if !self.eat(",") {
+                        break;
+                    }
                 }
             }
             ".file" => {
                 let number = self.number();
                 let mut name = None;
-                while self.continues_line() && self.word.kind != Kind::Directive {
+                while matches!(self.word.kind, Kind::String | Kind::Number) || self.word.text == "," {
                     name = Some(self.take()).filter(|word| word.kind == Kind::String).or(name);
                 }
                 self.module.files.extend(number.zip(name.map(|name| name.at)));
@@ -258,9 +262,10 @@ impl<'a> Parser<'a> {
         while self.eat(",") && self.word.kind == Kind::Name {
             if self.take().text == "inlined_at" {
                 inlined_at = position(self);
-            }
-            while self.continues_line() && self.word.text != "," {
+            } else if matches!(self.word.kind, Kind::Name | Kind::Directive) {
+                // `function_name` has a label or section, and perhaps an offset.
                 self.take();
+                _ = self.eat("+") && self.number().is_some();
             }
         }
         let whole = Offsets { start: first.at.start, end: self.end };

@@ -22,6 +22,9 @@ pub use verify::verify;
 /// The version that brought sm_35.
 const OLDEST: IsaVersion = IsaVersion(3, 1);
 
+/// ptxas takes more than linear time to generate code.
+const BUILT_AT_ONCE: usize = 64;
+
 struct Target<'a> {
     arch: Arch,
     /// The newest ptxas that builds it.
@@ -33,6 +36,10 @@ impl<'a> Target<'a> {
     fn new(arch: Arch, oracle: &'a Oracle, versions: &[IsaVersion]) -> Self {
         let has = |version: &IsaVersion| oracle.has_target(arch, *version).unwrap_or(false);
         Self { arch, oracle, versions: versions.iter().copied().filter(has).collect() }
+    }
+
+    fn newest(&self) -> IsaVersion {
+        self.versions[self.versions.len() - 1]
     }
 }
 
@@ -75,22 +82,30 @@ pub fn generate(only: &[String]) -> Result<()> {
     table::write(&rows, &Support(targets.iter().map(from).collect()))
 }
 
-/// The probes that some target accepts, one for each form, mnemonic and operand count.
-fn accepted_somewhere(targets: &[Target], all: &[Probe]) -> Result<Vec<Probe>> {
-    let at_newest = |t: &Target| t.oracle.accepts(t.arch, t.versions[t.versions.len() - 1], all);
-    let answers: Vec<Vec<bool>> = targets.par_iter().map(at_newest).collect::<Result<_>>()?;
-    let valid = all.iter().enumerate().filter(|(position, _)| answers.iter().any(|answer| answer[*position]));
+/// The probes that some target builds, one for each form, mnemonic and operand count.
+fn built_somewhere(targets: &[Target], all: &[Probe]) -> Result<Vec<Probe>> {
+    let answers: Vec<Vec<bool>> =
+        targets.par_iter().map(|t| t.oracle.accepts(t.arch, t.newest(), all)).collect::<Result<_>>()?;
+    let mut is_built = vec![false; all.len()];
+    for (target, accepted) in targets.iter().zip(answers) {
+        let untried = Vec::from_iter((0..all.len()).filter(|at| accepted[*at] && !is_built[*at]));
+        let build = |batch: &[usize]| {
+            target.oracle.builds(target.arch, target.newest(), &Vec::from_iter(batch.iter().map(|at| &all[*at])))
+        };
+        let built = untried.par_chunks(BUILT_AT_ONCE).map(build).collect::<Result<Vec<_>>>()?.concat();
+        untried.into_iter().zip(built).for_each(|(at, built)| is_built[at] = built);
+    }
     let mut seen = BTreeSet::new();
-    Ok(valid
-        .map(|(_, probe)| probe.clone())
-        .filter(|probe| seen.insert((probe.form, probe.mnemonic.clone(), probe.operands)))
+    Ok((all.iter().zip(is_built))
+        .filter(|(probe, is_built)| *is_built && seen.insert((probe.form, &probe.mnemonic, probe.operands)))
+        .map(|(probe, _)| probe.clone())
         .collect())
 }
 
 fn valid_probes(targets: &[Target], only: &[String]) -> Result<Vec<Probe>> {
     let mut all = probes::all();
     all.retain(|probe| only.is_empty() || only.iter().any(|name| name == probe.entry.name));
-    let valid = accepted_somewhere(targets, &all)?;
+    let valid = built_somewhere(targets, &all)?;
     let fruitful: BTreeSet<&str> = valid.iter().map(|probe| probe.form).collect();
     let barren: BTreeSet<&str> = all.iter().map(|probe| probe.form).filter(|form| !fruitful.contains(form)).collect();
     ensure!(barren.is_empty(), "no ptxas accepts any alternative of:\n{}", Vec::from_iter(barren).join("\n"));

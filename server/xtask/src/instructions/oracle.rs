@@ -6,13 +6,12 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Mutex;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use cuda_lsp_model::Arch;
 use cuda_lsp_model::ptx::declaration;
 use cuda_lsp_model::toolkits::IsaVersion;
 
 use super::probes::Probe;
-use crate::toolkits::output;
 
 const DECLARATIONS: &str = ".reg .pred %p<400>; .reg .b8 %c<400>; .reg .b16 %h<400>; .reg .b32 %r<400>; \
     .reg .b64 %l<400>; top:";
@@ -34,15 +33,18 @@ impl Oracle {
         Self { ptxas, unparsable: Mutex::default() }
     }
 
-    fn run(&self, arch: Arch, version: IsaVersion, body: &str) -> Result<String> {
+    /// Whether ptxas succeeds, and its messages.
+    fn run(&self, arch: Arch, version: IsaVersion, body: &str, options: &[&str]) -> Result<(bool, String)> {
         let file = tempfile::NamedTempFile::with_suffix(".ptx")?;
         std::fs::write(&file, header(arch, version) + body)?;
         let mut ptxas = Command::new(&self.ptxas);
-        output(ptxas.arg(format!("-arch={arch}")).args(["-w", "-o", "/dev/null"]).arg(file.path()))
+        ptxas.arg(format!("-arch={arch}")).args(["-w", "-o", "/dev/null"]).args(options).arg(file.path());
+        let output = ptxas.output().with_context(|| format!("running {ptxas:?}"))?;
+        Ok((output.status.success(), String::from_utf8_lossy(&output.stderr).into_owned()))
     }
 
     pub fn has_target(&self, arch: Arch, version: IsaVersion) -> Result<bool> {
-        Ok(self.run(arch, version, ".entry kernel() { ret; }\n")?.is_empty())
+        Ok(self.run(arch, version, ".entry kernel() { ret; }\n", &[])?.0)
     }
 
     /// Whether ptxas accepts each probe.
@@ -58,7 +60,8 @@ impl Oracle {
             if asked.is_empty() {
                 continue;
             }
-            let answer = self.run(arch, version, &module(asked.iter().map(|at| &probes[*at]), version))?;
+            let (_, answer) =
+                self.run(arch, version, &module(asked.iter().map(|at| &probes[*at]), arch, version), &[])?;
             match asked[..] {
                 _ if answer.contains("%last") => {
                     let refused: HashSet<usize> = answer.lines().filter_map(line_of).collect();
@@ -78,6 +81,17 @@ impl Oracle {
         }
         Ok(accepted)
     }
+
+    /// Whether ptxas generates code for each probe. It [accepts](Self::accepts) some for which it has none.
+    pub fn builds(&self, arch: Arch, version: IsaVersion, probes: &[&Probe]) -> Result<Vec<bool>> {
+        let whole = module(probes.iter().copied(), arch, version).replace("%last", "0");
+        let (is_built, _) = self.run(arch, version, &whole, &["--compile-only"])?;
+        if is_built || probes.len() == 1 {
+            return Ok(vec![is_built; probes.len()]);
+        }
+        let parts = probes.chunks(probes.len().div_ceil(4)).map(|part| self.builds(arch, version, part));
+        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+    }
 }
 
 /// ptxas also reports lines of its own `<builtin>` code.
@@ -90,12 +104,10 @@ pub fn header(arch: Arch, version: IsaVersion) -> String {
 }
 
 /// The undeclared `%last` shows that ptxas read to the end, and spares the time of generating code.
-pub fn module<'a>(probes: impl IntoIterator<Item = &'a Probe>, version: IsaVersion) -> String {
-    let wide = if version >= IsaVersion(8, 3) { ".reg .b128 %q<16>;" } else { "" };
+pub fn module<'a>(probes: impl IntoIterator<Item = &'a Probe>, arch: Arch, version: IsaVersion) -> String {
+    let wide = if arch.number >= 70 && version >= IsaVersion(8, 3) { ".reg .b128 %q<16>;" } else { "" };
     let choices = if version >= IsaVersion(6, 0) { "choices: .branchtargets top;" } else { "" };
     let open = |number: usize, directive: &str| {
-        // Old targets refuse this declaration, which must not count against a probe on its line.
-        let wide = if number == 0 { wide } else { "" };
         format!(
             ".entry kernel{number}(.param .align 16 .b8 argument[32]) {directive} {{ {wide} {DECLARATIONS} {choices}"
         )

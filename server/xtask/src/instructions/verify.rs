@@ -22,7 +22,7 @@ pub fn verify(toolkit: &Path, is_sample: bool) -> Result<()> {
     let targets: Vec<Target> =
         toolkits::archs(&ptxas)?.into_par_iter().map(|arch| Target::new(arch, &oracle, &versions)).collect();
     let all: Vec<Probe> = probes::all().into_iter().step_by(if is_sample { SAMPLE_STEP } else { 1 }).collect();
-    let probes = super::accepted_somewhere(&targets, &all)?;
+    let probes = super::built_somewhere(&targets, &all)?;
     let is_chosen = |target: &Target, at: usize| !is_sample || at == 0 || at + 1 == target.versions.len();
     let cells: Vec<(Arch, IsaVersion)> = (targets.iter())
         .flat_map(|target| {
@@ -57,7 +57,7 @@ pub fn verify(toolkit: &Path, is_sample: bool) -> Result<()> {
 
 fn refused_by_us(arch: Arch, version: IsaVersion, probes: &[Probe]) -> Result<BTreeSet<usize>> {
     let file = tempfile::NamedTempFile::with_suffix(".ptx")?;
-    std::fs::write(&file, oracle::header(arch, version) + &oracle::module(probes, version))?;
+    std::fs::write(&file, oracle::header(arch, version) + &oracle::module(probes, arch, version))?;
     let mut check = Command::new(std::env::current_exe()?.with_file_name("cuda-lsp"));
     let output = check
         .args(["check", "--no-compile", "--cuda", "13.0", "--format", "github"])
