@@ -12,11 +12,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from client import Client
+from client import Client, Message
 
 PROGRAM = str(Path(__file__).resolve().parents[1] / "target/release/cuda-lsp")
 MATRIX = ["--cuda", "11.0..13.5", "--arch", "75,80,86,89,90,90a,100,120"]
 ONE_CELL = ["--cuda", "12.9", "--arch", "80"]
+IDLE_SECONDS = 20
 
 
 def seconds(*command: object, runs: int = 1) -> float:
@@ -37,6 +38,12 @@ def row(work: str, ours: float, peer: str, theirs: float, unit: str = "s") -> No
 
     ratio = f"1/{theirs / ours:.0f}" if theirs > 5 * ours else f"{ours / theirs:.2f}"
     print(f"| {work} | {shown(ours)} | {peer} | {shown(theirs)} | {ratio} |", flush=True)
+
+
+def assert_clean(diagnostics: list[Message]) -> None:
+    """A peer that gives up on a file is quick for the wrong reason."""
+    errors = [found for found in diagnostics if found["severity"] == 1 and found["source"] == "clang"]
+    assert not errors, errors
 
 
 @dataclass
@@ -71,7 +78,8 @@ class Bench:
             f"-isystem{self.toolkit}/include",
             "--cuda-gpu-arch=sm_80",
         ]
-        clang += ["-nocudalib", "-Wno-unknown-cuda-version", *self.flags]
+        # Without a version that it knows, clang declares no way to launch a kernel.
+        clang += ["-nocudalib", "-Wno-unknown-cuda-version", "-Xclang", "-target-sdk-version=12.5", *self.flags]
         entries = [
             {"directory": str(self.root), "file": str(file), "arguments": [*clang, str(file)]}
             for file in self.cuda.glob("*.cu")
@@ -83,16 +91,21 @@ class Bench:
             lambda: Client([self.clangd, "--background-index=false"], self.root),
         ]
 
+    def first_diagnostics(self, client: Client) -> float:
+        diagnostics = client.open(self.cuda / "norm.cu")
+        taken = time.perf_counter() - client.started
+        assert_clean(diagnostics)
+        client.close()
+        return taken
+
     def editing(self) -> None:
         large, results = self.cuda / "ggml-cuda.cu", []
         for start in self.servers():
+            first = statistics.median(self.first_diagnostics(start()) for _ in range(9))
             client = start()
-            errors = [found for found in client.open(self.cuda / "norm.cu") if found["severity"] == 1]
-            first = time.perf_counter() - client.started
-            assert not errors, errors
-            client.open(large)
-            keystroke = statistics.quantiles([client.type(large, 3000, version) for version in range(1, 21)], n=20)[-1]
-            for file in self.files()[:18]:
+            assert_clean(client.open(large))
+            keystroke = statistics.quantiles([client.type(large, 3000, version) for version in range(1, 61)], n=20)[-1]
+            for file in [file for file in self.files() if file != large][:19]:
                 client.open(file)
             results.append((first, keystroke, client.peak_mib()))
             client.close()
@@ -147,6 +160,13 @@ class Bench:
             until(start, "spills here")
             return taken
 
+        def hover() -> float:
+            line = text[: text.index("__syncthreads")].count("\n")
+            column = text.splitlines()[line].index("__syncthreads")
+            start = time.perf_counter()
+            client.request("textDocument/hover", {**document, "position": {"line": line, "character": column}})
+            return time.perf_counter() - start
+
         def reopen() -> float:
             client.send("textDocument/didClose", document)
             client.diagnostics(file, lambda params: not params["diagnostics"])
@@ -156,11 +176,22 @@ class Bench:
 
         client.open(file)
         until(0, "spills here")
+        at_rest = statistics.median(hover() for _ in range(51))
         pairs = [(save(count), self.nvcc(file, "-cubin", "-o", os.devnull), reopen()) for count in range(1, 4)]
         changed, nvcc, unchanged = (statistics.median(column) for column in zip(*pairs, strict=True))
+        time.sleep(1)
+        busy = client.cpu_seconds()
+        time.sleep(IDLE_SECONDS)
+        idle = client.cpu_seconds() - busy
+        file.write_text(text + "\n" * 10)
+        client.send("textDocument/didSave", document)
+        time.sleep(nvcc / 4)
+        compiling = statistics.median(hover() for _ in range(51))
         client.close()
         row("Save to spill diagnostics", changed, "`nvcc -cubin`", nvcc)
         row("The same, opening it again unchanged", unchanged, "`nvcc -cubin`", nvcc)
+        row("Hover while the compiler runs", compiling, "our own, at rest", at_rest)
+        print(f"| Processor time in {IDLE_SECONDS} idle seconds | {idle * 1000:.0f} ms | | | |")
 
     def large_ptx(self) -> None:
         ptx = self.root / "large.ptx"
