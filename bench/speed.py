@@ -161,10 +161,10 @@ class Bench:
             return taken
 
         def hover() -> float:
-            line = text[: text.index("__syncthreads")].count("\n")
-            column = text.splitlines()[line].index("__syncthreads")
+            line = text[: text.index("cudaMallocAsync")].count("\n")
+            column = text.splitlines()[line].index("cudaMallocAsync")
             start = time.perf_counter()
-            client.request("textDocument/hover", {**document, "position": {"line": line, "character": column}})
+            assert client.request("textDocument/hover", {**document, "position": {"line": line, "character": column}})
             return time.perf_counter() - start
 
         def reopen() -> float:
@@ -195,22 +195,23 @@ class Bench:
 
     def large_ptx(self) -> None:
         ptx = self.root / "large.ptx"
-        self.nvcc(self.cuda / "template-instances/mmq-instance-q4_0.cu", "-ptx", "-lineinfo", "-o", ptx)
+        self.nvcc(self.cuda / "template-instances/mmq-instance-q2_k.cu", "-ptx", "-lineinfo", "-o", ptx)
         line = next(number for number, text in enumerate(ptx.read_text().splitlines()) if text.startswith("\tadd."))
-        client = Client([PROGRAM], self.root, {"cuda": "12.9", "compile": False})
-        client.open(ptx)
-        assert client.request(
-            "textDocument/hover", {"textDocument": {"uri": ptx.as_uri()}, "position": {"line": line, "character": 2}}
-        )
-        ours, size = time.perf_counter() - client.started, ptx.stat().st_size / 2**20
-        row(
-            f"Open {size:.0f} MiB of PTX, and hover",
-            ours,
-            "ptxas",
-            seconds(self.toolkit / "bin/ptxas", "-arch=sm_80", ptx, "-o", os.devnull),
-        )
-        row("Peak memory for that", client.peak_mib(), "the file", size, "MiB")
-        client.close()
+        hover = {"textDocument": {"uri": ptx.as_uri()}, "position": {"line": line, "character": 2}}
+
+        def open_and_hover() -> tuple[float, float]:
+            client = Client([PROGRAM], self.root, {"cuda": "12.9", "compile": False})
+            client.open(ptx)
+            assert client.request("textDocument/hover", hover)
+            figures = time.perf_counter() - client.started, client.peak_mib()
+            client.close()
+            return figures
+
+        times, peaks = zip(*(open_and_hover() for _ in range(9)), strict=True)
+        size = ptx.stat().st_size / 2**20
+        ptxas = seconds(self.toolkit / "bin/ptxas", "-arch=sm_80", ptx, "-o", os.devnull, runs=3)
+        row(f"Open {size:.0f} MiB of PTX, and hover", statistics.median(times), "ptxas", ptxas)
+        row("Peak memory for that", max(peaks), "the file", size, "MiB")
 
     def scanning(self) -> None:
         ours, size = seconds(PROGRAM, "scan", self.library, runs=5), self.library.stat().st_size / 2**20

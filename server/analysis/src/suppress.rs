@@ -4,14 +4,16 @@ use cuda_lsp_model::{Finding, Rule, Severity};
 use cuda_lsp_syntax::Source;
 use rustc_hash::FxHashSet;
 
+const MARKER: &str = "cuda-lsp:";
+
 /// Drops the findings that a comment allows, and reports comments that name no rule.
 pub fn apply(source: &Source, findings: &mut Vec<Finding>) {
     let text = &source.text;
     // `None` stands for every line.
     let mut allowed: FxHashSet<(Option<usize>, &str)> = FxHashSet::default();
     let mut mistakes = Vec::new();
-    for (at, marker) in text.match_indices("cuda-lsp:") {
-        let (lines, rest) = (source.lines(), at + marker.len());
+    for at in memchr::memmem::find_iter(text.as_bytes(), MARKER) {
+        let (lines, rest) = (source.lines(), at + MARKER.len());
         let line = lines.line_of(at);
         let before = text[lines.span(line).start..at].trim_end();
         let Some(code) = ["//", "/*", "#"].iter().find_map(|opener| before.strip_suffix(opener)) else { continue };

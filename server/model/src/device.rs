@@ -84,6 +84,11 @@ static FEATURES: LazyLock<FxHashMap<&str, Vec<DeviceFeature>>> = LazyLock::new(|
     features
 });
 
+/// Does now what the first lookup would do.
+pub fn load() {
+    LazyLock::force(&FEATURES);
+}
+
 /// Every overload of a name of which at least one is missing somewhere.
 pub fn overloads(name: &str) -> &'static [DeviceFeature] {
     FEATURES.get(name).map_or(&[], Vec::as_slice)

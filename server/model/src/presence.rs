@@ -44,8 +44,12 @@ impl From<bool> for Certainty {
 
 /// One [`Certainty`] for each cell of a [`Matrix`](crate::Matrix), in its order. Cheap to clone.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Presence {
-    cells: Arc<[Certainty]>,
+pub struct Presence(Arc<Shared>);
+
+/// Behind one pointer, because every token holds a presence.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Shared {
+    cells: Box<[Certainty]>,
     /// Kept so that most operations, where one side is the same in all cells, need no pass over them.
     worst: Certainty,
     best: Certainty,
@@ -53,59 +57,59 @@ pub struct Presence {
 
 impl Presence {
     pub fn cells(&self) -> &[Certainty] {
-        &self.cells
+        &self.0.cells
     }
 
     /// The certainty in the best cell.
     pub fn best(&self) -> Certainty {
-        self.best
+        self.0.best
     }
 
     pub fn worst(&self) -> Certainty {
-        self.worst
+        self.0.worst
     }
 
     pub fn is_possible(&self) -> bool {
-        self.best.is_possible()
+        self.0.best.is_possible()
     }
 
     pub fn map(&self, change: impl Fn(Certainty) -> Certainty) -> Self {
-        self.cells.iter().copied().map(change).collect()
+        self.0.cells.iter().copied().map(change).collect()
     }
 
     pub fn zip(&self, other: &Self, combine: impl Fn(Certainty, Certainty) -> Certainty) -> Self {
-        self.cells.iter().zip(other.cells()).map(|(left, right)| combine(*left, *right)).collect()
+        self.0.cells.iter().zip(other.cells()).map(|(left, right)| combine(*left, *right)).collect()
     }
 
     pub fn and(&self, other: &Self) -> Self {
         match () {
-            () if self.best <= other.worst || Arc::ptr_eq(&self.cells, &other.cells) => self.clone(),
-            () if other.best <= self.worst => other.clone(),
+            () if self.0.best <= other.0.worst || Arc::ptr_eq(&self.0, &other.0) => self.clone(),
+            () if other.0.best <= self.0.worst => other.clone(),
             () => self.zip(other, Certainty::min),
         }
     }
 
     pub fn or(&self, other: &Self) -> Self {
         match () {
-            () if self.worst >= other.best => self.clone(),
-            () if other.worst >= self.best => other.clone(),
+            () if self.0.worst >= other.0.best => self.clone(),
+            () if other.0.worst >= self.0.best => other.clone(),
             () => self.zip(other, Certainty::max),
         }
     }
 
     pub fn and_not(&self, other: &Self) -> Self {
-        if self.best <= !other.best { self.clone() } else { self.zip(other, |left, right| left.min(!right)) }
+        if self.0.best <= !other.0.best { self.clone() } else { self.zip(other, |left, right| left.min(!right)) }
     }
 
     /// Whether it is at least as sure as `other` in every cell.
     pub fn covers(&self, other: &Self) -> bool {
-        self.worst >= other.best
-            || Arc::ptr_eq(&self.cells, &other.cells)
-            || self.cells.iter().zip(other.cells()).all(|(own, other)| own >= other)
+        self.0.worst >= other.0.best
+            || Arc::ptr_eq(&self.0, &other.0)
+            || self.0.cells.iter().zip(other.cells()).all(|(own, other)| own >= other)
     }
 
     pub fn at_most(&self, limit: Certainty) -> Self {
-        if self.best <= limit { self.clone() } else { self.map(|certainty| certainty.min(limit)) }
+        if self.0.best <= limit { self.clone() } else { self.map(|certainty| certainty.min(limit)) }
     }
 
     /// Drops the cells in which `other` is so much as possible.
@@ -116,10 +120,10 @@ impl Presence {
 
 impl FromIterator<Certainty> for Presence {
     fn from_iter<I: IntoIterator<Item = Certainty>>(cells: I) -> Self {
-        let cells: Arc<[Certainty]> = cells.into_iter().collect();
+        let cells: Box<[Certainty]> = cells.into_iter().collect();
         let (worst, best) = cells
             .iter()
             .fold((Certainty::Yes, Certainty::No), |(worst, best), cell| (worst.min(*cell), best.max(*cell)));
-        Self { cells, worst, best }
+        Self(Arc::new(Shared { cells, worst, best }))
     }
 }

@@ -28,8 +28,18 @@ pub struct Lexer<'a> {
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
+/// A table, because most of a keystroke's lexing is this one question.
+const NAME_BYTES: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0x80..);
+        byte += 1;
+    }
+    table
+};
+
 fn continues_name(byte: u8) -> bool {
-    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0x80..)
+    NAME_BYTES[usize::from(byte)]
 }
 
 impl<'a> Lexer<'a> {

@@ -35,7 +35,7 @@ pub(super) fn rename(context: &Context, usage: &ApiUse) -> Option<Fix> {
 }
 
 pub(super) fn guard(context: &Context, usage: &ApiUse, rule: Rule) -> Option<Fix> {
-    let name = version_macro(context, &usage.entry)?;
+    let name = version_macro(context, usage.entry)?;
     let condition = match rule {
         Rule::ApiRemoved => format!("{name} < {}", usage.entry.removed()?.macro_value()),
         _ => format!("{name} >= {}", usage.entry.introduced()?.macro_value()),
@@ -71,7 +71,7 @@ pub(super) fn rewrite(context: &Context, usage: &ApiUse, changed: Release) -> Op
     }
     let statement = written.statement(call.start).filter(|statement| statement.end >= call.end)?;
     let new_statement = [&text[statement.start..call.start], &new_call, &text[call.end..statement.end]].concat();
-    let condition = format!("{} >= {}", version_macro(context, &usage.entry)?, changed.macro_value());
+    let condition = format!("{} >= {}", version_macro(context, usage.entry)?, changed.macro_value());
     Some(Fix { title, edits: written.guard(statement, &condition, Some(&new_statement)), mechanical: true })
 }
 

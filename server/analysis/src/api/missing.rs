@@ -44,7 +44,7 @@ fn removed_later(context: &Context, usage: &ApiUse) -> Option<Finding> {
     let release = context.breaks_later(usage, is_gone)?;
     let (named, target) = (context.named(usage), context.facts.matrix.target_text());
     let sentence =
-        with_advice(format!("{named} is removed in CUDA {release}, after your range ({target})."), &usage.entry);
+        with_advice(format!("{named} is removed in CUDA {release}, after your range ({target})."), usage.entry);
     let finding = Finding::new(Rule::ApiRemoved, Severity::Warning, usage.span.clone(), sentence);
     Some(finding.with_fixes(fixes::rename(context, usage)).with_fixes(fixes::guard(context, usage, Rule::ApiRemoved)))
 }

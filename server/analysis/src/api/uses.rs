@@ -66,15 +66,16 @@ impl<'a> Finder<'a, '_> {
             self.open_namespaces.push(name);
             self.open_namespaces.dedup();
         }
-        let mut presence = code.tokens[token].presence.clone();
-        let entry = if code.is_member_access(token) {
-            self.field(token)?
+        let presence = &code.tokens[token].presence;
+        let (entry, mut presence) = if code.is_member_access(token) {
+            (self.field(token)?, presence.clone())
         } else {
+            let mut ceiling = Certainty::Yes;
             let entry = match code.qualifiers(token)[..] {
                 [] => self.unqualified(token).or_else(|| {
                     // `min` and its like are as likely CUDA's own or the standard library's.
                     name.chars().next().filter(|first| first.is_uppercase() && !self.open_namespaces.is_empty())?;
-                    presence = presence.at_most(Certainty::Likely);
+                    ceiling = Certainty::Likely;
                     self.open_namespaces.iter().take(2).find_map(|namespace| self.of_namespace(namespace, name))
                 })?,
                 [namespace @ ("cub" | "thrust")] => self.of_namespace(namespace, name)?,
@@ -83,8 +84,7 @@ impl<'a> Finder<'a, '_> {
                 }
                 _ => return None,
             };
-            presence = self.without_own(token, entry, presence)?;
-            entry
+            (entry, self.without_own(token, entry, presence.at_most(ceiling))?)
         };
         if !entry.is_uneventful() && is_dependent_call(program, code, token) {
             presence = presence.at_most(Certainty::Maybe);

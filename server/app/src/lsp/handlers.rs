@@ -106,6 +106,12 @@ impl LanguageServer for Handlers {
             .filter_map(path_of);
         let settings = params.initialization_options.and_then(|options| self.0.parse_settings(&options));
         self.0.reconfigure(settings, Some(folders.collect()));
+        // On another core, while the editor sends its first file and we read that file's settings.
+        let workspace = self.0.workspace();
+        tokio::task::spawn_blocking(move || {
+            workspace.index.load();
+            cuda_lsp_model::device::load();
+        });
         let server_info =
             Some(ServerInfo { name: "cuda-lsp".to_owned(), version: Some(env!("CARGO_PKG_VERSION").to_owned()) });
         Ok(InitializeResult { capabilities, server_info })

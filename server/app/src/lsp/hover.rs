@@ -64,7 +64,7 @@ fn from_headers(view: &View, subject: &Subject) -> Option<String> {
         .iter()
         .chain(&view.workspace.toolkits().found)
         .filter(|toolkit| entry.status_at(toolkit.release).is_present());
-    let found = toolkits.find_map(|toolkit| header_entry(toolkit.include.as_ref()?, &entry))?;
+    let found = toolkits.find_map(|toolkit| header_entry(toolkit.include.as_ref()?, entry))?;
     let parts = [
         found.declaration.map(|text| markdown::block("cpp", &text)),
         found.description.map(|text| markdown::escape(&text)),

@@ -20,5 +20,6 @@ mod semantic_tokens;
 mod server;
 mod status;
 mod transport;
+mod wire;
 
 pub use transport::serve;

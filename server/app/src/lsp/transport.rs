@@ -1,18 +1,25 @@
 //! Runs the server on standard input and output, until the editor says `exit`, closes the pipe or dies.
 
+use std::future::{pending, poll_fn, ready};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use cuda_lsp_syntax::limits::STACK_BYTES;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
-use tower_lsp::LspService;
+use futures::channel::mpsc;
+use futures::{FutureExt, Sink, SinkExt, StreamExt, stream};
+use tower_lsp::jsonrpc::{Request, Response};
+use tower_lsp::{ClientSocket, LspService};
+use tower_service::Service;
 
 use super::handlers::Handlers;
 use super::server::Server;
+use super::wire::{self, Message};
 use crate::cli::Status;
 
-/// A whole PTX file of the largest size, escaped.
-const LARGEST_MESSAGE: u64 = 1 << 30;
+type Call = <LspService<Handlers> as Service<Request>>::Future;
+
+const QUEUED_REQUESTS: usize = 100;
 /// Requests that wait for the compiler must not hold up edits.
 const CONCURRENT_REQUESTS: usize = 4096;
 
@@ -27,69 +34,61 @@ pub fn serve() -> Result<Status> {
             .custom_method("cuda-lsp/tune", Handlers::tune)
             .finish();
         let server = service.inner().0.clone();
-        let (to_service, from_editor) = tokio::io::duplex(1 << 16);
-        let serving = tower_lsp::Server::new(from_editor, tokio::io::stdout(), socket)
-            .concurrency_level(CONCURRENT_REQUESTS)
-            .serve(service);
         tokio::select! {
-            () = serving => {}
-            _ = forward(to_service, &server) => {}
+            () = exchange(service, socket) => {}
             () = server.editor_gone() => {}
         }
         server.finish()
     });
-    // Reading standard input blocks a thread that nothing can wake.
+    // An analysis that is under way need not end first.
     runtime.shutdown_background();
     Ok(status)
 }
 
-/// Passes on the messages that tower-lsp can read. It would end at the first that it cannot, and not at `exit`.
-async fn forward(mut service: DuplexStream, server: &Server) -> std::io::Result<()> {
-    let mut input = BufReader::with_capacity(1 << 16, tokio::io::stdin());
-    let mut length: Option<u64> = None;
-    loop {
-        let mut line = Vec::new();
-        if (&mut input).take(1024).read_until(b'\n', &mut line).await? == 0 {
-            break;
-        }
-        let header = String::from_utf8_lossy(&line).to_lowercase();
-        if let Some((_, value)) = header.split_once("content-length:") {
-            length = value.trim().parse().ok().filter(|length| *length <= LARGEST_MESSAGE);
-        }
-        let Some(length) = length.take_if(|_| header.trim().is_empty()) else { continue };
-        let mut body = Vec::new();
-        (&mut input).take(length).read_to_end(&mut body).await?;
-        let body = match readable(body) {
-            Ok(Some(body)) => body,
-            Ok(None) => break,
-            Err(problem) => {
-                server
-                    .tell_once(format!("A message from the editor is not valid JSON-RPC and was skipped: {problem}."));
-                continue;
-            }
-        };
-        service.write_all(format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes()).await?;
-        service.write_all(&body).await?;
+async fn exchange(service: LspService<Handlers>, socket: ClientSocket) {
+    let (to_editor, from_editor) = socket.split();
+    let ((calls, queued), (answers, answered)) = (mpsc::channel(QUEUED_REQUESTS), mpsc::channel(0));
+    let reading = async {
+        dispatch(service, from_editor, calls).await;
+        // The answer to `shutdown` may still be on its way out.
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    };
+    // Apart from the writing, so that edits are applied while the editor is not reading.
+    let answering = (queued.buffer_unordered(CONCURRENT_REQUESTS))
+        .filter_map(|answer| ready(answer.ok().flatten().map(|response| Ok(Message::Response(response)))))
+        .forward(answers);
+    let writing = async {
+        let until_last_answer = answered.map(Some).chain(stream::iter([None]));
+        let mut outgoing = stream::select(until_last_answer, to_editor.map(|request| Some(Message::Request(request))));
+        let mut output = tokio::io::stdout();
+        while let Some(Some(message)) = outgoing.next().await
+            && wire::write(&mut output, &message).await.is_ok()
+        {}
+    };
+    tokio::select! {
+        () = reading => {}
+        () = writing => {}
+        () = answering.then(|_| pending()) => {}
     }
-    // The answer to `shutdown` may still be on its way out.
-    drop(service);
-    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-    Ok(())
 }
 
-/// `None` for `exit`.
-fn readable(body: Vec<u8>) -> serde_json::Result<Option<Vec<u8>>> {
-    let mut message: serde_json::Value = serde_json::from_slice(&body)?;
-    if message["method"] == "exit" {
-        return Ok(None);
+/// Starts a call for each message, in their order, until `exit` or the end of the input.
+async fn dispatch(
+    mut service: LspService<Handlers>,
+    mut responses: impl Sink<Response> + Unpin,
+    mut calls: mpsc::Sender<Call>,
+) -> Option<()> {
+    let mut incoming = wire::incoming();
+    loop {
+        match incoming.recv().await? {
+            Ok(Message::Request(request)) if request.method() == "exit" => return None,
+            Ok(Message::Request(request)) => {
+                poll_fn(|context| service.poll_ready(context)).await.ok()?;
+                calls.send(service.call(request)).await.ok()?;
+            }
+            Ok(Message::Response(response)) => responses.send(response).await.ok()?,
+            Err(problem) => (service.inner().0)
+                .tell_once(format!("A message from the editor is not valid JSON-RPC and was skipped: {problem}.")),
+        }
     }
-    // Some clients send `"params": null` with `shutdown`, which tower-lsp refuses.
-    let had_null = message.get("params").is_some_and(|params| params.is_null())
-        && message.as_object_mut().and_then(|fields| fields.remove("params")).is_some();
-    let body = if had_null { serde_json::to_vec(&message)? } else { body };
-    match message.get("method") {
-        Some(_) => drop(serde_json::from_value::<tower_lsp::jsonrpc::Request>(message)?),
-        None => drop(serde_json::from_value::<tower_lsp::jsonrpc::Response>(message)?),
-    }
-    Ok(Some(body))
 }

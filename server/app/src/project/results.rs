@@ -8,6 +8,7 @@ use cuda_lsp_analysis::{ptx, suppress};
 use cuda_lsp_model::{Arch, Finding, Rule, Severity, SourceLine, Span, words};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_toolchain::compile::{Failure, Job};
+use rayon::prelude::*;
 
 use super::build::Build;
 use super::check::{Checked, Report, first_line};
@@ -65,7 +66,12 @@ impl Checked {
                 instances: vec![Instance::new(compiled, arch, None, &[], self.setup.setting(|layer| layer.block_size))],
             })
         };
-        module.functions.iter().filter(|function| function.is_kernel && function.has_body).filter_map(kernel).collect()
+        module
+            .functions
+            .par_iter()
+            .filter(|function| function.is_kernel && function.has_body)
+            .filter_map(kernel)
+            .collect()
     }
 
     /// `compiled` is the text that the compiler saw, and `follow` finds a span of it in the text of today.

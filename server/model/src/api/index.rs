@@ -58,6 +58,11 @@ impl ApiIndex {
         &self.from_headers
     }
 
+    /// Does now what the first lookup would do.
+    pub fn load(&self) {
+        self.lookup();
+    }
+
     fn lookup(&self) -> &Names {
         self.names.get_or_init(|| {
             let (mut names, rows) = (Names::default(), Vec::from_iter(table::keyed(TABLE)));

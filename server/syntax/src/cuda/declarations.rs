@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::outline::{is_attribute, looks_like_macro};
-use super::{Code, Tokens};
+use super::{Code, Function, Tokens};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeclarationKind {
@@ -102,11 +102,16 @@ impl Declarations {
         let mut found = Self::default();
         // The latest declaration in each open bracket, while its statement lasts: `int a, b;`.
         let mut latest: FxHashMap<Option<usize>, Declaration> = FxHashMap::default();
+        let (mut functions, mut started) = (code.functions.iter().peekable(), None);
         for at in 0..code.tokens.len() {
+            while let Some(next) = functions.next_if(|function| function.tokens.start <= at) {
+                started = Some(next);
+            }
+            let function = started.filter(|function| function.tokens.contains(&at));
             if code.text(at) == ";" {
                 latest.remove(&code.parent(at));
             } else if code.is_name(at)
-                && let Some(declaration) = declaration(code, at, latest.get(&code.parent(at)))
+                && let Some(declaration) = declaration(code, at, function, latest.get(&code.parent(at)))
             {
                 if matches!(declaration.kind, DeclarationKind::Value | DeclarationKind::Alias) {
                     latest.insert(code.parent(at), declaration.clone());
@@ -121,10 +126,14 @@ impl Declarations {
     }
 }
 
-fn declaration(code: &Code, name: usize, latest: Option<&Declaration>) -> Option<Declaration> {
+fn declaration(
+    code: &Code,
+    name: usize,
+    function: Option<&Function>,
+    latest: Option<&Declaration>,
+) -> Option<Declaration> {
     let word = code.text(name);
     let parent = code.parent(name);
-    let function = code.function_at(name);
     let is_function = function.is_some_and(|function| function.name == name);
     let next = code.text(name + 1);
     let may_follow =

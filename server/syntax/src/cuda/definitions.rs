@@ -5,8 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::{Code, Declaration, DeclarationKind};
+use crate::lexer::Lexeme;
 use crate::preprocess::{DirectiveKind, Place, Token, mark_asides};
-use crate::{Lexer, Source};
+use crate::{Lexer, Source, TokenKind};
 
 #[derive(Default)]
 pub(crate) struct Definitions {
@@ -62,9 +63,16 @@ fn unexpanded_tokens(source: &Source) -> Vec<Token> {
     let no_cells = Presence::from_iter([]);
     let mut tokens = Vec::new();
     let add = |tokens: &mut Vec<Token>, span: Span| {
-        for lexeme in Lexer::within(&source.text, span).without_comments() {
-            let text = &source.text[lexeme.span.clone()];
-            tokens.push(Token::new(lexeme.kind, text, lexeme.span, &no_cells, Place::default()));
+        let text = |lexeme: &Lexeme| &source.text[lexeme.span.clone()];
+        let mut lexemes = Lexer::within(&source.text, span).without_comments().peekable();
+        while let Some(lexeme) = lexemes.next() {
+            // Tables of numbers can be most of a header, and declare nothing.
+            let is_in_table = lexeme.kind == TokenKind::Number
+                && matches!(&tokens[..], [.., number, comma] if number.kind == TokenKind::Number && comma.text == ",")
+                && lexemes.next_if(|next| text(next) == ",").is_some();
+            if !is_in_table {
+                tokens.push(Token::new(lexeme.kind, text(&lexeme), lexeme.span, &no_cells, Place::default()));
+            }
         }
     };
     let mut arm_starts: Vec<Vec<usize>> = Vec::new();

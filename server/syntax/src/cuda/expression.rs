@@ -1,7 +1,9 @@
 //! One expression, parsed by tree-sitter.
 
 use std::cell::RefCell;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
+use rustc_hash::FxHashMap;
 use tree_sitter::{Node, Parser};
 
 use super::{Code, Tokens};
@@ -9,6 +11,10 @@ use crate::TokenKind;
 
 /// Longer expressions are unknown, which also bounds the recursion over them.
 const LONGEST: usize = 200;
+
+/// With the next, bounds what is kept for the next keystroke to a few MiB.
+const MOST_REMEMBERED: usize = 4096;
+const LONGEST_REMEMBERED_BYTES: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expression {
@@ -42,15 +48,7 @@ impl Code {
         if range.is_empty() || range.len() > LONGEST || !self.is_uniform(range.clone(), range.start) {
             return Expression::Unknown;
         }
-        if let Some(plain) = self.plain_expression(range.clone()) {
-            return plain;
-        }
-        let text = format!("auto _ = {};", self.spelling(range));
-        let tree = PARSER.with_borrow_mut(|parser| parser.parse(&text, None));
-        let value = tree.as_ref().filter(|tree| !tree.root_node().has_error()).and_then(|tree| {
-            tree.root_node().child(0)?.child_by_field_name("declarator")?.child_by_field_name("value")
-        });
-        value.and_then(|node| convert(node, &text)).unwrap_or(Expression::Unknown)
+        self.plain_expression(range.clone()).unwrap_or_else(|| parse_once(self.spelling(range)))
     }
 
     /// A number, a name or `a.b->c`. Most expressions are, and tree-sitter takes far longer over them.
@@ -68,6 +66,31 @@ impl Code {
             _ => None,
         })
     }
+}
+
+/// A keystroke leaves nearly all of a file's expressions as they were.
+fn parse_once(spelling: String) -> Expression {
+    static PARSED: LazyLock<Mutex<FxHashMap<String, Expression>>> = LazyLock::new(Mutex::default);
+    let parsed = || PARSED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = parsed().get(&spelling) {
+        return known.clone();
+    }
+    let expression = parse(&spelling).unwrap_or(Expression::Unknown);
+    if spelling.len() <= LONGEST_REMEMBERED_BYTES {
+        let mut parsed = parsed();
+        if parsed.len() == MOST_REMEMBERED {
+            parsed.clear();
+        }
+        parsed.insert(spelling, expression.clone());
+    }
+    expression
+}
+
+fn parse(spelling: &str) -> Option<Expression> {
+    let text = format!("auto _ = {spelling};");
+    let tree =
+        PARSER.with_borrow_mut(|parser| parser.parse(&text, None)).filter(|tree| !tree.root_node().has_error())?;
+    convert(tree.root_node().child(0)?.child_by_field_name("declarator")?.child_by_field_name("value")?, &text)
 }
 
 fn convert(node: Node, source: &str) -> Option<Expression> {

@@ -75,7 +75,12 @@ impl<'a> Expander<'a> {
         }
         let mut output: Vec<Token> = Vec::with_capacity(tokens.len() + tokens.len() / 2);
         let mut pending = Pending { bodies: Vec::new(), input: tokens.into_iter() };
-        while let Some(mut token) = self.pop(&mut pending) {
+        loop {
+            if pending.bodies.is_empty() && self.choices.is_none() {
+                let plain = pending.input.as_slice().iter().take_while(|token| !self.may_expand(token, &[])).count();
+                output.extend(pending.input.by_ref().take(plain));
+            }
+            let Some(mut token) = self.pop(&mut pending) else { break };
             if let Some(names) = self.names.as_mut().filter(|names| token.is_name() && !names.contains(&token.text)) {
                 names.push(token.text.clone());
             }

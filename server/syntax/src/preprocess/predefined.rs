@@ -91,7 +91,7 @@ impl Unit<'_> {
             let defined = if is_included || !name.contains("_VER") { Certainty::Yes } else { Certainty::Likely };
             let of_release = |cell: Cell| match entry.status_at(cell.release).missing() {
                 Certainty::Yes => UNDEFINED,
-                Certainty::No => Predefined { defined, value: library_version(&entry, cell.release) },
+                Certainty::No => Predefined { defined, value: library_version(entry, cell.release) },
                 missing => Predefined { defined: !missing, value: Value::UNKNOWN },
             };
             return cells.map(of_release).collect();

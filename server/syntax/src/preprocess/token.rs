@@ -31,8 +31,11 @@ pub struct Token {
 }
 
 impl Token {
+    #[inline]
     pub(crate) fn new(kind: TokenKind, text: &str, span: Span, presence: &Presence, place: Place) -> Self {
-        let (text, presence) = (text.into(), presence.clone());
+        // Most tokens are one character, for which the general constructor is slow.
+        let text = if text.len() == 1 { SmolStr::new_inline(text) } else { text.into() };
+        let presence = presence.clone();
         Self { kind, text, span, presence, is_from_macro: false, is_aside: false, is_final: false, place }
     }
 

@@ -17,6 +17,9 @@ use super::{Place, Token, Word, mark_asides};
 use crate::limits::Refusal;
 use crate::{Lexer, Source};
 
+/// A little below that of ordinary code.
+const BYTES_PER_TOKEN: usize = 4;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Language {
     #[default]
@@ -168,7 +171,7 @@ impl Unit<'_> {
     pub fn tokens(&self, visit: usize, span: Span) -> Result<Vec<Token>, Refusal> {
         let visit = &self.visits[visit];
         let text = &visit.source.text;
-        let mut tokens = Vec::new();
+        let mut tokens = Vec::with_capacity(span.len() / BYTES_PER_TOKEN);
         let first = visit.segments.partition_point(|segment| segment.span.end <= span.start);
         for segment in visit.segments[first..].iter().take_while(|segment| segment.span.start < span.end) {
             let presence = segment.presence.and(&self.viable);
