@@ -35,6 +35,16 @@ impl Source {
         self.lines.get_or_init(|| LineIndex::new(&self.text))
     }
 
+    /// Whether [`Self::index`] has run, or a lookup has done the same.
+    pub fn is_indexed(&self) -> bool {
+        self.definitions.get().is_some()
+    }
+
+    /// Finds its declarations now, as the first lookup of a name would.
+    pub fn index(&self) {
+        self.definitions();
+    }
+
     pub(crate) fn directives(&self) -> &Directives {
         self.directives.get_or_init(|| scan_directives(&self.text))
     }

@@ -31,7 +31,7 @@ fn callee<'a>(module: &Module, text: &'a str, instruction: &Instruction) -> Opti
 
 fn kind_of(text: &str, instruction: &Instruction) -> Option<Rule> {
     let mnemonic = instruction.mnemonic.of(text);
-    let last = mnemonic.rsplit('.').next()?;
+    let last = || mnemonic.rsplit('.').next().unwrap_or(mnemonic);
     let is_by_constant = || {
         text[instruction.span()]
             .rsplit(',')
@@ -39,9 +39,9 @@ fn kind_of(text: &str, instruction: &Instruction) -> Option<Rule> {
             .is_some_and(|divisor| divisor.trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '-'))
     };
     match instruction.opcode(text) {
-        "div" | "rem" if last.starts_with(['s', 'u']) && !is_by_constant() => Some(Rule::IntegerDivision),
+        "div" | "rem" if last().starts_with(['s', 'u']) && !is_by_constant() => Some(Rule::IntegerDivision),
         "call" => Some(Rule::NotInlined),
-        "ld" | "st" if mnemonic.contains(".global") && !mnemonic.contains(".v") && type_bits(last)? <= 32 => {
+        "ld" | "st" if mnemonic.contains(".global") && !mnemonic.contains(".v") && type_bits(last())? <= 32 => {
             Some(Rule::NarrowAccess)
         }
         "ld" | "st" | "mov" | "selp" => None,

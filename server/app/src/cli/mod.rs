@@ -86,7 +86,8 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         signals::clean_up_on_signal()?;
     }
     if matches!(command, Command::Serve(_) | Command::Check(_) | Command::Scan(_) | Command::Tune(_)) {
-        rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global()?;
+        // By default, a panic in work that nothing waits for would end the process.
+        rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).panic_handler(drop).build_global()?;
     }
     match command {
         Command::Serve(_) => crate::lsp::serve(),

@@ -108,7 +108,7 @@ impl LanguageServer for Handlers {
         self.0.reconfigure(settings, Some(folders.collect()));
         // On another core, while the editor sends its first file and we read that file's settings.
         let workspace = self.0.workspace();
-        tokio::task::spawn_blocking(move || {
+        rayon::spawn(move || {
             workspace.index.load();
             cuda_lsp_model::device::load();
         });

@@ -18,7 +18,7 @@ pub(super) type Stamp = (u64, Option<SystemTime>);
 #[derive(Clone, Default)]
 pub struct Files {
     /// Files may change under us, so each use asks the disk whether they have.
-    is_live: bool,
+    pub(super) is_live: bool,
     buffers: Arc<DashMap<PathBuf, Arc<Source>>>,
     read: Arc<DashMap<PathBuf, (Stamp, Arc<Source>)>>,
     /// For a run that is not live: what each path that was tried led to.

@@ -43,7 +43,14 @@ impl<'a> ProjectHeaders<'a> {
 
     fn search(&self, name: &str, is_quoted: bool, folder: &Path) -> Option<Arc<Source>> {
         let mut named = is_quoted.then_some(folder).into_iter().chain(self.include.iter().copied());
-        named.find_map(|folder| self.files.try_load(&folder.join(name))).or_else(|| self.guess(name, is_quoted, folder))
+        let found = named.find_map(|folder| self.files.try_load(&folder.join(name)));
+        let header = found.or_else(|| self.guess(name, is_quoted, folder))?;
+        // An editor waits for one file, so other cores are free. `check` has a file on each.
+        if self.files.is_live && !header.is_indexed() {
+            let header = header.clone();
+            rayon::spawn(move || header.index());
+        }
+        Some(header)
     }
 
     /// Projects include from their top folder, or from an `include` or `src` on the way up to it, or from a library's folder.

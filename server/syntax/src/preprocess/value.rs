@@ -99,6 +99,12 @@ pub(crate) fn exact_operation(left: i64, operator: &str, right: i64) -> Option<i
 
 /// An integer literal of C++ or PTX.
 pub fn parse_integer(literal: &str) -> Option<i64> {
+    // Most are plain decimals, which need no copy.
+    if !literal.starts_with('0')
+        && let Ok(decimal) = literal.parse()
+    {
+        return Some(decimal);
+    }
     let literal = literal.to_ascii_lowercase().replace('\'', "");
     let digits = literal.trim_end_matches(['u', 'l', 'z']);
     match digits.as_bytes() {

@@ -78,6 +78,10 @@ pub struct Instruction {
     pub references: Range<u32>,
 }
 
+pub(super) fn opcode(mnemonic: &str) -> &str {
+    &mnemonic[..mnemonic.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count()]
+}
+
 impl Instruction {
     /// Without the white space that PTX allows before a modifier.
     pub fn mnemonic<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -88,7 +92,7 @@ impl Instruction {
     }
 
     pub fn opcode<'a>(&self, text: &'a str) -> &'a str {
-        self.mnemonic.of(text).split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or("")
+        opcode(self.mnemonic.of(text))
     }
 
     pub fn span(&self) -> Span {

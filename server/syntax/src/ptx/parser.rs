@@ -3,6 +3,7 @@
 use cuda_lsp_model::ptx::{describe_modifier, manual_entry};
 
 use super::declarations::starts_declaration;
+use super::module::opcode;
 use super::{Function, Instruction, Kind, Lexer, Location, Module, Offsets, Reference, Slip, Symbol, SymbolKind, Word};
 use crate::limits::{self, Refusal};
 use crate::preprocess::parse_integer;
@@ -41,7 +42,7 @@ impl Module {
 
 /// Whether the first operand is a result.
 fn writes_first_operand(mnemonic: &str) -> bool {
-    match mnemonic.split('.').next().unwrap_or("") {
+    match opcode(mnemonic) {
         "bar" | "barrier" => mnemonic.contains(".red"),
         "bra" | "brx" | "call" | "nanosleep" | "stackrestore" | "pmevent" => false,
         "tcgen05" => mnemonic.starts_with("tcgen05.ld"),
@@ -53,7 +54,9 @@ impl<'a> Parser<'a> {
     pub(super) fn take(&mut self) -> Word<'a> {
         let taken = self.word;
         self.end = taken.at.end;
-        if matches!(taken.text, ".alias" | ".b128" | ".branchtargets" | ".common" | ".managed" | ".unified") {
+        if taken.kind == Kind::Directive
+            && matches!(taken.text, ".alias" | ".b128" | ".branchtargets" | ".common" | ".managed" | ".unified")
+        {
             self.module.features.push(taken.at);
         }
         self.word = self.lexer.word();
@@ -113,7 +116,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn refer(&mut self, word: Word, is_written: bool, is_operand: bool) {
-        let length = word.text.find('.').unwrap_or(word.text.len()) as u32;
+        let length = word.text.bytes().position(|byte| byte == b'.').unwrap_or(word.text.len()) as u32;
         let name = Offsets { start: word.at.start, end: word.at.start + length };
         self.module.references.push(Reference {
             name,
