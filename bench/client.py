@@ -11,6 +11,16 @@ from typing import Any
 Message = dict[str, Any]
 
 
+def encoded(method: str, params: Message | None, **fields: int) -> bytes:
+    body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **fields}).encode()
+    return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+
+
+def opening(file: Path) -> bytes:
+    document = {"uri": file.as_uri(), "languageId": "cuda", "version": 0, "text": file.read_text()}
+    return encoded("textDocument/didOpen", {"textDocument": document})
+
+
 class Client:
     def __init__(self, command: Sequence[str], root: Path, options: Message | None = None) -> None:
         self.started = time.perf_counter()
@@ -22,9 +32,11 @@ class Client:
         self.send("initialized", {})
 
     def send(self, method: str, params: Message | None, **fields: int) -> None:
+        self.write(encoded(method, params, **fields))
+
+    def write(self, message: bytes) -> None:
         assert self.process.stdin
-        body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **fields}).encode()
-        self.process.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+        self.process.stdin.write(message)
         self.process.stdin.flush()
 
     def wait(self, is_wanted: Callable[[Message], bool]) -> Message:
@@ -50,8 +62,7 @@ class Client:
         return list(self.wait(is_ours)["params"]["diagnostics"])
 
     def open(self, file: Path) -> list[Message]:
-        document = {"uri": file.as_uri(), "languageId": "cuda", "version": 0, "text": file.read_text()}
-        self.send("textDocument/didOpen", {"textDocument": document})
+        self.write(opening(file))
         return self.diagnostics(file)
 
     def type(self, file: Path, line: int, version: int) -> float:

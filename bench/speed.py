@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from client import Client, Message
+from client import Client, Message, opening
 
 PROGRAM = str(Path(__file__).resolve().parents[1] / "target/release/cuda-lsp")
 MATRIX = ["--cuda", "11.0..13.5", "--arch", "75,80,86,89,90,90a,100,120"]
@@ -198,10 +198,13 @@ class Bench:
         self.nvcc(self.cuda / "template-instances/mmq-instance-q2_k.cu", "-ptx", "-lineinfo", "-o", ptx)
         line = next(number for number, text in enumerate(ptx.read_text().splitlines()) if text.startswith("\tadd."))
         hover = {"textDocument": {"uri": ptx.as_uri()}, "position": {"line": line, "character": 2}}
+        # Before the clock starts, since Python takes a quarter as long to encode it as the server to check it.
+        message = opening(ptx)
 
         def open_and_hover() -> tuple[float, float]:
             client = Client([PROGRAM], self.root, {"cuda": "12.9", "compile": False})
-            client.open(ptx)
+            client.write(message)
+            client.diagnostics(ptx)
             assert client.request("textDocument/hover", hover)
             figures = time.perf_counter() - client.started, client.peak_mib()
             client.close()
