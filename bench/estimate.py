@@ -31,6 +31,17 @@ RULES = {
 }
 
 
+def is_refuted(rule: str, real: dict[str, Any]) -> bool:
+    """Whether the figures from ptxas contradict a finding, by ptxlint's own thresholds."""
+    refuted: dict[str, bool] = {
+        "local-memory": real["stack"] == 0,
+        "high-registers": real["registers"] <= 64,
+        "low-occupancy": real["occupancy"] >= 0.5,
+        "shared-pressure": real["occupancy"] >= 0.5 or real["limited_by"] != "shared memory",
+    }
+    return refuted.get(rule, False)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds PTX files that the toolkit at hand accepts")
@@ -47,7 +58,11 @@ def main() -> None:
         verdicts["errors of ours"] += sum(found["severity"] == "error" for found in guessed["findings"])
         truth, ours = ({kernel["mangled"]: kernel for kernel in run["kernels"]} for run in (exact, guessed))
         starts = sorted(kernel["line"] for kernel in truth.values())
-        for kernel in output(options.ptxlint, "--json", file)["files"][0]["kernels"]:
+        alone, assisted = (
+            output(options.ptxlint, "--json", *mode, file)["files"][0]["kernels"] for mode in ([], ["--ptxas"])
+        )
+        with_ptxas = {kernel["name"]: kernel["findings"] for kernel in assisted}
+        for kernel in alone:
             if not (real := truth.get(kernel["name"])) or real["source"] != "ptxas":
                 verdicts["kernels that ptxas did not build"] += 1
                 continue
@@ -59,8 +74,9 @@ def main() -> None:
                 errors[tool].append(abs(estimate - real["registers"]) / real["registers"])
             end = next((start for start in starts if start > real["line"]), 1 << 30)
             said = {found["rule"] for found in exact["findings"] if real["line"] <= found["line"] < end}
-            for code in {found["code"] for found in kernel["findings"]}:
-                verdicts[f"{RULES[code]}: {'both' if RULES[code] in said else 'ptxlint alone'}"] += 1
+            for rule in {RULES[found["code"]] for found in kernel["findings"] + with_ptxas[kernel["name"]]}:
+                verdict = "both" if rule in said else "ptxas refutes it" if is_refuted(rule, real) else "we miss it"
+                verdicts[f"{rule}: {verdict}"] += 1
     print(f"{len(files)} files, {len(errors['ptxlint'])} kernels")
     for tool, values in errors.items():
         print(
