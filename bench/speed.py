@@ -99,14 +99,19 @@ class Bench:
         return taken
 
     def editing(self) -> None:
-        large, results = self.cuda / "ggml-cuda.cu", []
-        for start in self.servers():
-            first = statistics.median(self.first_diagnostics(start()) for _ in range(9))
-            client = start()
+        """The two servers take turns, so that a slow moment of the machine meets both."""
+        large, servers = self.cuda / "ggml-cuda.cu", self.servers()
+        starts = [[self.first_diagnostics(start()) for start in servers] for _ in range(15)]
+        clients = [start() for start in servers]
+        for client in clients:
             assert_clean(client.open(large))
-            keystroke = statistics.quantiles([client.type(large, 3000, version) for version in range(1, 61)], n=20)[-1]
+        keystrokes = [[client.type(large, 3000, version) for client in clients] for version in range(1, 201)]
+        results = []
+        for side, client in enumerate(clients):
             for file in [file for file in self.files() if file != large][:19]:
                 client.open(file)
+            first = statistics.median(turn[side] for turn in starts)
+            keystroke = statistics.quantiles([turn[side] for turn in keystrokes], n=20)[-1]
             results.append((first, keystroke, client.peak_mib()))
             client.close()
         (self.root / "compile_commands.json").unlink()
