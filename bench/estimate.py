@@ -36,7 +36,7 @@ def is_refuted(rule: str, real: dict[str, Any]) -> bool:
     refuted: dict[str, bool] = {
         "local-memory": real["stack"] == 0,
         "high-registers": real["registers"] <= 64,
-        "low-occupancy": real["occupancy"] >= 0.5,
+        "low-occupancy": real["occupancy"] >= 0.25,
         "shared-pressure": real["occupancy"] >= 0.5 or real["limited_by"] != "shared memory",
     }
     return refuted.get(rule, False)

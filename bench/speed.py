@@ -203,7 +203,7 @@ class Bench:
         self.nvcc(self.cuda / "template-instances/mmq-instance-q2_k.cu", "-ptx", "-lineinfo", "-o", ptx)
         line = next(number for number, text in enumerate(ptx.read_text().splitlines()) if text.startswith("\tadd."))
         hover = {"textDocument": {"uri": ptx.as_uri()}, "position": {"line": line, "character": 2}}
-        # Before the clock starts, since Python takes a quarter as long to encode it as the server to check it.
+        # Before the clock starts, since Python's time to encode so large a message is not the server's.
         message = opening(ptx)
 
         def open_and_hover() -> tuple[float, float]:
@@ -231,7 +231,7 @@ def main() -> None:
     parts = ["editing", "checking", "saving", "large_ptx", "scanning"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ggml", type=Path, help="the ggml folder of llama.cpp")
-    parser.add_argument("toolkit", type=Path, help="a toolkit with cuBLAS's and cuRAND's headers that clangd can read")
+    parser.add_argument("toolkit", type=Path, help="a toolkit that clangd can read, with cuBLAS's headers")
     parser.add_argument("library", type=Path, help="a CUDA library of 100 MB or more")
     parser.add_argument("--clangd", default="clangd")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

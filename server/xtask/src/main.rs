@@ -28,6 +28,8 @@ enum Task {
         /// Only these instructions
         names: Vec<String>,
     },
+    /// Ask every downloaded ptxas which of the forms that the table refuses it builds
+    Lenient,
     /// Compare the built cuda-lsp's verdict on every PTX form with that of a toolkit's ptxas
     VerifyInstructions {
         toolkit: PathBuf,
@@ -51,6 +53,7 @@ fn main() -> Result<()> {
         Task::Backfill { tables } => index::backfill(&tables),
         Task::Toolkits => toolkits::generate(),
         Task::Instructions { names } => instructions::generate(&names),
+        Task::Lenient => instructions::lenient::generate(),
         Task::VerifyInstructions { toolkit, sample } => instructions::verify(&toolkit, sample),
         Task::Device { names } => device::generate(&names),
     }

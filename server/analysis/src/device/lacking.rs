@@ -102,6 +102,20 @@ mod tests {
     }
 
     #[test]
+    fn an_instruction_that_an_older_ptxas_lets_pass_fails_only_with_the_newer() {
+        let kernel = "__global__ void k() {\n  asm volatile(\"fence.acquire.gpu;\");\n";
+        check_marked("12.9 sm_80", &format!("{kernel}}}"));
+        check_marked("12.9..13.5 sm_80", &format!("{kernel}//              ^^^^^^^^^^^^^^^^^ error: arch-feature\n}}"));
+    }
+
+    #[test]
+    fn a_release_that_was_not_probed_may_be_as_lenient_as_its_neighbour() {
+        let kernel = "__global__ void k() {\n  asm volatile(\"ld.shared::cta.u32 _, [0];\");\n";
+        check_marked("11.7 sm_80", &format!("{kernel}}}"));
+        check_marked("11.6 sm_80", &format!("{kernel}//              ^^^^^^^^^^^^^^^^^^ warning: api-unavailable\n}}"));
+    }
+
+    #[test]
     fn a_polyfill_silences_it() {
         check_marked(
             "12.9 sm_52",

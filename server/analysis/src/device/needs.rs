@@ -1,10 +1,11 @@
 //! Finds the device features that code uses, and the cells that lack them.
 
+use std::cell::LazyCell;
 use std::rc::Rc;
 
 use cuda_lsp_model::device::{self, ArchSpan, Availability, DeviceFeature};
 use cuda_lsp_model::ptx::{self, Support};
-use cuda_lsp_model::{Arch, Certainty, Presence, Release, Span, toolkits};
+use cuda_lsp_model::{Arch, Cell, Certainty, Presence, Span, toolkits};
 use cuda_lsp_syntax::cuda::{Call, Code, Program, Space, Tokens};
 use cuda_lsp_syntax::preprocess::Language;
 use cuda_lsp_syntax::ptx::Module;
@@ -107,13 +108,13 @@ impl Finder<'_> {
             let support = self.supports.entry((mnemonic.clone(), operands));
             let support =
                 support.or_insert_with(|| ptx::support_of(&mnemonic, Some(operands.into())).map(Rc::new)).clone()?;
-            let lacks = |release: Release, arch: Arch| {
-                let isa = toolkits::of(release).isa;
-                ptx::target_versions().allows(arch, isa) && !support.allows(arch, isa)
+            let leniency = LazyCell::new(|| ptx::Leniency::of(&mnemonic));
+            let is_refused = |cell: Cell| {
+                let isa = toolkits::of(cell.release).isa;
+                let lacking = |arch: &Arch| ptx::target_versions().allows(*arch, isa) && !support.allows(*arch, isa);
+                cell.arch.filter(lacking).map_or(Certainty::No, |arch| !leniency.lets_pass(cell.release, arch, isa))
             };
-            let fails = matrix.narrow(&asm.presence(code, part.clone()), |cell| {
-                cell.arch.is_some_and(|arch| lacks(cell.release, arch))
-            });
+            let fails = matrix.narrow(&asm.presence(code, part.clone()), is_refused);
             let (feature, span) = (Feature::Instruction(mnemonic, support), asm.span(code, part));
             Some(Need { feature, token: Some(keyword), span, through: None, fails, fails_unreached: matrix.nowhere() })
         };

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use cuda_lsp_model::ptx::{self, Support};
 use cuda_lsp_model::toolkits::{self, IsaVersion};
-use cuda_lsp_model::{Arch, Edit, Finding, Fix, Matrix, Rule, Severity, Span, words};
+use cuda_lsp_model::{Arch, Edit, Finding, Fix, Matrix, Release, Rule, Severity, Span, words};
 use cuda_lsp_syntax::ptx::{Module, Offsets};
 use rustc_hash::FxHashMap;
 
@@ -28,10 +28,8 @@ pub(super) fn check(module: &Module, text: &str, matrix: &Matrix, is_range_decla
             "`.target {}` needs `.version {}` or newer, and this file says {}.",
             target.0, exists.first, version.0
         );
-        findings.push(
-            Finding::new(Rule::PtxVersion, Severity::Error, target.1.span(), message)
-                .with_fixes([header.raise(exists.first, None)]),
-        );
+        let finding = Finding::new(Rule::PtxVersion, Severity::Error, target.1.span(), message);
+        findings.push(header.soften(finding.with_fixes([header.raise(exists.first, None)]), ".target", matrix));
     }
     let instructions =
         module.instructions.iter().map(|found| (found.mnemonic(text), found.operands, found.mnemonic.span()));
@@ -46,7 +44,8 @@ pub(super) fn check(module: &Module, text: &str, matrix: &Matrix, is_range_decla
         let (verdict, repeats) = verdicts.entry((mnemonic, operands)).or_insert_with_key(|(mnemonic, _)| {
             (
                 ptx::support_of(mnemonic, Some(operands.into()))
-                    .and_then(|support| header.judge(mnemonic, &support, exists.first)),
+                    .and_then(|support| header.judge(mnemonic, &support, exists.first))
+                    .map(|finding| header.soften(finding, mnemonic, matrix)),
                 0,
             )
         });
@@ -75,9 +74,7 @@ fn target_against_toolkits((target, at): (Arch, Offsets), matrix: &Matrix, is_ra
 }
 
 fn against_toolkits((version, at): (IsaVersion, Offsets), matrix: &Matrix) -> Option<Finding> {
-    let is_too_old = |release: &cuda_lsp_model::Release| {
-        toolkits::of(*release).isa < version && *release <= toolkits::newest().release
-    };
+    let is_too_old = |release: &Release| toolkits::of(*release).isa < version && *release <= toolkits::newest().release;
     matrix.releases().iter().find(|release| is_too_old(release))?;
     let needs = toolkits::first_reading(version)
         .map_or("no release that we know has it".to_owned(), |first| format!("it needs CUDA {first} or newer"));
@@ -102,6 +99,21 @@ impl Header {
             target.map(|arch| (format!(".target {arch}"), Edit::replace(self.target.1.span(), arch.to_string())));
         let (titles, edits): (Vec<_>, Vec<_>) = new_version.into_iter().chain(new_target).unzip();
         Fix { title: format!("Set {}", words::and(titles)), edits, mechanical: false }
+    }
+
+    /// It is no error if every toolkit of the range that takes the file lets the form pass.
+    fn soften(&self, finding: Finding, mnemonic: &str, matrix: &Matrix) -> Finding {
+        let (version, target, leniency) = (self.version.0, self.target.0, ptx::Leniency::of(mnemonic));
+        let takes_file =
+            |release: &Release| toolkits::of(*release).isa >= version && toolkits::builds(*release, target);
+        let lets_pass = |release: &Release| leniency.lets_pass(*release, target, version).is_possible();
+        let mut judges = matrix.releases().iter().filter(|release| takes_file(release)).peekable();
+        if judges.peek().is_none() || !judges.all(lets_pass) {
+            return finding;
+        }
+        let lenient = words::runs(matrix.releases(), takes_file);
+        let message = format!("{} CUDA {lenient} may let it pass; later releases do not.", finding.message);
+        Finding { severity: Severity::Warning, message, ..finding }
     }
 
     /// The finding for a form, with an empty span.
@@ -170,6 +182,30 @@ mod tests {
             .entry k() { .reg .b128 wide; }
             //                ^^^^^ error: ptx-version",
         );
+    }
+
+    #[test]
+    fn what_only_a_later_ptxas_refuses_is_an_error_only_if_that_is_in_the_range() {
+        for (range, severity) in [("12.9", "warning"), ("12.9..13.5", "error"), ("12.4..12.9", "error")] {
+            check_marked(
+                range,
+                &format!(
+                    "
+                    .version 8.0
+                    .target sm_80
+                    .entry k() .maxntid 32 {{
+                      fence.acquire.gpu;
+                    //^^^^^^^^^^^^^^^^^ {severity}: arch-feature
+                    }}"
+                ),
+            );
+        }
+    }
+
+    #[test]
+    fn one_release_takes_a_target_before_its_version() {
+        check_marked("13.0", ".version 8.0\n.target sm_88\n//      ^^^^^ warning: ptx-version");
+        check_marked("13.0..13.1", ".version 8.0\n.target sm_88\n//      ^^^^^ error: ptx-version");
     }
 
     #[test]

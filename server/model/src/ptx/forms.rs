@@ -41,6 +41,10 @@ fn forms_of(entry: &ManualEntry) -> &'static [Form] {
     ROWS.get(entry.name).map_or(&[], |(rows, parsed)| parsed.get_or_init(|| rows.iter().filter_map(form).collect()))
 }
 
+pub(super) fn is_tried(entry: &ManualEntry, modifiers: &Modifiers) -> bool {
+    forms_of(entry).iter().any(|form| form.modifiers == *modifiers)
+}
+
 fn union<'a>(forms: impl Iterator<Item = &'a Form>) -> Option<Support> {
     let mut supports: Vec<&Support> = Vec::new();
     for form in forms {
@@ -60,7 +64,7 @@ fn union<'a>(forms: impl Iterator<Item = &'a Form>) -> Option<Support> {
 pub fn support_of(text: &str, operands: Option<usize>) -> Option<Support> {
     let entry = manual_entry(text)?;
     let forms = forms_of(entry);
-    let written = Modifiers::parse(text.strip_prefix(entry.name).filter(|_| entry.is_instruction()).unwrap_or(""));
+    let written = Modifiers::after(entry, text);
     let alike = |modifiers: &'static Modifiers| forms.iter().filter(move |form| form.modifiers == *modifiers);
     if let Some(exact) = forms.iter().find(|form| form.modifiers == written) {
         let counted = alike(&exact.modifiers).filter(|form| Some(form.operands) == operands);

@@ -1,5 +1,7 @@
 //! The parts of a mnemonic such as `atom.global.add.f64`.
 
+use super::ManualEntry;
+
 /// The width of a type modifier, given without its dot. `None` for other modifiers.
 pub fn type_bits(modifier: &str) -> Option<u32> {
     let (element, lanes) = match modifier.split_once('x') {
@@ -30,6 +32,11 @@ impl<'a> Modifiers<'a> {
         let (types, mut flags): (Vec<_>, Vec<_>) = parts.partition(|part| type_bits(part).is_some());
         flags.sort_unstable();
         Self { flags, types }
+    }
+
+    /// Those that follow the name of `entry` in `mnemonic`.
+    pub(super) fn after(entry: &ManualEntry, mnemonic: &'a str) -> Self {
+        Self::parse(mnemonic.strip_prefix(entry.name).filter(|_| entry.is_instruction()).unwrap_or(""))
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &'a str> {

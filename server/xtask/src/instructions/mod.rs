@@ -1,5 +1,6 @@
 //! Makes the instruction tables from ptxas's answers for every form, target and PTX version.
 
+pub mod lenient;
 mod oracle;
 mod probes;
 mod table;
@@ -68,9 +69,8 @@ pub fn generate(only: &[String]) -> Result<()> {
         targets.par_iter().map(|t| ranges(t, &probes)).collect::<Result<_>>()?;
     let mut forms: BTreeMap<(&str, &str, usize), Support> = BTreeMap::new();
     for (position, probe) in probes.iter().enumerate() {
-        let modifiers = probe.mnemonic.strip_prefix(probe.entry.name).unwrap_or("");
         let on = targets.iter().zip(&columns).filter_map(|(target, column)| Some((target.arch, column[position]?)));
-        forms.entry((probe.entry.name, modifiers, probe.operands)).or_default().widen(&Support(on.collect()));
+        forms.entry((probe.entry.name, probe.modifiers(), probe.operands)).or_default().widen(&Support(on.collect()));
     }
     let from = |target: &Target| (target.arch, VersionRange { first: target.versions[0], last: None });
     let row = |((name, modifiers, operands), support): ((&str, &str, usize), Support)| {

@@ -84,6 +84,9 @@ impl Oracle {
 
     /// Whether ptxas generates code for each probe. It [accepts](Self::accepts) some for which it has none.
     pub fn builds(&self, arch: Arch, version: IsaVersion, probes: &[&Probe]) -> Result<Vec<bool>> {
+        if probes.is_empty() {
+            return Ok(Vec::new());
+        }
         let whole = module(probes.iter().copied(), arch, version).replace("%last", "0");
         let (is_built, _) = self.run(arch, version, &whole, &["--compile-only"])?;
         if is_built || probes.len() == 1 {

@@ -15,6 +15,12 @@ pub struct Probe {
     pub text: String,
 }
 
+impl Probe {
+    pub fn modifiers(&self) -> &str {
+        self.mnemonic.strip_prefix(self.entry.name).unwrap_or("")
+    }
+}
+
 pub fn all() -> Vec<Probe> {
     let forms = ptx::manual().iter().flat_map(|entry| entry.forms.iter().map(move |form| (entry, *form)));
     forms.flat_map(|(entry, form)| alternatives(form).into_iter().map(move |text| probe(entry, form, &text))).collect()

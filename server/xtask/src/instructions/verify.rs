@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use cuda_lsp_model::Arch;
 use cuda_lsp_model::toolkits::IsaVersion;
+use cuda_lsp_model::{Arch, Release};
 use rayon::prelude::*;
 
 use super::oracle::{self, FIRST_LINE, Oracle};
@@ -18,6 +18,7 @@ const SAMPLE_STEP: usize = 29;
 
 pub fn verify(toolkit: &Path, is_sample: bool) -> Result<()> {
     let ptxas = toolkit.join("bin/ptxas");
+    let release = toolkits::release(&ptxas)?;
     let (oracle, versions) = (Oracle::new(ptxas.clone()), versions());
     let targets: Vec<Target> =
         toolkits::archs(&ptxas)?.into_par_iter().map(|arch| Target::new(arch, &oracle, &versions)).collect();
@@ -35,13 +36,16 @@ pub fn verify(toolkit: &Path, is_sample: bool) -> Result<()> {
         })
         .collect();
     let compare = |&(arch, version): &(Arch, IsaVersion)| {
-        let (accepted, refused) = (oracle.accepts(arch, version, &probes)?, refused_by_us(arch, version, &probes)?);
-        let differing = (0..probes.len()).filter(|at| accepted[*at] == refused.contains(at));
-        Ok(differing
-            .map(|at| {
-                format!("{} {arch} {version}: {}", if accepted[at] { "false error" } else { "missed" }, probes[at].text)
-            })
-            .collect())
+        let accepted = oracle.accepts(arch, version, &probes)?;
+        let refused = refused_by_us(release, arch, version, &probes)?;
+        let mut differences = Vec::new();
+        for (at, probe) in probes.iter().enumerate().filter(|(at, _)| accepted[*at] == refused.contains(at)) {
+            if !accepted[at] || oracle.builds(arch, version, &[probe])?[0] {
+                let verdict = if accepted[at] { "false error" } else { "missed" };
+                differences.push(format!("{verdict} {arch} {version}: {}", probe.text));
+            }
+        }
+        Ok(differences)
     };
     let differences: Vec<String> = cells.par_iter().map(compare).collect::<Result<Vec<Vec<String>>>>()?.concat();
     differences.iter().for_each(|difference| println!("{difference}"));
@@ -55,12 +59,12 @@ pub fn verify(toolkit: &Path, is_sample: bool) -> Result<()> {
     Ok(())
 }
 
-fn refused_by_us(arch: Arch, version: IsaVersion, probes: &[Probe]) -> Result<BTreeSet<usize>> {
+fn refused_by_us(release: Release, arch: Arch, version: IsaVersion, probes: &[Probe]) -> Result<BTreeSet<usize>> {
     let file = tempfile::NamedTempFile::with_suffix(".ptx")?;
     std::fs::write(&file, oracle::header(arch, version) + &oracle::module(probes, arch, version))?;
     let mut check = Command::new(std::env::current_exe()?.with_file_name("cuda-lsp"));
     let output = check
-        .args(["check", "--no-compile", "--cuda", "13.0", "--format", "github"])
+        .args(["check", "--no-compile", "--cuda", &release.to_string(), "--format", "github"])
         .arg(file.path())
         .output()
         .context("build cuda-lsp first")?;
