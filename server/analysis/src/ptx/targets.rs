@@ -29,7 +29,12 @@ pub(super) fn check(module: &Module, text: &str, matrix: &Matrix, is_range_decla
             target.0, exists.first, version.0
         );
         let finding = Finding::new(Rule::PtxVersion, Severity::Error, target.1.span(), message);
-        findings.push(header.soften(finding.with_fixes([header.raise(exists.first, None)]), ".target", matrix));
+        findings.push(header.soften(
+            finding.with_fixes([header.raise(exists.first, None)]),
+            ".target",
+            version.0,
+            matrix,
+        ));
     }
     let instructions =
         module.instructions.iter().map(|found| (found.mnemonic(text), found.operands, found.mnemonic.span()));
@@ -45,7 +50,7 @@ pub(super) fn check(module: &Module, text: &str, matrix: &Matrix, is_range_decla
             (
                 ptx::support_of(mnemonic, Some(operands.into()))
                     .and_then(|support| header.judge(mnemonic, &support, exists.first))
-                    .map(|finding| header.soften(finding, mnemonic, matrix)),
+                    .map(|finding| header.soften(finding, mnemonic, version.0.max(exists.first), matrix)),
                 0,
             )
         });
@@ -102,8 +107,8 @@ impl Header {
     }
 
     /// It is no error if every toolkit of the range that takes the file lets the form pass.
-    fn soften(&self, finding: Finding, mnemonic: &str, matrix: &Matrix) -> Finding {
-        let (version, target, leniency) = (self.version.0, self.target.0, ptx::Leniency::of(mnemonic));
+    fn soften(&self, finding: Finding, mnemonic: &str, version: IsaVersion, matrix: &Matrix) -> Finding {
+        let (target, leniency) = (self.target.0, ptx::Leniency::of(mnemonic));
         let takes_file =
             |release: &Release| toolkits::of(*release).isa >= version && toolkits::builds(*release, target);
         let lets_pass = |release: &Release| leniency.lets_pass(*release, target, version).is_possible();
@@ -204,7 +209,15 @@ mod tests {
 
     #[test]
     fn one_release_takes_a_target_before_its_version() {
-        check_marked("13.0", ".version 8.0\n.target sm_88\n//      ^^^^^ warning: ptx-version");
+        check_marked(
+            "13.0",
+            "
+            .version 8.0
+            .target sm_88
+            //      ^^^^^ warning: ptx-version
+            .func f() { fence.acquire.gpu; }
+            //          ^^^^^^^^^^^^^^^^^ warning: arch-feature",
+        );
         check_marked("13.0..13.1", ".version 8.0\n.target sm_88\n//      ^^^^^ error: ptx-version");
     }
 
