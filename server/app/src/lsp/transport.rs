@@ -40,8 +40,8 @@ pub fn serve() -> Result<Status> {
         }
         server.finish()
     });
-    // An analysis that is under way need not end first.
-    runtime.shutdown_background();
+    // Shutting it down would wait for analyses, or detach threads as they end, which can crash glibc.
+    std::mem::forget(runtime);
     Ok(status)
 }
 

@@ -10,6 +10,8 @@ pub(super) struct Branch {
     /// Shared by the arms of one `#if`.
     pub conditional: u64,
     pub is_else: bool,
+    /// How many arms of its `#if` that some cell takes come before it.
+    pub position: usize,
     /// When its `#if` came.
     pub opened: u32,
     /// Where the arm is taken, given that its parent is.
@@ -22,7 +24,15 @@ pub(super) struct Branches(Vec<Branch>);
 
 impl Branches {
     pub fn new(everywhere: Presence) -> Self {
-        Self(vec![Branch { parent: 0, conditional: 0, is_else: false, opened: 0, taken: everywhere, identity: 0 }])
+        Self(vec![Branch {
+            parent: 0,
+            conditional: 0,
+            is_else: false,
+            position: 0,
+            opened: 0,
+            taken: everywhere,
+            identity: 0,
+        }])
     }
 
     pub fn get(&self, id: BranchId) -> &Branch {

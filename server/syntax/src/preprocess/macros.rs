@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::Place;
-use super::branches::Branches;
+use super::branches::{Branch, Branches};
 use super::directive::Macro;
 
 /// More definitions than this in doubt at once leave the rest unknown.
@@ -41,6 +41,20 @@ fn add(meanings: &mut Vec<(Meaning, Presence)>, meaning: &Meaning, presence: Pre
         Some((_, known)) => *known = known.or(&presence),
         None if presence.best() > Certainty::No => meanings.push((meaning.clone(), presence)),
         None => {}
+    }
+}
+
+/// For each `#if`, by when it came: the arm from which on all, up to an `#else`, define or undefine a name.
+#[derive(Default)]
+struct SettledArms(FxHashMap<(u64, u32), usize>);
+
+impl SettledArms {
+    /// Takes arms last first. True once every arm of that `#if` is among them.
+    fn add(&mut self, arm: &Branch) -> bool {
+        let conditional = (arm.conditional, arm.opened);
+        let joins = arm.is_else || self.0.get(&conditional) == Some(&(arm.position + 1));
+        self.0.extend(joins.then_some((conditional, arm.position)));
+        joins && arm.position == 0
     }
 }
 
@@ -95,8 +109,8 @@ impl Macros {
         let events = &events[..events.partition_point(|event| event.place.time <= place.time)];
         let mut meanings: Vec<(Meaning, Presence)> = Vec::new();
         let mut rest = within.clone();
-        let mut last_else = None;
-        for (age, event) in events.iter().rev().take(MOST_MEANINGS).enumerate() {
+        let mut settled = SettledArms::default();
+        for event in events.iter().rev().take(MOST_MEANINGS) {
             let Some(seen) = branches.seen_from(event.place.branch, place.branch) else {
                 add(&mut meanings, &event.meaning, rest);
                 return meanings;
@@ -104,17 +118,11 @@ impl Macros {
             let here = rest.and(&seen);
             add(&mut meanings, &event.meaning, here);
             rest = rest.and_not(&seen);
-            let branch = branches.get(event.place.branch);
-            let in_same_conditional =
-                |event: &Event| branches.get(event.place.branch).conditional == branch.conditional;
-            if branch.is_else {
-                last_else = Some(branch.conditional);
-            } else if last_else == Some(branch.conditional)
-                && !events.iter().rev().nth(age + 1).is_some_and(in_same_conditional)
-            {
-                // Every arm, `#else` too, defines it: whichever is taken, nothing older shows through.
+            let mut branch = branches.get(event.place.branch);
+            // Whichever arm is taken, nothing older shows through.
+            while settled.add(branch) {
                 let Some(parent) = branches.seen_from(branch.parent, place.branch) else { return meanings };
-                rest = rest.and_not(&parent);
+                (rest, branch) = (rest.and_not(&parent), branches.get(branch.parent));
             }
             if rest.best() == Certainty::No {
                 return meanings;

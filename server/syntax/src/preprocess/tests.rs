@@ -93,3 +93,15 @@ fn a_macro_bomb_is_refused() {
     let doubling: String = (1..40).map(|n| format!("#define m{n} m{0} m{0}\n", n - 1)).collect();
     assert_eq!(try_expand(&format!("{doubling}m39"), &[]), Err(Refusal::Expansion));
 }
+
+#[test]
+fn an_older_definition_shows_through_unless_every_arm_hides_it() {
+    let after = |first_arm: &str| {
+        let text = format!(
+            "#define A a\n#if __CUDA_ARCH__ == 750\n{first_arm}\n#elif __CUDA_ARCH__\n#define A b\n#else\n#define A b\n#endif\nA"
+        );
+        try_expand(&text, &[]).unwrap()
+    };
+    assert_eq!(after(""), "a[-Y--Y-] b[Y-YY-Y]");
+    assert_eq!(after("#define A b"), "b");
+}

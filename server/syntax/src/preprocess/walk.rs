@@ -50,6 +50,8 @@ struct OpenConditional {
     /// Where no arm so far is taken.
     rest: Presence,
     arms: Vec<Arm>,
+    /// How many of them some cell takes.
+    live_arms: usize,
 }
 
 impl<'a> Unit<'a> {
@@ -190,7 +192,7 @@ impl Walk<'_, '_> {
                     let rest = self.unit.everywhere.clone();
                     let id = digest((reading, at));
                     let mut conditional =
-                        OpenConditional { outer: scope, id, opened: self.time, rest, arms: Vec::new() };
+                        OpenConditional { outer: scope, id, opened: self.time, rest, arms: Vec::new(), live_arms: 0 };
                     scope = self.open_arm(&mut conditional, source, at);
                     open.push(conditional);
                 }
@@ -269,6 +271,7 @@ impl Walk<'_, '_> {
             presence: presence.clone(),
             place,
         });
+        conditional.live_arms += usize::from(presence.best() > Certainty::No);
         let (parent, is_else) = (conditional.outer.branch, condition.is_none());
         let branch = match presence.best() {
             Certainty::No => parent,
@@ -276,6 +279,7 @@ impl Walk<'_, '_> {
                 parent,
                 conditional: conditional.id,
                 is_else,
+                position: conditional.live_arms - 1,
                 opened: conditional.opened,
                 taken,
                 identity: at as u64,
