@@ -23,12 +23,6 @@ pub fn archs(ptxas: &Path) -> Result<BTreeSet<Arch>> {
     Ok(Regex::new(r"'(sm_\d+[af]?)'")?.captures_iter(&help).filter_map(|found| found[1].parse().ok()).collect())
 }
 
-pub fn release(ptxas: &Path) -> Result<Release> {
-    let banner = output(Command::new(ptxas).arg("--version"))?;
-    let release = banner.split_once("release ").and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
-    release.with_context(|| format!("no release in: {banner}"))
-}
-
 pub fn isa(ptxas: &Path) -> Result<IsaVersion> {
     let file = tempfile::NamedTempFile::with_suffix(".ptx")?;
     fs::write(&file, ".version 99.0\n.target sm_75\n")?;

@@ -36,6 +36,8 @@ pub(super) fn check(module: &Module, text: &str, matrix: &Matrix, is_range_decla
             matrix,
         ));
     }
+    // A `.version` too old for the target is reported once, above, and not again on every instruction.
+    let judged_as = version.0.max(exists.first);
     let instructions =
         module.instructions.iter().map(|found| (found.mnemonic(text), found.operands, found.mnemonic.span()));
     let unresolved =
@@ -49,8 +51,8 @@ pub(super) fn check(module: &Module, text: &str, matrix: &Matrix, is_range_decla
         let (verdict, repeats) = verdicts.entry((mnemonic, operands)).or_insert_with_key(|(mnemonic, _)| {
             (
                 ptx::support_of(mnemonic, Some(operands.into()))
-                    .and_then(|support| header.judge(mnemonic, &support, exists.first))
-                    .map(|finding| header.soften(finding, mnemonic, version.0.max(exists.first), matrix)),
+                    .and_then(|support| header.judge(mnemonic, &support, judged_as))
+                    .map(|finding| header.soften(finding, mnemonic, judged_as, matrix)),
                 0,
             )
         });
@@ -122,8 +124,8 @@ impl Header {
     }
 
     /// The finding for a form, with an empty span.
-    fn judge(&self, mnemonic: &str, support: &Support, oldest: IsaVersion) -> Option<Finding> {
-        let (version, target) = (self.version.0.max(oldest), self.target.0);
+    fn judge(&self, mnemonic: &str, support: &Support, version: IsaVersion) -> Option<Finding> {
+        let target = self.target.0;
         // A version that the table has not seen may have brought the form to this target.
         let severity = if version > toolkits::newest().isa { Severity::Warning } else { Severity::Error };
         let found = |rule: Rule, message: String| Finding::new(rule, severity, Span::default(), message);

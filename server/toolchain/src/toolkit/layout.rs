@@ -45,7 +45,8 @@ fn header_release(include: &Path) -> Option<Release> {
     Release::from_macro_value(value)
 }
 
-fn tool_release(tool: &Path) -> Result<Release, String> {
+/// The release that nvcc or ptxas states. The error says why there is none.
+pub fn tool_release(tool: &Path) -> Result<Release, String> {
     let mut command = Command::new(tool);
     command.arg("--version").current_dir(tool.parent().unwrap_or(tool));
     let name = tool.file_name().unwrap_or_default().display();

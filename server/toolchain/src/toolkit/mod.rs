@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use cuda_lsp_model::{Arch, Release, toolkits};
 
 pub use candidates::{Environment, site_packages_of};
-pub use layout::Toolkit;
+pub use layout::{Toolkit, tool_release};
 pub use manual::{HeaderEntry, header_entry};
 
 pub const HOW_TO_GET_ONE: &str =

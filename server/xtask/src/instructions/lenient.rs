@@ -12,8 +12,8 @@ use rayon::prelude::*;
 
 use super::oracle::Oracle;
 use super::probes::{self, Probe};
-use super::{Target, table, versions};
-use crate::{paths, toolkits};
+use super::{Target, table};
+use crate::paths;
 
 /// A name and its modifiers.
 type Form = (&'static str, String);
@@ -44,9 +44,8 @@ pub fn generate() -> Result<()> {
 }
 
 fn let_pass_by(ptxas: &Path, known: &[(Probe, Support)]) -> Result<BTreeMap<Form, Support>> {
-    let (oracle, versions) = (Oracle::new(ptxas.to_owned()), versions());
-    let targets: Vec<Target> =
-        toolkits::archs(ptxas)?.into_par_iter().map(|arch| Target::new(arch, &oracle, &versions)).collect();
+    let oracle = Oracle::new(ptxas.to_owned());
+    let targets = Target::all_of(&oracle)?;
     let cells: Vec<(Arch, IsaVersion)> =
         targets.iter().flat_map(|target| target.versions.iter().map(|version| (target.arch, *version))).collect();
     let ask = |&(arch, version): &(Arch, IsaVersion)| {

@@ -39,6 +39,12 @@ impl<'a> Target<'a> {
         Self { arch, oracle, versions: versions.iter().copied().filter(has).collect() }
     }
 
+    /// Every target of one ptxas.
+    fn all_of(oracle: &'a Oracle) -> Result<Vec<Self>> {
+        let versions = versions();
+        Ok(toolkits::archs(&oracle.ptxas)?.into_par_iter().map(|arch| Self::new(arch, oracle, &versions)).collect())
+    }
+
     fn newest(&self) -> IsaVersion {
         self.versions[self.versions.len() - 1]
     }

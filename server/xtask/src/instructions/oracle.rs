@@ -23,7 +23,7 @@ pub const FIRST_LINE: usize = 5;
 const BATCH: usize = 1024;
 
 pub struct Oracle {
-    ptxas: PathBuf,
+    pub ptxas: PathBuf,
     /// Probes that this ptxas cannot parse, whatever the target and version. They are left out from then on.
     unparsable: Mutex<HashSet<String>>,
 }

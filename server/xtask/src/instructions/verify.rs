@@ -7,21 +7,20 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use cuda_lsp_model::toolkits::IsaVersion;
 use cuda_lsp_model::{Arch, Release};
+use cuda_lsp_toolchain::toolkit::tool_release;
 use rayon::prelude::*;
 
+use super::Target;
 use super::oracle::{self, FIRST_LINE, Oracle};
 use super::probes::{self, Probe};
-use super::{Target, versions};
-use crate::toolkits;
 
 const SAMPLE_STEP: usize = 29;
 
 pub fn verify(toolkit: &Path, is_sample: bool) -> Result<()> {
     let ptxas = toolkit.join("bin/ptxas");
-    let release = toolkits::release(&ptxas)?;
-    let (oracle, versions) = (Oracle::new(ptxas.clone()), versions());
-    let targets: Vec<Target> =
-        toolkits::archs(&ptxas)?.into_par_iter().map(|arch| Target::new(arch, &oracle, &versions)).collect();
+    let release = tool_release(&ptxas.canonicalize()?).map_err(anyhow::Error::msg)?;
+    let oracle = Oracle::new(ptxas);
+    let targets = Target::all_of(&oracle)?;
     let all: Vec<Probe> = probes::all().into_iter().step_by(if is_sample { SAMPLE_STEP } else { 1 }).collect();
     let probes = super::built_somewhere(&targets, &all)?;
     let is_chosen = |target: &Target, at: usize| !is_sample || at == 0 || at + 1 == target.versions.len();
