@@ -1,6 +1,6 @@
 //! The one result type that the editor and the command line both render.
 
-use crate::{Rule, spelled_enum};
+use crate::{Rule, SourceLine, spelled_enum};
 
 /// Byte offsets into a file's text.
 pub type Span = std::ops::Range<usize>;
@@ -23,13 +23,22 @@ pub struct Finding {
     pub span: Span,
     pub message: String,
     pub fixes: Vec<Fix>,
+    pub related: Vec<Related>,
     /// Part of the check could not be done, so the file must not pass as clean.
     pub incomplete: bool,
 }
 
 impl Finding {
     pub fn new(rule: Rule, severity: Severity, span: Span, message: impl Into<String>) -> Self {
-        Self { rule, severity, span, message: message.into(), fixes: Vec::new(), incomplete: false }
+        Self {
+            rule,
+            severity,
+            span,
+            message: message.into(),
+            fixes: Vec::new(),
+            related: Vec::new(),
+            incomplete: false,
+        }
     }
 
     pub fn not_checked(span: Span, message: impl Into<String>) -> Self {
@@ -40,6 +49,13 @@ impl Finding {
         self.fixes.extend(fixes);
         self
     }
+}
+
+/// Another line that explains a finding, such as the `#include` through which it is compiled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Related {
+    pub place: SourceLine,
+    pub message: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

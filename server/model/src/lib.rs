@@ -18,7 +18,7 @@ pub mod words;
 
 pub use arch::{Arch, ArchError, ArchRequest, Suffix};
 pub use figures::{Compiled, Figures, SourceLine};
-pub use finding::{Edit, Finding, Fix, Severity, Span, apply_edits, apply_edits_to_bytes};
+pub use finding::{Edit, Finding, Fix, Related, Severity, Span, apply_edits, apply_edits_to_bytes};
 pub use matrix::{Cell, Matrix};
 pub use presence::{Certainty, Presence};
 pub use release::{Release, ReleaseError, ReleaseRange};

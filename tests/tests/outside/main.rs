@@ -2,6 +2,7 @@
 
 mod api;
 mod baselines;
+mod cache;
 mod cases;
 mod check;
 mod crawler;
@@ -9,8 +10,11 @@ mod docs;
 mod edits;
 mod faults;
 mod fixes;
+mod freshness;
 mod fuzz;
+mod generated_fixes;
 mod guards;
+mod headers;
 mod kernels;
 mod limits;
 mod neovim;
@@ -19,5 +23,7 @@ mod protocol;
 mod ptx;
 mod saved_files;
 mod scan;
+mod status;
 mod toolkits;
 mod trust;
+mod tuning;

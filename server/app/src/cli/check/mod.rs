@@ -1,21 +1,20 @@
 //! `cuda-lsp check`.
 
+mod baseline;
 mod compiling;
 mod fix;
 mod reading;
 mod render;
 mod requires;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use cuda_lsp_model::{Finding, Rule, Severity, words};
 
 use super::Status;
 use super::options::Options;
-use crate::project::Workspace;
 use crate::project::baseline::Baseline;
-use crate::project::files::identity;
 use crate::project::settings::parse_rule;
 use render::Format;
 
@@ -90,20 +89,14 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let mut failing = Severity::Error;
     if let Some((baseline, path)) = baseline.zip(arguments.baseline.as_deref()) {
         failing = Severity::Warning;
-        reports.iter_mut().for_each(|report| {
-            baseline.compare(&baseline_name(&workspace, path, &report.source.path), &report.source, &mut report.results)
-        });
+        baseline::compare(&workspace, &baseline, path, &mut reports);
     }
     render::print(&reports, arguments.format)?;
     let any = |holds: &dyn Fn(&Finding) -> bool| reports.iter().flat_map(|report| &report.results.findings).any(holds);
     let is_incomplete = any(&|finding| finding.incomplete);
     if let Some(path) = &arguments.write_baseline {
         ensure!(!is_incomplete, "no baseline is written, since not everything could be checked");
-        let mut baseline = Baseline::default();
-        reports.iter().for_each(|report| {
-            baseline.accept(baseline_name(&workspace, path, &report.source.path), &report.source, &report.results)
-        });
-        baseline.write(path)?;
+        baseline::write(&workspace, path, &reports)?;
         eprintln!("Wrote {}.", path.display());
         return Ok(Status::Clean);
     }
@@ -112,14 +105,4 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         false if is_incomplete => Status::NotDone,
         false => Status::Clean,
     })
-}
-
-/// The path from the baseline's folder if the file lies below that, else from its project's top.
-fn baseline_name(workspace: &Workspace, baseline: &Path, file: &Path) -> String {
-    let (baseline, root) = (identity(baseline), workspace.root_of(file));
-    let folder = baseline.parent().filter(|folder| {
-        file.starts_with(folder) && (folder.starts_with(&root) || *folder == identity(Path::new(".")))
-    });
-    let relative = file.strip_prefix(folder.unwrap_or(&root)).unwrap_or(file);
-    relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }

@@ -1,0 +1,1 @@
+//! The compile cache gives no result that a compile would not.

@@ -1,0 +1,1 @@
+//! The editor shows no result that the text has outgrown.

@@ -1,0 +1,1 @@
+//! Generated call sites, fixed and then built and run with both ends of the range.

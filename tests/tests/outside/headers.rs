@@ -1,0 +1,1 @@
+//! A header is checked in each way in which it is included.

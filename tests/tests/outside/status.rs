@@ -1,0 +1,1 @@
+//! Status 0 means that all that was asked for was checked.

@@ -1,0 +1,1 @@
+//! Launch bounds that `tune` and the report write.
