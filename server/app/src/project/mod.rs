@@ -18,6 +18,7 @@ mod local_gpu;
 mod plan;
 mod python;
 pub mod results;
+pub mod rewriting;
 pub mod settings;
 pub mod setup;
 pub mod tune;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use cuda_lsp_model::apply_edits_to_bytes;
 use cuda_lsp_syntax::Source;
 use rayon::prelude::*;
@@ -12,6 +12,7 @@ use crate::cli::options::shown;
 use crate::cli::output::print;
 use crate::project::files::read_bytes;
 use crate::project::kind::Kind;
+use crate::project::rewriting::{Rewrite, write_all};
 use crate::project::{Workspace, fixing};
 
 /// One fix can uncover another in the same statement.
@@ -32,11 +33,11 @@ pub fn fix(workspace: &Workspace, files: &BTreeMap<PathBuf, Kind>, only_shows: b
             }
             new = apply_edits_to_bytes(&new, &edits);
         }
-        (new != old).then(|| (path.clone(), old, new))
+        (new != old).then(|| Rewrite { path: path.clone(), old, new })
     };
     let changes: Vec<_> =
         files.par_iter().filter(|(_, kind)| matches!(kind, Kind::Source(_) | Kind::Header)).filter_map(fixed).collect();
-    for (path, old, new) in &changes {
+    for Rewrite { path, old, new } in &changes {
         if only_shows {
             let (old, new, name) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new), shown(path));
             print(
@@ -46,11 +47,10 @@ pub fn fix(workspace: &Workspace, files: &BTreeMap<PathBuf, Kind>, only_shows: b
                     .to_string()
                     .replace("\r\n", "\n"),
             )?;
-        } else {
-            ensure!(!path.metadata()?.permissions().readonly(), "{} is read-only", path.display());
-            cuda_lsp_toolchain::folders::write_atomically(path, new)
-                .with_context(|| format!("cannot write {}", path.display()))?;
         }
+    }
+    if !only_shows {
+        write_all(&changes)?;
     }
     Ok(changes.len())
 }
