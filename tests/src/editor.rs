@@ -40,8 +40,14 @@ impl<'a> Editor<'a> {
     }
 
     pub fn start_with(project: &'a Project, initialize: Value) -> Self {
+        Self::launch(project, &[], initialize)
+    }
+
+    /// `arguments` go on the server's command line.
+    pub fn launch(project: &'a Project, arguments: &[&str], initialize: Value) -> Self {
         let mut server = project
             .command(crate::binary())
+            .args(arguments)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -69,18 +75,19 @@ impl<'a> Editor<'a> {
         format!("file://{}", self.project.path(name).to_string_lossy().bytes().map(escape).collect::<String>())
     }
 
-    pub fn send_raw(&mut self, body: &str) {
-        let frame = format!("Content-Length: {}\r\n\r\n{body}", body.len());
-        self.input.as_mut().expect("still open").write_all(frame.as_bytes()).expect("the server reads");
+    pub fn send_raw(&mut self, body: impl AsRef<[u8]>) {
+        let header = format!("Content-Length: {}\r\n\r\n", body.as_ref().len());
+        let frame = [header.as_bytes(), body.as_ref()].concat();
+        self.input.as_mut().expect("still open").write_all(&frame).expect("the server reads");
     }
 
     pub fn notify(&mut self, method: &str, params: Value) {
-        self.send_raw(&json!({ "jsonrpc": "2.0", "method": method, "params": params }).to_string());
+        self.send_raw(json!({ "jsonrpc": "2.0", "method": method, "params": params }).to_string());
     }
 
     pub fn send_request(&mut self, method: &str, params: Value) -> i64 {
         self.count += 1;
-        self.send_raw(&json!({ "jsonrpc": "2.0", "id": self.count, "method": method, "params": params }).to_string());
+        self.send_raw(json!({ "jsonrpc": "2.0", "id": self.count, "method": method, "params": params }).to_string());
         self.count
     }
 
@@ -98,7 +105,7 @@ impl<'a> Editor<'a> {
             }
             Some(_) => {
                 if !message["id"].is_null() {
-                    self.send_raw(&json!({ "jsonrpc": "2.0", "id": message["id"], "result": null }).to_string());
+                    self.send_raw(json!({ "jsonrpc": "2.0", "id": message["id"], "result": null }).to_string());
                 }
                 self.received.push(message);
             }
@@ -157,6 +164,27 @@ impl<'a> Editor<'a> {
         self.change(name, json!({ "text": text }));
         self.project.write(name, text);
         self.notify("textDocument/didSave", json!({ "textDocument": { "uri": self.uri(name) } }));
+    }
+
+    /// What a file watcher says when a file has changed.
+    pub fn watched(&mut self, name: &str) {
+        self.notify("workspace/didChangeWatchedFiles", json!({ "changes": [{ "uri": self.uri(name), "type": 2 }] }));
+    }
+
+    pub fn configure(&mut self, settings: Value) {
+        self.notify("workspace/didChangeConfiguration", json!({ "settings": settings }));
+    }
+
+    /// A `cuda-lsp/` request about a file.
+    #[track_caller]
+    pub fn ask_own(&mut self, request: &str, name: &str) -> Value {
+        self.request(&format!("cuda-lsp/{request}"), json!({ "uri": self.uri(name) }))
+    }
+
+    /// Waits for a notification or request that holds `part`.
+    #[track_caller]
+    pub fn expect_message(&mut self, part: &str) {
+        self.wait(|editor| editor.received.iter().any(|message| message.to_string().contains(part)));
     }
 
     pub fn close(&mut self, name: &str) {

@@ -1,6 +1,6 @@
 // Starts the server, and tells it the settings.
 import * as vscode from "vscode";
-import { DidChangeConfigurationNotification, LanguageClient, State } from "vscode-languageclient/node";
+import { DidChangeConfigurationNotification, type Executable, LanguageClient, State } from "vscode-languageclient/node";
 import type { KernelChoice } from "./protocol";
 
 /** Each keeps the name that it has in cuda-lsp.toml, in camel case. */
@@ -13,8 +13,7 @@ function settings(): Record<string, unknown> {
     const levels = configuration.inspect(key);
     return (levels?.workspaceValue ?? levels?.globalValue) !== undefined;
   };
-  const chosen = Object.fromEntries(SETTINGS.filter(isSet).map((key) => [key, configuration.get(key)]));
-  return vscode.workspace.isTrusted ? chosen : { ...chosen, compile: false };
+  return Object.fromEntries(SETTINGS.filter(isSet).map((key) => [key, configuration.get(key)]));
 }
 
 export class Server {
@@ -31,32 +30,35 @@ export class Server {
     this.program = vscode.workspace.getConfiguration("cuda-lsp").get<string>("path") || bundled;
     const languages = ["cuda-cpp", "cuda", "ptx", "c", "cpp"];
     const patterns = ["**/cuda-lsp.toml", "**/{CMakeLists.txt,Makefile,setup.py,*.cmake,*.mk}"];
-    this.client = new LanguageClient(
-      "cuda-lsp",
-      "CUDA LSP",
+    const executable: Executable = {
+      command: this.program,
+      // Trust goes on the command line, where no setting can undo it. It is read at each start.
+      get args() {
+        return vscode.workspace.isTrusted ? [] : ["--untrusted"];
+      },
       // Not in the project, so that no relative name can mean one of its files.
-      { command: this.program, options: { cwd: context.extensionPath } },
-      {
-        documentSelector: [
-          ...["file", "untitled"].flatMap((scheme) => languages.map((language) => ({ scheme, language }))),
-          ...patterns.map((pattern) => ({ scheme: "file", pattern })),
-        ],
-        initializationOptions: settings,
-        outputChannel: this.log,
-        middleware: {
-          executeCommand: (command, args: unknown[], next) =>
-            this.handlers.get(command)?.(args[0] as KernelChoice) ?? next(command, args),
-          handleDiagnostics: (uri, diagnostics, next) => {
-            next(uri, diagnostics);
-            this.results.fire(uri);
-          },
+      options: { cwd: context.extensionPath },
+    };
+    this.client = new LanguageClient("cuda-lsp", "CUDA LSP", executable, {
+      documentSelector: [
+        ...["file", "untitled"].flatMap((scheme) => languages.map((language) => ({ scheme, language }))),
+        ...patterns.map((pattern) => ({ scheme: "file", pattern })),
+      ],
+      initializationOptions: settings,
+      outputChannel: this.log,
+      middleware: {
+        executeCommand: (command, args: unknown[], next) =>
+          this.handlers.get(command)?.(args[0] as KernelChoice) ?? next(command, args),
+        handleDiagnostics: (uri, diagnostics, next) => {
+          next(uri, diagnostics);
+          this.results.fire(uri);
         },
       },
-    );
+    });
     context.subscriptions.push(
       this.log,
       this.results,
-      vscode.workspace.onDidGrantWorkspaceTrust(() => this.sendSettings()),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
       vscode.workspace.onDidChangeConfiguration(
         (change) => change.affectsConfiguration("cuda-lsp") && this.sendSettings(),
       ),

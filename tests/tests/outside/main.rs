@@ -23,6 +23,7 @@ mod protocol;
 mod ptx;
 mod saved_files;
 mod scan;
+mod settings;
 mod status;
 mod toolkits;
 mod trust;

@@ -74,6 +74,39 @@ fn opening_saving_and_checking_runs_nothing_of_a_project() {
     );
 }
 
+#[test]
+fn no_message_makes_an_untrusted_server_start_a_tool() {
+    let config = "compile = true\ntoolkit = \"13.3\"\narch = 80";
+    let source = format!("{SPILLING}void f() {{ cudaFree(0); }}");
+    let project =
+        Project::new(&[("a.cu", &source), ("a.ptx", ".version 7.0\n.target sm_80\n"), ("cuda-lsp.toml", config)]);
+    project.script("env/bin/nvcc", "touch ~/ran");
+    let toolkit = project.path("env");
+    let project = project.with("CUDA_PATH", &toolkit);
+    let initialize = json!({ "initializationOptions": { "compile": true }, "capabilities": {} });
+    let mut editor = Editor::launch(&project, &["--untrusted"], initialize);
+    editor.open("a.cu");
+    editor.open("a.ptx");
+    for settings in [json!({}), json!({ "cuda": "latest" }), json!({ "compile": true, "toolkit": toolkit })] {
+        editor.configure(json!({ "cuda-lsp": settings }));
+        editor.save("a.cu", &source);
+        editor.expect("a.cu", &[]);
+        assert_eq!(editor.ask_own("status", "a.cu")["compiles"], false);
+        assert!(editor.ask("hover", "a.cu", 5, 12).to_string().contains("cudaFree"));
+        for request in ["listing", "pressure", "tune"] {
+            let id = editor.send_request(&format!("cuda-lsp/{request}"), json!({ "uri": editor.uri("a.ptx") }));
+            assert!(editor.response(id)["error"].to_string().contains("not trusted"), "{request}");
+        }
+    }
+    editor.quit();
+    assert!(!project.beside("home/ran").exists());
+
+    let mut trusting = Editor::start(&project, json!({}));
+    trusting.open("a.cu");
+    trusting.ask_own("status", "a.cu");
+    assert!(project.beside("home/ran").exists());
+}
+
 /// Shows that the traps above are live.
 #[test]
 fn nvcc_by_itself_does_run_a_defines_value() {

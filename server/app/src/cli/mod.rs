@@ -44,6 +44,9 @@ struct Serve {
     /// Speak the protocol on standard input and output, which is the only way
     #[arg(long)]
     stdio: bool,
+    /// Run no program of any toolkit, whatever the settings say
+    #[arg(long)]
+    untrusted: bool,
 }
 
 #[derive(Subcommand)]
@@ -90,7 +93,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).panic_handler(drop).build_global()?;
     }
     match command {
-        Command::Serve(_) => crate::lsp::serve(),
+        Command::Serve(arguments) => crate::lsp::serve(!arguments.untrusted),
         Command::Check(arguments) => check::run(arguments),
         Command::Api(arguments) => api::run(arguments),
         Command::Index(command) => crawl::run(command),

@@ -188,7 +188,7 @@ impl Document {
                     Rule::Config,
                     Severity::Warning,
                     span.clone(),
-                    format!("Checked without its settings: {problem}"),
+                    format!("Checked without some of its settings: {problem}"),
                 )
             };
             results

@@ -175,9 +175,7 @@ impl LanguageServer for Handlers {
                 .and_then(|mut answers| answers.pop())
                 .unwrap_or_default();
         }
-        // Some editors send an empty object at start, which must not undo `initializationOptions`.
-        let is_empty = settings.as_object().is_none_or(serde_json::Map::is_empty);
-        self.0.reconfigure(self.0.parse_settings(&settings).filter(|_| !is_empty), None);
+        self.0.reconfigure(self.0.parse_settings(&settings), None);
         self.refresh_all();
     }
 

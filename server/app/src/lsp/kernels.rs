@@ -95,6 +95,9 @@ impl Handlers {
         title: &str,
         work: impl FnOnce(&Chosen, &Job, &Cancel) -> std::result::Result<T, Failure> + Send + 'static,
     ) -> Result<T> {
+        if !self.0.is_trusted {
+            return Err(failed("Nothing is compiled in a workspace that is not trusted."));
+        }
         let chosen = self.chosen(params).await?;
         let job = chosen
             .job

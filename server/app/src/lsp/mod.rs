@@ -18,6 +18,7 @@ mod ptx;
 mod report;
 mod semantic_tokens;
 mod server;
+mod settings;
 mod status;
 mod transport;
 mod wire;

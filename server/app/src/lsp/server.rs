@@ -21,6 +21,8 @@ use crate::project::settings::Settings;
 
 pub struct Server {
     pub client: Client,
+    /// From the command line, so that no message can change it.
+    pub is_trusted: bool,
     pub editor: OnceLock<Editor>,
     pub has_shut_down: AtomicBool,
     /// One for each core.
@@ -39,12 +41,28 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+fn new_workspace(settings: Settings, folders: Vec<PathBuf>, files: Files, is_trusted: bool) -> Arc<Workspace> {
+    let workspace = Workspace::new(settings, folders, files);
+    Arc::new(if is_trusted { workspace } else { workspace.untrusted() })
+}
+
 impl Server {
-    pub fn new(client: Client) -> Self {
-        let workspace = Mutex::new(Workspace::new(Settings::default(), Vec::new(), Files::live()).into());
+    pub fn new(client: Client, is_trusted: bool) -> Self {
+        let workspace = Mutex::new(new_workspace(Settings::default(), Vec::new(), Files::live(), is_trusted));
         let compilers = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
         let (editor, has_shut_down, config_diagnostics, listings, documents, told) = Default::default();
-        Self { client, editor, has_shut_down, compilers, config_diagnostics, listings, workspace, documents, told }
+        Self {
+            client,
+            is_trusted,
+            editor,
+            has_shut_down,
+            compilers,
+            config_diagnostics,
+            listings,
+            workspace,
+            documents,
+            told,
+        }
     }
 
     pub fn editor(&self) -> &Editor {
@@ -58,34 +76,22 @@ impl Server {
     /// Also looks for toolkits afresh.
     pub fn reconfigure(&self, settings: Option<Settings>, folders: Option<Vec<PathBuf>>) {
         let old = self.workspace();
-        let new = Workspace::new(
+        let new = new_workspace(
             settings.unwrap_or_else(|| old.settings.clone()),
             folders.unwrap_or_else(|| old.folders.clone()),
             old.files.clone(),
+            self.is_trusted,
         );
-        *lock(&self.workspace) = new.into();
+        *lock(&self.workspace) = new;
     }
 
-    /// Wrong settings are named, and change nothing.
-    pub fn parse_settings(&self, value: &Value) -> Option<Settings> {
-        let mut fields = ["cuda-lsp", "cuda_lsp", "cudaLsp"]
-            .iter()
-            .find_map(|key| value.get(key))
-            .unwrap_or(value)
-            .as_object()?
-            .clone();
-        // Editors send what the user has not set as null or empty, and their own keys beside ours.
-        fields.retain(|key, value| {
-            !value.is_null()
-                && *value != ""
-                && *value != Value::Array(Vec::new())
-                && !matches!(key.as_str(), "trace" | "path" | "gutter")
-        });
-        let settings = serde_json::from_value::<Settings>(Value::Object(fields)).map_err(|error| error.to_string());
-        let settings = settings.and_then(|settings| {
-            settings.validate().map_err(|(key, problem)| format!("`{key}`: {problem}")).map(|()| settings)
-        });
-        settings.map_err(|problem| self.tell_once(format!("The editor's settings are not used: {problem}."))).ok()
+    /// Names what is wrong, and gives the rest. `None` if the message is not meant to change our settings.
+    pub fn parse_settings(&self, message: &Value) -> Option<Settings> {
+        let received = super::settings::read(message);
+        if !received.problems.is_empty() {
+            self.tell_once(format!("Left out of the editor's settings: {}.", received.problems.join("; ")));
+        }
+        received.settings
     }
 
     pub fn tell_once(&self, message: String) {

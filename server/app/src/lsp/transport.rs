@@ -23,10 +23,10 @@ const QUEUED_REQUESTS: usize = 100;
 /// Requests that wait for the compiler must not hold up edits.
 const CONCURRENT_REQUESTS: usize = 4096;
 
-pub fn serve() -> Result<Status> {
+pub fn serve(is_trusted: bool) -> Result<Status> {
     let runtime = tokio::runtime::Builder::new_current_thread().thread_stack_size(STACK_BYTES).enable_all().build()?;
     let status = runtime.block_on(async {
-        let (service, socket) = LspService::build(|client| Handlers(Arc::new(Server::new(client))))
+        let (service, socket) = LspService::build(|client| Handlers(Arc::new(Server::new(client, is_trusted))))
             .custom_method("cuda-lsp/status", Handlers::status)
             .custom_method("cuda-lsp/kernels", Handlers::kernels)
             .custom_method("cuda-lsp/pressure", Handlers::pressure)

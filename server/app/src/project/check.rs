@@ -202,9 +202,9 @@ fn language(source: &Source, kind: Kind, includer: Option<&PathBuf>, setup: &Set
 }
 
 fn config_findings(config: &Config, setup: &Setup) -> Vec<Finding> {
-    let problem = config.problem.iter().map(|(span, message)| Finding {
+    let problem = config.problems.iter().map(|problem| Finding {
         incomplete: true,
-        ..Finding::new(Rule::Config, Severity::Error, span.clone(), message)
+        ..Finding::new(Rule::Config, Severity::Error, problem.span.clone(), &problem.message)
     });
     let archs =
         config.archs.iter().filter(|_| setup.arch_origin != Origin::User).filter_map(|(request, span)| match request {

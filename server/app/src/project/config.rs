@@ -1,23 +1,35 @@
 //! Reads `cuda-lsp.toml`, and keeps the places that findings point at.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use cuda_lsp_model::{ArchRequest, Release, Span};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use cuda_lsp_syntax::LineIndex;
+use ignore::gitignore::Gitignore;
+use serde_json::Value;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
+use super::salvage::{Mistake, Step, salvage};
 use super::settings::Settings;
 
 pub const FILE_NAME: &str = "cuda-lsp.toml";
+/// So often is a text with syntax errors parsed before it counts as unreadable.
+const MOST_PARSES: usize = 200;
 
-/// One `cuda-lsp.toml`. A wrong one has no settings.
+/// One `cuda-lsp.toml`, with those of its settings that are right.
 pub struct Config {
     pub path: PathBuf,
     pub settings: Settings,
-    pub problem: Option<(Span, String)>,
+    pub problems: Vec<Problem>,
     /// Where each architecture is written.
     pub archs: Vec<(ArchRequest, Span)>,
     excluded: Gitignore,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub span: Span,
+    pub message: String,
 }
 
 impl Config {
@@ -25,54 +37,63 @@ impl Config {
         match super::files::read_source(path) {
             Ok(source) => Self::parse(path, &source.text),
             Err(error) => {
-                Self { problem: Some((0..0, format!("it cannot be read: {error}"))), ..Self::parse(path, "") }
+                Self::unreadable(path, Problem { span: 0..0, message: format!("it cannot be read: {error}") })
             }
         }
     }
 
     pub fn parse(path: &Path, text: &str) -> Self {
-        let mut config = Self {
-            path: path.to_owned(),
-            settings: Settings::default(),
-            problem: None,
-            archs: Vec::new(),
-            excluded: Gitignore::empty(),
-        };
-        config.problem = config.fill(text).err();
+        let Err(error) = text.parse::<toml::Table>() else { return Self::of_toml(path, text) };
+        let span = error.span().unwrap_or(0..0);
+        let line = LineIndex::new(text).line_of(span.start) + 1;
+        let problem = Problem { span, message: format!("line {line}: {}", error.message()) };
+        let Some(mended) = without_broken_lines(text) else { return Self::unreadable(path, problem) };
+        let mut config = Self::of_toml(path, &mended);
+        config.problems.insert(0, problem);
+        if text.lines().filter(|line| sets_compile(line)).count()
+            > mended.lines().filter(|line| sets_compile(line)).count()
+        {
+            config.settings.compile = Some(false);
+        }
         config
     }
 
-    fn fill(&mut self, text: &str) -> Result<(), (Span, String)> {
-        let located = |error: toml::de::Error| (error.span().unwrap_or(0..0), error.message().to_owned());
-        let settings: Settings = toml::from_str(text).map_err(located)?;
-        let places: BTreeMap<String, toml::Spanned<toml::Value>> = toml::from_str(text).unwrap_or_default();
-        let place = |key: &str| places.get(key).map_or(0..0, toml::Spanned::span);
-        settings.validate().map_err(|(key, error)| (place(key), format!("`{key}`: {error}")))?;
-        if settings
-            .toolkit
-            .as_ref()
-            .is_some_and(|choice| choice.text().contains(['/', '\\']) || choice.text().parse::<Release>().is_err())
-        {
-            let reason = "`toolkit` takes only a version here, since a project must not choose a program to run; name a folder with `--toolkit`, in the editor or with CUDA_PATH";
-            return Err((place("toolkit"), reason.to_owned()));
+    /// For all we know, it says `compile = false`.
+    fn unreadable(path: &Path, problem: Problem) -> Self {
+        let mut config = Self::of_toml(path, "compile = false");
+        config.problems.push(problem);
+        config
+    }
+
+    /// `text` has no syntax error.
+    fn of_toml(path: &Path, text: &str) -> Self {
+        let table: toml::Table = text.parse().unwrap_or_default();
+        let fields = match serde_json::to_value(table) {
+            Ok(Value::Object(fields)) => fields,
+            _ => Default::default(),
+        };
+        let salvaged = salvage(fields, names_no_program);
+        let places = Spanned::new(0..0, DeValue::Table(DeTable::parse_recoverable(text).0.into_inner()));
+        let mut problems = Vec::new();
+        for mistake in &salvaged.mistakes {
+            problems.push(Problem { span: place_of(mistake, &places), message: mistake.message() });
         }
-        let mut patterns = GitignoreBuilder::new(self.folder());
-        let added = settings.exclude.iter().try_for_each(|pattern| patterns.add_line(None, pattern).map(drop));
-        self.excluded =
-            added.and_then(|()| patterns.build()).map_err(|error| (place("exclude"), format!("`exclude`: {error}")))?;
-        let mut rest = place("arch");
-        for (word, request) in settings.arch_words().iter().zip(settings.archs().unwrap_or_default()) {
-            let is_code = |at: &usize| !text[..rest.start + at].rsplit('\n').next().unwrap_or("").contains('#');
-            let found = text[rest.clone()]
-                .match_indices(word)
-                .map(|(at, _)| at)
-                .find(is_code)
-                .map(|at| rest.start + at..rest.start + at + word.len());
-            rest.start = found.as_ref().map_or(rest.start, |span| span.end);
-            self.archs.push((request, found.unwrap_or(place("arch"))));
+        problems.sort_by_key(|problem| problem.span.start);
+        let settings = salvaged.settings;
+        let arch_value = places.get_ref().get("arch").map_or(0..0, Spanned::span);
+        Self {
+            path: path.to_owned(),
+            archs: arch_places(&settings, text, arch_value),
+            excluded: settings.excluded(path.parent().unwrap_or(path)).unwrap_or_else(|_| Gitignore::empty()),
+            settings,
+            problems,
         }
-        self.settings = settings;
-        Ok(())
+    }
+
+    /// All that is wrong, in one line.
+    pub fn problem_summary(&self) -> Option<String> {
+        let messages: Vec<&str> = self.problems.iter().map(|problem| problem.message.as_str()).collect();
+        (!messages.is_empty()).then(|| format!("{}: {}", self.path.display(), messages.join("; ")))
     }
 
     pub fn folder(&self) -> &Path {
@@ -84,19 +105,92 @@ impl Config {
     }
 }
 
+fn names_no_program(settings: &Settings) -> Result<(), String> {
+    let Some(choice) = settings.toolkit.as_ref().map(|choice| choice.text()) else { return Ok(()) };
+    if choice.contains(['/', '\\']) || choice.parse::<Release>().is_err() {
+        let reason = "it takes only a version here, since a project must not choose a program to run; name a folder with `--toolkit`, in the editor or with CUDA_PATH";
+        return Err(reason.to_owned());
+    }
+    Ok(())
+}
+
+fn sets_compile(line: &str) -> bool {
+    let mut words = line.split(|letter: char| !letter.is_ascii_alphanumeric() && !"-_#".contains(letter));
+    words.find(|word| !word.is_empty()) == Some("compile")
+}
+
+/// The text with spaces in place of each line that keeps it from parsing, so that all else stays where it stands.
+fn without_broken_lines(text: &str) -> Option<String> {
+    let lines = LineIndex::new(text);
+    let mut text = text.to_owned();
+    let mut parses = 0;
+    let mut parse = |text: &str| {
+        parses += 1;
+        (parses <= MOST_PARSES).then(|| text.parse::<toml::Table>())
+    };
+    while let Err(error) = parse(&text)? {
+        // An open bracket is noticed only later. The line to blame is the one up to which all is well.
+        let mut line = lines.line_of(error.span()?.start);
+        while line > 0 && parse(&text[..lines.span(line).start])?.is_err() {
+            line -= 1;
+        }
+        let broken = lines.trimmed(&text, line);
+        text.replace_range(broken.clone(), &" ".repeat(broken.len()));
+    }
+    Some(text)
+}
+
+/// The key if we do not know it, else the value.
+fn place_of(mistake: &Mistake, top: &Spanned<DeValue>) -> Span {
+    let mut value = top;
+    let mut key_place = 0..0;
+    for step in &mistake.path {
+        let inner = match step {
+            Step::Element(position) => value.get_ref().get(*position),
+            Step::Key(name) => {
+                let entry = value.get_ref().as_table().and_then(|table| table.get_key_value(name.as_str()));
+                key_place = entry.map_or(key_place, |(key, _)| key.span());
+                entry.map(|(_, inner)| inner)
+            }
+        };
+        value = inner.unwrap_or(value);
+    }
+    let is_unknown = ["unknown field", "there is no rule"].iter().any(|start| mistake.reason.starts_with(start));
+    if is_unknown { key_place } else { value.span() }
+}
+
+/// `value` is where the value of `arch` stands. A number that is written otherwise than we spell it gets all of that.
+fn arch_places(settings: &Settings, text: &str, value: Span) -> Vec<(ArchRequest, Span)> {
+    let is_in_comment = |offset: usize| text[..offset].rsplit('\n').next().unwrap_or("").contains('#');
+    let mut places = Vec::new();
+    let mut from = value.start;
+    for (word, request) in settings.arch_words().iter().zip(settings.archs().unwrap_or_default()) {
+        let mut starts = text[from..value.end].match_indices(word).map(|(at, _)| from + at);
+        match starts.find(|start| !is_in_comment(*start)) {
+            Some(start) => {
+                from = start + word.len();
+                places.push((request, start..from));
+            }
+            None => places.push((request, value.clone())),
+        }
+    }
+    places
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn problem(text: &str) -> Option<(&str, String)> {
-        Config::parse(Path::new("/p/cuda-lsp.toml"), text).problem.map(|(span, message)| (&text[span], message))
+        let first = Config::parse(Path::new("/p/cuda-lsp.toml"), text).problems.into_iter().next()?;
+        Some((&text[first.span], first.message))
     }
 
     #[test]
     fn other_spellings_and_encodings_mean_the_same() {
         let text = "\u{feff}cuda = 13.0\r\narch = [ # not 80\r\n 80, 8.6, \"SM_90a\"]\r\n[rules]\r\nspill = \"off\"";
         let config = Config::parse(Path::new("/p/cuda-lsp.toml"), text);
-        assert_eq!(config.problem, None);
+        assert_eq!(config.problems, []);
         assert_eq!(config.settings.range(), Ok("13.0".parse().ok()));
         assert_eq!(
             config.archs.iter().map(|(_, span)| &text[span.start - 1..span.end + 1]).collect::<Vec<_>>(),
@@ -109,5 +203,21 @@ mod tests {
         assert!(problem("archs = []").is_some_and(|(at, message)| at == "archs" && message.contains("`arch`")));
         assert!(problem("toolkit = \"./bin\"").is_some_and(|(at, _)| at == "\"./bin\""));
         assert!(problem("[rules]\nspil = \"off\"").is_some_and(|(_, message)| message.contains("`spill`")));
+    }
+
+    #[test]
+    fn a_syntax_error_costs_only_its_statement() {
+        for broken in ["cuda = 12.4..13.0", "cuda = latest", "arch = [80,", "arch = [\n80,\nsm 90\n]", "é = \"open"] {
+            let config = Config::parse(Path::new("/p/cuda-lsp.toml"), &format!("{broken}\nblock-size = 64\n"));
+            assert_eq!(config.settings, Settings { block_size: Some(64), ..Settings::default() }, "{broken}");
+            assert_eq!(config.problems.len(), 1, "{broken}");
+        }
+    }
+
+    #[test]
+    fn a_compile_that_cannot_be_read_is_off() {
+        for text in ["compile = no", "compile: false", "compile = true\ncompile = false", "compile = nan"] {
+            assert_eq!(Config::parse(Path::new("/p/cuda-lsp.toml"), text).settings.compile, Some(false), "{text}");
+        }
     }
 }

@@ -19,8 +19,10 @@ mod plan;
 mod python;
 pub mod results;
 pub mod rewriting;
+pub mod salvage;
 pub mod settings;
 pub mod setup;
+mod trust;
 pub mod tune;
 
 use std::path::{Path, PathBuf};

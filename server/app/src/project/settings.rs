@@ -1,11 +1,15 @@
 //! The settings, as `cuda-lsp.toml`, the editor and the command line give them.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cuda_lsp_model::{ArchRequest, ReleaseRange, Rule, Severity};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+/// They divide the architectures within one string.
+pub const ARCH_SEPARATORS: [char; 3] = [',', ';', ' '];
 
 /// People write versions and architectures with quotes and without.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -131,7 +135,7 @@ impl Settings {
             .iter()
             .flat_map(|item| {
                 item.text()
-                    .split([',', ';', ' '])
+                    .split(ARCH_SEPARATORS)
                     .filter(|word| !word.is_empty())
                     .map(str::to_owned)
                     .collect::<Vec<_>>()
@@ -143,11 +147,21 @@ impl Settings {
         self.arch_words().iter().map(|word| word.parse().map_err(|error| format!("{error}"))).collect()
     }
 
+    /// The patterns of `exclude`, counted from `folder`.
+    pub fn excluded(&self, folder: &Path) -> Result<Gitignore, ignore::Error> {
+        let mut patterns = GitignoreBuilder::new(folder);
+        for pattern in &self.exclude {
+            patterns.add_line(None, pattern)?;
+        }
+        patterns.build()
+    }
+
     /// The key that is wrong, and why.
     pub fn validate(&self) -> Result<(), (&'static str, String)> {
         self.range().map_err(|error| ("cuda", error))?;
         self.archs().map_err(|error| ("arch", error))?;
         self.rules.keys().try_for_each(|name| parse_rule(name).map(drop)).map_err(|error| ("rules", error))?;
+        self.excluded(Path::new("")).map_err(|error| ("exclude", error.to_string()))?;
         match (self.block_size, self.compile_timeout) {
             (Some(0 | 1025..), _) => Err(("block-size", "a block has 1 to 1024 threads".to_owned())),
             (_, Some(0)) => Err(("compile-timeout", "it is at least 1 second".to_owned())),

@@ -73,11 +73,7 @@ impl Workspace {
         let root = self.root_of(file);
         let of_config = config.as_ref().map(|config| config.settings.clone()).unwrap_or_default();
         let mut problems = Vec::from_iter(self.index_problem.clone());
-        problems.extend(
-            config
-                .as_ref()
-                .and_then(|config| Some(format!("{}: {}", config.path.display(), config.problem.as_ref()?.1))),
-        );
+        problems.extend(config.as_ref().and_then(|config| config.problem_summary()));
         let mut setup = Setup {
             config,
             database: None,
