@@ -11,6 +11,14 @@ return {
   before_init = function(params, config)
     params.initializationOptions = config.init_options or vim.tbl_get(config, 'settings', 'cuda-lsp')
   end,
+  handlers = {
+    ['$/cuda-lsp/figures'] = function(_, params, context)
+      local client = vim.lsp.get_client_by_id(context.client_id)
+      if client then
+        require('cuda-lsp.listing').refresh(client, params.uri)
+      end
+    end,
+  },
   commands = {
     ['cuda-lsp.kernel.ptx'] = function(command)
       require('cuda-lsp').show('ptx', command.arguments[1])

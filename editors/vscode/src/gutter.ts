@@ -38,7 +38,13 @@ export class Gutter implements vscode.Disposable {
       vscode.window.onDidChangeTextEditorSelection(soon),
       vscode.window.onDidChangeActiveTextEditor(afresh),
       vscode.workspace.onDidChangeConfiguration(afresh),
-      server.onResults((uri) => uri.toString() === vscode.window.activeTextEditor?.document.uri.toString() && afresh()),
+      server.onFigures((uri) => {
+        const editors = vscode.window.visibleTextEditors.filter((editor) => editor.document.uri.toString() === uri);
+        editors.forEach((editor) => this.draw(editor));
+        if (uri !== vscode.window.activeTextEditor?.document.uri.toString()) return;
+        this.request?.cancel();
+        afresh();
+      }),
     ];
   }
 

@@ -1,4 +1,4 @@
-// A kernel's PTX or SASS beside its source, with the cursor linked both ways.
+// A kernel's PTX or SASS beside its source, with the cursor linked both ways. It follows each save.
 import * as vscode from "vscode";
 import type { Form, KernelChoice, Listing } from "./protocol";
 import { plainMessage, type Server } from "./server";
@@ -7,6 +7,9 @@ const SCHEME = "cuda-lsp";
 
 interface Shown extends Listing {
   source: string;
+  form: Form;
+  /** The request that is to bring it up to date. */
+  request?: vscode.CancellationTokenSource;
 }
 
 function editorsOf(uri: string): vscode.TextEditor[] {
@@ -31,7 +34,13 @@ export class Listings implements vscode.Disposable {
     vscode.workspace.onDidCloseTextDocument((document) => this.shown.delete(document.uri.toString())),
   ];
 
-  constructor(private readonly server: Server) {}
+  constructor(private readonly server: Server) {
+    this.listeners.push(
+      server.onFigures((source) => {
+        for (const [uri, shown] of this.shown) if (shown.source === source) void this.refresh(uri, shown);
+      }),
+    );
+  }
 
   async show(kernel: KernelChoice, form: Form): Promise<void> {
     try {
@@ -39,12 +48,26 @@ export class Listings implements vscode.Disposable {
       const name = vscode.Uri.parse(kernel.uri).path.split("/").pop();
       const path = `/${name}.${form === "ptx" ? "ptx" : "cusass"}`;
       const uri = vscode.Uri.from({ scheme: SCHEME, path, query: kernel.uri });
-      this.shown.set(uri.toString(), { ...listing, source: kernel.uri });
+      this.shown.set(uri.toString(), { ...listing, source: vscode.Uri.parse(kernel.uri).toString(), form });
       this.changed.fire(uri);
       await vscode.window.showTextDocument(uri, { viewColumn: vscode.ViewColumn.Two, preserveFocus: true });
     } catch (error) {
       void vscode.window.showWarningMessage(plainMessage(error));
     }
+  }
+
+  private async refresh(uri: string, shown: Shown): Promise<void> {
+    shown.request?.cancel();
+    const { token } = (shown.request = new vscode.CancellationTokenSource());
+    const params = { ...shown.kernel, uri: shown.source, form: shown.form };
+    const listing = await this.server
+      .ask<Listing>("listing", params, token)
+      .catch((error: unknown) => ({ text: `// ${plainMessage(error)}`, source_lines: [] }));
+    if (token.isCancellationRequested) return;
+    shown.text = listing.text;
+    shown.source_lines = listing.source_lines;
+    editorsOf(uri).forEach((editor) => this.point(editor, []));
+    this.changed.fire(vscode.Uri.parse(uri));
   }
 
   private follow(editor: vscode.TextEditor): void {

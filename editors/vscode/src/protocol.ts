@@ -5,6 +5,8 @@ export type Form = "ptx" | "sass";
 export interface KernelChoice {
   uri: string;
   mangled?: string;
+  /** Stands in for `mangled` once a save has changed the parameters. */
+  name?: string;
   arch?: string;
   line?: number;
 }
@@ -50,6 +52,14 @@ export interface Kernel {
 export interface Listing {
   text: string;
   source_lines: (number | null)[];
+  /** How to ask for the same kernel again. */
+  kernel: Omit<KernelChoice, "uri">;
+}
+
+/** `$/cuda-lsp/figures`: a file's compiles have ended, or their results have grown old. */
+export interface FiguresChange {
+  uri: string;
+  is_old: boolean;
 }
 
 export interface Pressure {
@@ -71,6 +81,8 @@ export interface TunedRow {
 export interface Tuning {
   name: string;
   arch: string;
+  /** That of the text which the edits are for. */
+  version: number;
   rows: TunedRow[];
 }
 
@@ -78,7 +90,7 @@ export interface Tuning {
 export type KernelKey = Pick<Kernel, "mangled" | "arch">;
 
 export type ToPage =
-  | { kind: "kernels"; file: string; kernels: Kernel[]; select?: Partial<KernelKey> }
+  | { kind: "kernels"; file: string; isOld: boolean; kernels: Kernel[]; select?: Partial<KernelKey> }
   | { kind: "tuning"; kernel: KernelKey; rows?: TunedRow[]; note?: string };
 
 export type FromPage =

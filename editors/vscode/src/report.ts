@@ -10,7 +10,7 @@ export class Report implements vscode.Disposable {
   private uri = "";
   private kernels: Kernel[] = [];
   private opening?: { choice: KernelChoice; tunes: boolean };
-  private tuning?: { kernel: KernelKey; rows: Tuning["rows"]; version?: number };
+  private tuning?: { kernel: KernelKey; rows: Tuning["rows"]; version: number };
   private readonly listener: vscode.Disposable;
 
   constructor(
@@ -18,7 +18,10 @@ export class Report implements vscode.Disposable {
     private readonly listings: Listings,
     private readonly extension: vscode.Uri,
   ) {
-    this.listener = server.onResults((uri) => this.panel && uri.toString() === this.uri && this.refresh());
+    this.listener = vscode.Disposable.from(
+      server.onResults((uri) => this.panel && uri.toString() === this.uri && this.refresh()),
+      server.onFigures((uri) => this.panel && uri === this.uri && this.outdate()),
+    );
   }
 
   async show(choice: KernelChoice, tunes: boolean): Promise<void> {
@@ -48,6 +51,14 @@ export class Report implements vscode.Disposable {
     void this.panel?.webview.postMessage(message);
   }
 
+  /** Rows of launch bounds hold only for the code that they were tried on. */
+  private async outdate(): Promise<void> {
+    if (this.tuning)
+      this.post({ kind: "tuning", kernel: this.tuning.kernel, note: "The code has changed. Tune again." });
+    this.tuning = undefined;
+    await this.refresh();
+  }
+
   private async refresh(): Promise<void> {
     this.kernels = (await this.server.ask<Kernel[] | null>("kernels", { uri: this.uri })) ?? [];
     const { choice, tunes } = this.opening ?? {};
@@ -56,7 +67,7 @@ export class Report implements vscode.Disposable {
     const above = this.kernels.filter((kernel) => kernel.line <= (choice?.line ?? -1) + 1).pop();
     const select = choice && (named ?? above ?? this.kernels[0]);
     const file = vscode.workspace.asRelativePath(vscode.Uri.parse(this.uri));
-    this.post({ kind: "kernels", file, kernels: this.kernels, select });
+    this.post({ kind: "kernels", file, isOld: this.server.isOld(this.uri), kernels: this.kernels, select });
     if (tunes && select) await this.tune({ mangled: select.mangled, arch: select.arch });
   }
 
@@ -85,8 +96,7 @@ export class Report implements vscode.Disposable {
   private async tune(kernel: KernelKey): Promise<void> {
     this.post({ kind: "tuning", kernel, note: "Running ptxas…" });
     try {
-      const version = this.document()?.version;
-      const { rows } = await this.server.ask<Tuning>("tune", { uri: this.uri, ...kernel });
+      const { rows, version } = await this.server.ask<Tuning>("tune", { uri: this.uri, ...kernel });
       this.tuning = { kernel, rows, version };
       this.post({ kind: "tuning", kernel, rows });
     } catch (error) {
@@ -98,14 +108,15 @@ export class Report implements vscode.Disposable {
     const edit = this.tuning?.rows[row]?.edit as WorkspaceEdit | null | undefined;
     const document = this.document();
     if (!this.tuning || !edit || !document) return;
-    const { kernel, version } = this.tuning;
+    const { kernel, rows, version } = this.tuning;
     if (document.version !== version)
       return this.post({ kind: "tuning", kernel, note: "The file has changed. Tune again." });
     // Saving shows the new figures, but unsaved work is the user's to save.
     const wasSaved = !document.isDirty;
+    this.tuning = undefined;
     await vscode.workspace.applyEdit(await this.server.client.protocol2CodeConverter.asWorkspaceEdit(edit));
     if (wasSaved) await document.save();
-    this.post({ kind: "tuning", kernel, note: `Wrote ${this.tuning.rows[row]?.label}.` });
+    this.post({ kind: "tuning", kernel, note: `Wrote ${rows[row]?.label}.` });
   }
 
   dispose(): void {

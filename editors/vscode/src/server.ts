@@ -1,7 +1,7 @@
 // Starts the server, and tells it the settings.
 import * as vscode from "vscode";
 import { DidChangeConfigurationNotification, type Executable, LanguageClient, State } from "vscode-languageclient/node";
-import type { KernelChoice } from "./protocol";
+import type { FiguresChange, KernelChoice } from "./protocol";
 
 /** Each keeps the name that it has in cuda-lsp.toml, in camel case. */
 const SETTINGS = ["cuda", "arch", "toolkit", "include", "defines", "compile", "blockSize", "inlayHints"];
@@ -22,8 +22,12 @@ export class Server {
   readonly program: string;
   private readonly handlers = new Map<string, (kernel: KernelChoice) => Promise<void>>();
   private readonly results = new vscode.EventEmitter<vscode.Uri>();
-  /** Fires when a file has new findings, and so perhaps new figures. */
+  /** Fires when a file has new findings. */
   readonly onResults = this.results.event;
+  private readonly figures = new vscode.EventEmitter<string>();
+  /** Fires with a file's address when its compiles have ended, and when their results grow old. */
+  readonly onFigures = this.figures.event;
+  private readonly oldFiles = new Set<string>();
 
   constructor(context: vscode.ExtensionContext) {
     const bundled = context.asAbsolutePath(process.platform === "win32" ? "server/cuda-lsp.exe" : "server/cuda-lsp");
@@ -58,6 +62,13 @@ export class Server {
     context.subscriptions.push(
       this.log,
       this.results,
+      this.figures,
+      this.client.onNotification("$/cuda-lsp/figures", (change: FiguresChange) => {
+        const uri = vscode.Uri.parse(change.uri).toString();
+        if (change.is_old) this.oldFiles.add(uri);
+        else this.oldFiles.delete(uri);
+        this.figures.fire(uri);
+      }),
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
       vscode.workspace.onDidChangeConfiguration(
         (change) => change.affectsConfiguration("cuda-lsp") && this.sendSettings(),
@@ -82,6 +93,11 @@ export class Server {
     return token ? this.client.sendRequest<T>(method, params, token) : this.client.sendRequest<T>(method, params);
   }
 
+  /** Whether the code or the settings have changed since the file was compiled. */
+  isOld(uri: string): boolean {
+    return this.oldFiles.has(uri);
+  }
+
   get isRunning(): boolean {
     return this.client.state === State.Running;
   }
@@ -95,6 +111,8 @@ export class Server {
   }
 
   async restart(): Promise<void> {
+    // One that is still starting cannot be stopped.
+    if (this.client.state === State.Starting) await this.start();
     await this.stop();
     await this.start();
   }

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { openWorkbench } from "./workbench.mjs";
@@ -76,12 +76,66 @@ for (const [shade, theme] of Object.entries({ dark: "Default Dark Modern", light
   });
 }
 
-withWorkbench("untrusted", { theme: "Default Dark Modern", isTrusted: false }, async (code) => {
+const untrusted = { isTrusted: false, settings: { "cuda-lsp.compile": true, "cuda-lsp.cuda": "latest" } };
+
+withWorkbench("untrusted", { theme: "Default Dark Modern", ...untrusted }, async (code) => {
   await hoverAndFix(code, "untrusted");
   await code.open("blur.cu");
   await code.see(".codelens-decoration", "Supports CUDA 11.2");
   await code.page.waitForTimeout(8000);
   assert.equal(await code.page.locator(".codelens-decoration", { hasText: "registers" }).count(), 0);
+
+  await code.type("F1", "Manage Workspace Trust");
+  await code.page.locator(".workspace-trust-editor .monaco-button", { hasText: /^Trust$/ }).click();
+  await code.page.keyboard.press("Escape");
+  await code.open("blur.cu");
+  await code.see(".codelens-decoration", "registers");
+});
+
+const files = {
+  "cuda-lsp.toml": 'cuda = "12.4..13.3"\narch = 80\n',
+  "stop.cu": "void stop() {\n  cudaThreadExit();\n}\n",
+  "value.h": "#define VALUE 1111\n",
+  "store.cu": '#include "value.h"\n__global__ void store(int *p) {\n  *p = VALUE;\n}\n',
+};
+
+withWorkbench("nothing stale", { theme: "Default Dark Modern", files }, async (code) => {
+  const bars = ".glyph-margin-widgets [class*=TextEditorDecorationType]";
+  await code.open("stop.cu");
+  await code.see(".squiggly-error");
+  // Time for the compiler, whose error stands behind ours.
+  await code.page.waitForTimeout(8000);
+  await code.type("Control+g", "2:6");
+  await code.page.keyboard.press("Control+.");
+  await code.see(".action-widget", "Replace with cudaDeviceReset");
+  await code.page.keyboard.press("Enter");
+  await code.see(".view-line", "cudaDeviceReset");
+  await code.miss(".squiggly-error, .squiggly-warning");
+
+  await code.open("cuda-lsp.toml");
+  await code.open("value.h");
+  await code.open("store.cu");
+  await code.see(".codelens-decoration", /^sm_80: \d+ registers/);
+  await code.type("Control+g", "3:13");
+  await code.see(bars);
+  await code.type("F1", "CUDA: Show PTX");
+  await code.see(".view-line", /mov.*1111/);
+  await code.page.keyboard.type("+1");
+  await code.see(".codelens-decoration", /\(old\)\ssm_80/);
+  await code.see(".view-line", /This\sresult\sis\sold/);
+  await code.miss(bars);
+  await code.photograph("old");
+  await code.page.keyboard.press("Control+s");
+  await code.see(".view-line", /mov.*1112/);
+  await code.see(bars);
+
+  // As a change of branch does, to files that are open.
+  writeFileSync(join(code.project, "value.h"), "#define VALUE 2222\n");
+  await code.see(".view-line", /mov.*2223/);
+  writeFileSync(join(code.project, "cuda-lsp.toml"), 'cuda = "13.0..13.3"\narch = 90\n');
+  await code.see(".statusbar-item", "CUDA 13.0 to 13.3 · sm_90");
+  await code.see(".codelens-decoration", /^sm_90: \d+ registers/);
+  await code.see(".view-line", /for\ssm_90/);
 });
 
 withWorkbench("no toolkit", { theme: "Default Light Modern", hasToolkit: false }, async (code) => {

@@ -8,10 +8,11 @@ import { chromium } from "playwright-core";
 const repository = resolve(import.meta.dirname, "../../..");
 const tools = join(repository, "target/tools");
 
-export async function openWorkbench({ theme, isTrusted = true, hasToolkit = true }) {
+export async function openWorkbench({ theme, isTrusted = true, hasToolkit = true, files = {}, settings: own = {} }) {
   const home = mkdtempSync(join(tmpdir(), "cuda-lsp-vscode-"));
   const [project, data] = [join(home, "examples"), join(home, "data")];
   cpSync(join(repository, "examples"), project, { recursive: true });
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(project, name), text);
   mkdirSync(join(data, "User"), { recursive: true });
   const settings = {
     "workbench.colorTheme": theme,
@@ -24,6 +25,7 @@ export async function openWorkbench({ theme, isTrusted = true, hasToolkit = true
     "security.workspace.trust.startupPrompt": "never",
     "extensions.autoCheckUpdates": false,
     "extensions.ignoreRecommendations": true,
+    ...own,
   };
   writeFileSync(join(data, "User/settings.json"), JSON.stringify(settings));
   const env = { HOME: home, PATH: `${tools}/code-server/bin:/usr/bin:/bin`, EXTENSIONS_GALLERY: "{}" };
@@ -48,6 +50,7 @@ export async function openWorkbench({ theme, isTrusted = true, hasToolkit = true
     project,
     open: (name) => page.locator(".explorer-item", { hasText: name }).dblclick(),
     see: (selector, hasText) => page.locator(selector, { hasText }).first().waitFor(),
+    miss: (selector, hasText) => page.locator(selector, { hasText }).first().waitFor({ state: "detached" }),
     async type(keys, text) {
       await page.keyboard.press(keys);
       await page.locator(".quick-input-widget input").pressSequentially(text);

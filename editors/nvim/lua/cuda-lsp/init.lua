@@ -29,6 +29,7 @@ end
 
 ---@param kernel table?
 function M.tune(kernel)
+  local buffer, tick = vim.api.nvim_get_current_buf(), vim.b.changedtick
   ask('cuda-lsp/tune', kernel, function(tuning, client)
     vim.ui.select(tuning.rows, {
       prompt = ("%s on %s (ptxas's figures, not timings)"):format(tuning.name, tuning.arch),
@@ -37,7 +38,10 @@ function M.tune(kernel)
         return text:format(row.label, row.registers, row.spill_stores, row.occupancy * 100)
       end,
     }, function(row)
-      if row and type(row.edit) == 'table' then
+      -- Neovim does not check the version of an edit that is for the text as it was opened.
+      if row and vim.b[buffer].changedtick ~= tick then
+        vim.notify('The file has changed. Tune again.', vim.log.levels.WARN)
+      elseif row and type(row.edit) == 'table' then
         vim.lsp.util.apply_workspace_edit(row.edit, client.offset_encoding)
       elseif row and type(row.problem) == 'string' then
         vim.notify(row.problem, vim.log.levels.WARN)

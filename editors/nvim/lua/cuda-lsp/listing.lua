@@ -1,7 +1,21 @@
---- A kernel's PTX or SASS beside its source, with the cursor linked both ways.
+--- A kernel's PTX or SASS beside its source, with the cursor linked both ways. It follows each save.
 local M = {}
 
 local namespace = vim.api.nvim_create_namespace('cuda-lsp.listing')
+
+---@class cuda_lsp.Listing
+---@field text string
+---@field source_lines (integer|vim.NIL)[]
+---@field kernel table? how to ask for the same kernel again
+
+---@class cuda_lsp.View
+---@field params table the request that fills it
+---@field source_lines (integer|vim.NIL)[]
+---@field requests integer counts them, so that a late answer does not replace a newer one
+
+--- By buffer.
+---@type table<integer, cuda_lsp.View>
+local views = {}
 
 ---@param window integer
 ---@param lines integer[] counted from 1
@@ -22,15 +36,44 @@ local function point_at(window, lines)
   end
 end
 
+---@param buffer integer
+---@param listing cuda_lsp.Listing
+local function fill(buffer, listing)
+  views[buffer].source_lines = listing.source_lines
+  vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
+  vim.bo[buffer].modifiable = true
+  vim.api.nvim_buf_set_lines(buffer, 0, -1, false, vim.split(listing.text, '\n', { trimempty = true }))
+  vim.bo[buffer].modifiable = false
+end
+
+--- Asks again for each listing of a file whose figures have changed.
+---@param client vim.lsp.Client
+---@param uri string
+function M.refresh(client, uri)
+  for buffer, view in pairs(views) do
+    if vim.uri_to_fname(view.params.uri) == vim.uri_to_fname(uri) then
+      view.requests = view.requests + 1
+      local request = view.requests
+      client:request('cuda-lsp/listing', view.params, function(err, listing)
+        if views[buffer] and view.requests == request then
+          fill(buffer, listing or { text = '// ' .. err.message, source_lines = {} })
+        end
+      end, vim.uri_to_bufnr(view.params.uri))
+    end
+  end
+end
+
 ---@param source_window integer
 ---@param form 'ptx'|'sass'
----@param listing { text: string, source_lines: (integer|vim.NIL)[] }
+---@param listing cuda_lsp.Listing
 function M.open(source_window, form, listing)
   local source, buffer = vim.api.nvim_win_get_buf(source_window), vim.api.nvim_create_buf(false, true)
-  local lines = vim.split(listing.text, '\n', { trimempty = true })
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, false, lines)
+  local params = vim.tbl_extend('error', listing.kernel, { uri = vim.uri_from_bufnr(source), form = form })
+  local view = { params = params, source_lines = {}, requests = 0 }
+  views[buffer] = view
+  fill(buffer, listing)
   -- The syntax alone: a file type would attach the server to a fragment.
-  vim.bo[buffer].syntax, vim.bo[buffer].modifiable, vim.bo[buffer].bufhidden = 'ptx', false, 'wipe'
+  vim.bo[buffer].syntax, vim.bo[buffer].bufhidden = 'ptx', 'wipe'
   vim.api.nvim_buf_set_name(buffer, ('cuda-lsp://%d/%s'):format(buffer, form))
   local window = vim.api.nvim_open_win(buffer, true, { split = 'right', win = source_window })
   vim.wo[window].wrap = false
@@ -40,17 +83,18 @@ function M.open(source_window, form, listing)
     vim.api.nvim_create_autocmd(event, { group = group, buffer = target, callback = callback })
   end
   on('CursorMoved', buffer, function()
-    local line = listing.source_lines[vim.fn.line('.')]
+    local line = view.source_lines[vim.fn.line('.')]
     point_at(source_window, { type(line) == 'number' and line or nil })
   end)
   on('CursorMoved', source, function()
     local here, matching = vim.fn.line('.'), {}
-    for at = 1, #lines do
-      matching[#matching + 1] = listing.source_lines[at] == here and at or nil
+    for at = 1, vim.api.nvim_buf_line_count(buffer) do
+      matching[#matching + 1] = view.source_lines[at] == here and at or nil
     end
     point_at(window, matching)
   end)
   on('BufWipeout', buffer, function()
+    views[buffer] = nil
     pcall(vim.api.nvim_buf_clear_namespace, source, namespace, 0, -1)
     vim.api.nvim_del_augroup_by_id(group)
   end)

@@ -19,6 +19,7 @@ const COLUMNS = [
 type Column = (typeof COLUMNS)[number][0];
 
 let file = "";
+let isOld = false;
 let kernels: Kernel[] = [];
 let selected: Partial<KernelKey> = {};
 /** The selected row or, while that is being compiled again, the first. */
@@ -139,14 +140,15 @@ function draw(): void {
   const kernel = kernels.find((candidate) => isSame(candidate, selected)) ?? kernels[0];
   shown = kernel ?? {};
   const empty = html("p", {}, "There are no figures yet. Save a file that has a kernel and compiles.");
-  document.body.replaceChildren(html("h1", {}, file), ...(kernel ? [table(), details(kernel)] : [empty]));
+  const title = isOld ? `${file} (old: the code or its settings have changed since it was compiled)` : file;
+  document.body.replaceChildren(html("h1", {}, title), ...(kernel ? [table(), details(kernel)] : [empty]));
   document.getElementById("kernels")?.scrollTo(0, scrolled);
   document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
 window.addEventListener("message", ({ data }: MessageEvent<ToPage>) => {
   if (data.kind === "kernels") {
-    ({ file, kernels } = data);
+    ({ file, isOld, kernels } = data);
     selected = data.select ?? selected;
   } else {
     tuning = data;

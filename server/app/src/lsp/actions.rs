@@ -4,11 +4,15 @@ use std::collections::HashMap;
 
 use cuda_lsp_analysis::kernels::base_name;
 use cuda_lsp_model::{Edit, Span};
-use tower_lsp::lsp_types::{CodeAction, CodeActionKind, CodeActionOrCommand, Range, WorkspaceEdit};
+use tower_lsp::lsp_types::{
+    CodeAction, CodeActionKind, CodeActionOrCommand, DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier,
+    Range, TextDocumentEdit, TextEdit, WorkspaceEdit,
+};
 
+use super::buffer::HALF_CHARACTER;
 use super::commands;
-use super::diagnostics::diagnostic;
-use super::document::View;
+use super::diagnostics::full_diagnostic;
+use super::document::{OUT_OF_STEP, View};
 use crate::project::fixing::mechanical_edits;
 use crate::project::kind::Kind;
 
@@ -17,8 +21,30 @@ pub const FIX_ALL: &str = "source.fixAll.cuda-lsp";
 pub const LOOK: &str = "refactor.cuda-lsp";
 const MOST_FINDINGS: usize = 50;
 
-pub fn workspace_edit(view: &View, edits: &[Edit]) -> WorkspaceEdit {
-    WorkspaceEdit::new(HashMap::from([(view.uri.clone(), view.positions().edits(edits))]))
+/// The error says why the edits cannot be offered.
+pub fn workspace_edit(view: &View, edits: &[Edit]) -> Result<WorkspaceEdit, String> {
+    if view.editor.takes_versions {
+        return versioned_edit(view, edits);
+    }
+    Ok(WorkspaceEdit::new(HashMap::from([(view.uri.clone(), text_edits(view, edits)?)])))
+}
+
+/// With the version, so that the editor refuses it once the text has moved on.
+pub fn versioned_edit(view: &View, edits: &[Edit]) -> Result<WorkspaceEdit, String> {
+    let text_document = OptionalVersionedTextDocumentIdentifier::new(view.uri.clone(), view.version);
+    let edits = text_edits(view, edits)?.into_iter().map(OneOf::Left).collect();
+    let changes = DocumentChanges::Edits(vec![TextDocumentEdit { text_document, edits }]);
+    Ok(WorkspaceEdit { document_changes: Some(changes), ..WorkspaceEdit::default() })
+}
+
+fn text_edits(view: &View, edits: &[Edit]) -> Result<Vec<TextEdit>, String> {
+    if !view.is_in_step {
+        return Err(OUT_OF_STEP.to_owned());
+    }
+    if edits.iter().any(|edit| edit.text.contains(HALF_CHARACTER)) {
+        return Err("The edit would copy a broken character.".to_owned());
+    }
+    Ok(view.positions().edits(edits))
 }
 
 pub fn within(view: &View, range: Range, only: Option<Vec<CodeActionKind>>) -> Vec<CodeActionOrCommand> {
@@ -32,19 +58,21 @@ pub fn within(view: &View, range: Range, only: Option<Vec<CodeActionKind>>) -> V
     };
     let mut actions = Vec::new();
     for finding in view.results.findings.iter().filter(|finding| touches(&finding.span)).take(MOST_FINDINGS) {
-        actions.extend(finding.fixes.iter().map(|fix| CodeAction {
-            diagnostics: Some(vec![diagnostic(&positions, finding)]),
-            edit: Some(workspace_edit(view, &fix.edits)),
-            is_preferred: Some(fix.mechanical),
-            ..action(fix.title.clone(), "quickfix")
-        }));
+        for fix in &finding.fixes {
+            let Ok(edit) = workspace_edit(view, &fix.edits) else { continue };
+            actions.push(CodeAction {
+                diagnostics: Some(vec![full_diagnostic(view, &positions, finding)]),
+                edit: Some(edit),
+                is_preferred: Some(fix.mechanical),
+                ..action(fix.title.clone(), "quickfix")
+            });
+        }
     }
     let all = mechanical_edits(&view.results.findings);
-    if !all.is_empty() {
-        actions.push(CodeAction {
-            edit: Some(workspace_edit(view, &all)),
-            ..action("Apply every safe CUDA migration".to_owned(), FIX_ALL)
-        });
+    if !all.is_empty()
+        && let Ok(edit) = workspace_edit(view, &all)
+    {
+        actions.push(CodeAction { edit: Some(edit), ..action("Apply every safe CUDA migration".to_owned(), FIX_ALL) });
     }
     let lines = view.checked.source.lines();
     let on_line =

@@ -15,6 +15,8 @@ pub struct Editor {
     pub refreshes_lenses: bool,
     pub refreshes_hints: bool,
     pub answers_configuration: bool,
+    /// It takes edits that name the version of the text, and refuses them for any other.
+    pub takes_versions: bool,
     /// VS Code turns `[text](address)` in a message into a link, which can run a command.
     makes_links: bool,
     /// To send once the editor is ready.
@@ -53,7 +55,7 @@ pub fn negotiate(params: &InitializeParams) -> (Editor, ServerCapabilities) {
         .is_some_and(|all| all.contains(&json!("utf-8")));
     let mut offered = json!({
         "positionEncoding": if has_utf8 { "utf-8" } else { "utf-16" },
-        "textDocumentSync": { "openClose": true, "change": 2, "save": { "includeText": false } },
+        "textDocumentSync": { "openClose": true, "change": 2, "save": { "includeText": true } },
         "hoverProvider": true,
         "inlayHintProvider": true,
         "codeLensProvider": { "resolveProvider": false },
@@ -74,7 +76,8 @@ pub fn negotiate(params: &InitializeParams) -> (Editor, ServerCapabilities) {
         }
     }
     if can("/workspace/didChangeWatchedFiles/dynamicRegistration") {
-        let patterns = ["**/cuda-lsp.toml", "**/compile_commands.json", "**/*.{cu,cuh,h,hh,hpp,hxx,inl,ptx}"];
+        let patterns =
+            ["**/cuda-lsp.toml", "**/compile_commands.json", "**/*.{cu,cuh,h,hh,hpp,hxx,inl,inc,ipp,tpp,tcc,def,ptx}"];
         registrations.push(registration(
             "workspace/didChangeWatchedFiles".to_owned(),
             json!({ "watchers": patterns.map(|pattern| json!({ "globPattern": pattern })) }),
@@ -88,6 +91,9 @@ pub fn negotiate(params: &InitializeParams) -> (Editor, ServerCapabilities) {
         refreshes_lenses: can("/workspace/codeLens/refreshSupport"),
         refreshes_hints: can("/workspace/inlayHint/refreshSupport"),
         answers_configuration: can("/workspace/configuration"),
+        // Neovim states only the second, which needs the first.
+        takes_versions: can("/workspace/workspaceEdit/documentChanges")
+            || client.pointer("/workspace/workspaceEdit/resourceOperations").is_some(),
         makes_links: params.client_info.as_ref().is_none_or(|client| client.name != "Neovim"),
         registrations,
     };

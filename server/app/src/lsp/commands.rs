@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{Command, ExecuteCommandParams, MessageActionItem, MessageType, ShowDocumentParams, Url};
 
+use super::ageing::OLD_MARK;
 use super::document::View;
 use super::handlers::{Handlers, failed};
-use super::kernels::{KernelParams, Tuning};
+use super::kernels::{Chosen, KernelParams, Tuning};
 use super::server::lock;
 use crate::project::listing::Form;
 
@@ -31,9 +32,10 @@ impl Handlers {
         match params.command.as_str() {
             SHOW_PTX => return self.open_listing(kernel, Form::Ptx).await.map(Some),
             SHOW_SASS => return self.open_listing(kernel, Form::Sass).await.map(Some),
-            TUNE => self.offer_rows(self.tune(kernel).await?),
+            TUNE => self.offer_rows(kernel.uri.clone(), self.tune(kernel).await?),
             REPORT => {
-                let instance = self.chosen(&kernel).await?.instance;
+                let Chosen { view, instance, .. } = self.chosen(&kernel).await?;
+                let mark = if view.is_old { format!("{OLD_MARK} ") } else { String::new() };
                 let occupancy = instance.occupancy().map(|found| {
                     format!(
                         "{} occupancy with blocks of {}, limited by {}",
@@ -43,7 +45,7 @@ impl Handlers {
                     )
                 });
                 let facts: Vec<String> =
-                    [Some(format!("{} on {}", instance.name, instance.arch)), occupancy, instance.next_step()]
+                    [Some(format!("{mark}{} on {}", instance.name, instance.arch)), occupancy, instance.next_step()]
                         .into_iter()
                         .flatten()
                         .collect();
@@ -68,7 +70,7 @@ impl Handlers {
 
     async fn open_listing(&self, kernel: KernelParams, form: Form) -> Result<Value> {
         let instance = self.chosen(&kernel).await?.instance;
-        let listing = self.listing(KernelParams { form: Some(form), ..kernel }).await?;
+        let listing = self.listing(KernelParams { form: Some(form), ..kernel }).await?.listing;
         let name: String =
             base_name(&instance.name).chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(80).collect();
         let folder = match &mut *lock(&self.0.listings) {
@@ -91,7 +93,7 @@ impl Handlers {
     }
 
     /// In a task of its own, since a cancelled request must not drop a request to the editor.
-    fn offer_rows(&self, tuning: Tuning) {
+    fn offer_rows(&self, uri: Url, tuning: Tuning) {
         let server = self.0.clone();
         tokio::spawn(async move {
             let title = |row: &super::kernels::TunedRow| {
@@ -116,6 +118,10 @@ impl Handlers {
             let row = tuning.rows.into_iter().find(|row| title(row) == picked.title)?;
             if let Some(problem) = row.problem {
                 server.client.show_message(MessageType::WARNING, problem).await;
+            }
+            if server.document(&uri)?.version() != tuning.version {
+                server.client.show_message(MessageType::WARNING, "The file has changed. Tune again.").await;
+                return None;
             }
             server.client.apply_edit(row.edit?).await.ok()
         });

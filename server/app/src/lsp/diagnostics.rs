@@ -1,11 +1,16 @@
 //! Publishes a document's findings, and those of its config.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use cuda_lsp_model::{Finding, Rule, Severity};
-use tower_lsp::lsp_types::{Diagnostic, DiagnosticSeverity, DiagnosticTag, NumberOrString, Url};
+use cuda_lsp_model::{Finding, Related, Rule, Severity};
+use serde_json::{Value, json};
+use tower_lsp::lsp_types::notification::Notification;
+use tower_lsp::lsp_types::request::CodeLensRefresh;
+use tower_lsp::lsp_types::{
+    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, Location, NumberOrString, Url,
+};
 
-use super::document::{Document, View};
+use super::document::{Document, Published, View};
 use super::positions::Positions;
 use super::server::{Server, lock};
 use crate::project::check::{Report, first_line};
@@ -14,7 +19,32 @@ use crate::project::kind::Kind;
 /// Editors slow down past this many in one file.
 const MOST: usize = 1000;
 
-pub fn diagnostic(positions: &Positions, finding: &Finding) -> Diagnostic {
+/// Tells our plug-ins that a file's figures are new, or have grown old. Other editors ignore what starts with `$/`.
+struct FiguresChanged;
+
+impl Notification for FiguresChanged {
+    type Params = Value;
+    const METHOD: &str = "$/cuda-lsp/figures";
+}
+
+/// With the finding's related places.
+pub fn full_diagnostic(view: &View, positions: &Positions, finding: &Finding) -> Diagnostic {
+    let related: Vec<_> = finding.related.iter().filter_map(|related| related_information(view, related)).collect();
+    Diagnostic { related_information: (!related.is_empty()).then_some(related), ..diagnostic(positions, finding) }
+}
+
+fn related_information(view: &View, related: &Related) -> Option<DiagnosticRelatedInformation> {
+    let path = &related.place.path;
+    let (uri, source) = match *path == view.checked.source.path {
+        true => (view.uri.clone(), view.checked.source.clone()),
+        false => (Url::from_file_path(path).ok()?, view.workspace.files.load(path).ok()?),
+    };
+    let line = source.lines().trimmed(&source.text, (related.place.line as usize).saturating_sub(1));
+    let range = Positions::new(&source, view.editor.encoding).range(&line);
+    Some(DiagnosticRelatedInformation { location: Location::new(uri, range), message: related.message.clone() })
+}
+
+fn diagnostic(positions: &Positions, finding: &Finding) -> Diagnostic {
     let severity = match finding.severity {
         Severity::Error => DiagnosticSeverity::ERROR,
         Severity::Warning => DiagnosticSeverity::WARNING,
@@ -55,7 +85,7 @@ fn diagnostics(view: &View) -> Vec<Diagnostic> {
         findings.sort_by_key(|finding| finding.span.start);
     }
     let positions = view.positions();
-    findings.into_iter().map(|finding| diagnostic(&positions, finding)).collect()
+    findings.into_iter().map(|finding| full_diagnostic(view, &positions, finding)).collect()
 }
 
 impl Server {
@@ -76,12 +106,35 @@ impl Server {
             let diagnostics = vec![diagnostic(&Positions::new(&document.source(), Default::default()), &finding)];
             return self.client.publish_diagnostics(document.uri.clone(), diagnostics, None).await;
         };
-        if std::ptr::eq(published.as_ptr(), &*view) || lock(&document.state).is_closed {
+        if std::ptr::eq(published.view.as_ptr(), &*view) || lock(&document.state).is_closed {
             return;
         }
-        *published = Arc::downgrade(&view);
+        published.view = Arc::downgrade(&view);
         self.client.publish_diagnostics(view.uri.clone(), diagnostics(&view), Some(view.version)).await;
         self.publish_config(&view).await;
+        self.announce_figures(&view, &mut published).await;
+    }
+
+    async fn announce_figures(&self, view: &View, published: &mut Published) {
+        let Some(compiles) = &view.compiles else { return };
+        let is_known = Weak::as_ptr(&published.compiles) == Arc::as_ptr(compiles) && published.is_old == view.is_old;
+        // While some architectures are still compiling, a view could not find its kernel.
+        if is_known || compiles.running > 0 && !view.is_old {
+            return;
+        }
+        if published.is_old != view.is_old {
+            self.refresh_lenses();
+        }
+        published.compiles = Arc::downgrade(compiles);
+        published.is_old = view.is_old;
+        self.client.send_notification::<FiguresChanged>(json!({ "uri": view.uri, "is_old": view.is_old })).await;
+    }
+
+    pub fn refresh_lenses(&self) {
+        if self.editor().refreshes_lenses {
+            let client = self.client.clone();
+            tokio::spawn(async move { client.send_request::<CodeLensRefresh>(()).await });
+        }
     }
 
     /// Clears what a closed document showed, unless it has been opened again.

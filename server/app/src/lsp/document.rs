@@ -2,45 +2,73 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
+use cuda_lsp_analysis::kernels::Kernel;
 use cuda_lsp_model::{Arch, Figures, Finding, Rule, Severity};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::preprocess::Language;
 use cuda_lsp_toolchain::process::Cancel;
-use ropey::Rope;
 use tower_lsp::lsp_types::{TextDocumentContentChangeEvent, TextDocumentItem, Url};
 
+use super::ageing::age;
+use super::buffer::Buffer;
+use super::capabilities::Editor;
 use super::following::Follower;
+use super::inputs::Inputs;
 use super::positions::{Encoding, Positions};
 use super::server::{Server, lock};
 use crate::project::Workspace;
 use crate::project::check::{Checked, Report, first_line};
-use crate::project::files::{identity, read_source};
+use crate::project::files::identity;
 use crate::project::kind::Kind;
 use crate::project::results::{Outcome, Results};
+
+const BOM: char = '\u{feff}';
+pub const OUT_OF_STEP: &str =
+    "A change to this file did not arrive whole, so places may be off and no edit is offered. Save the file.";
 
 /// What the compiler has said of a saved text.
 #[derive(Clone)]
 pub struct Compiles {
     pub source: Arc<Source>,
+    pub inputs: Arc<Inputs>,
     pub outcomes: Vec<Outcome>,
+    /// How many jobs have not ended yet.
+    pub running: usize,
     pub gaps: Vec<String>,
     /// By name and architecture, at the save before.
     pub before: Arc<HashMap<(String, Arch), Figures>>,
 }
 
+/// The summary of what a file supports, and the text for which it was worked out.
+pub struct Supports {
+    pub source: Arc<Source>,
+    pub summary: Option<String>,
+}
+
+/// What the editor was last told of a document.
+#[derive(Default)]
+pub struct Published {
+    pub view: Weak<View>,
+    pub compiles: Weak<Compiles>,
+    pub is_old: bool,
+}
+
 pub struct State {
-    text: Rope,
+    pub buffer: Buffer,
     /// The same text, as the analysis reads it.
     source: Arc<Source>,
-    version: i32,
     /// Rises with every reason to analyse again.
     revision: u64,
     pub compiles: Option<Arc<Compiles>>,
     pub compiling: Cancel,
+    /// Those of the newest compile, which may still be running.
+    pub inputs: Option<Arc<Inputs>>,
+    /// Counts the reasons to look at the disk again, so that a burst of them is one look.
+    pub looks: u64,
     /// The lens for the whole matrix, which is slow and so waits for a save.
-    pub requirements: Arc<OnceLock<Option<String>>>,
+    pub requirements: Arc<OnceLock<Supports>>,
     pub is_closed: bool,
     last: Option<Arc<View>>,
 }
@@ -52,8 +80,8 @@ pub struct Document {
     pub state: Mutex<State>,
     /// Held while a view is made, so that a burst of edits is analysed once.
     analysing: tokio::sync::Mutex<()>,
-    /// Held while diagnostics are sent, so that they leave in order. The view that was sent last.
-    pub published: tokio::sync::Mutex<std::sync::Weak<View>>,
+    /// Held while diagnostics are sent, so that they leave in order.
+    pub published: tokio::sync::Mutex<Published>,
 }
 
 pub struct View {
@@ -65,7 +93,11 @@ pub struct View {
     pub compiles: Option<Arc<Compiles>>,
     pub results: Results,
     pub follower: Follower,
-    encoding: Encoding,
+    /// The compiler's results are for other code or settings than these.
+    pub is_old: bool,
+    /// The text is certainly the editor's.
+    pub is_in_step: bool,
+    pub editor: Arc<Editor>,
 }
 
 impl Document {
@@ -86,9 +118,10 @@ impl Document {
         let kind = Kind::of(&path).or(of_language)?;
         let (compiles, compiling, requirements, last, analysing, published) = Default::default();
         let state = State {
-            text: item.text.as_str().into(),
+            buffer: Buffer::new(&item.text, item.version),
             source: Source::new(&path, item.text).into(),
-            version: item.version,
+            inputs: None,
+            looks: 0,
             revision: 0,
             compiles,
             compiling,
@@ -100,21 +133,37 @@ impl Document {
     }
 
     pub fn edit(&self, version: i32, changes: Vec<TextDocumentContentChangeEvent>, encoding: Encoding) {
-        let mut state = lock(&self.state);
-        for change in changes {
-            match change.range {
-                Some(range) => {
-                    let (start, end) =
-                        (encoding.char_in(&state.text, range.start), encoding.char_in(&state.text, range.end));
-                    state.text.remove(start.min(end)..start.max(end));
-                    state.text.insert(start.min(end), &change.text);
-                }
-                None => state.text = change.text.into(),
-            }
+        self.change_buffer(|buffer| buffer.change(version, changes, encoding));
+    }
+
+    /// A save settles what the text is. If the editor does not send it, the disk has it.
+    pub fn saved(&self, sent: Option<String>) {
+        let is_in_step = lock(&self.state).buffer.is_in_step;
+        let text = match sent {
+            None if !is_in_step => std::fs::read_to_string(&self.path).ok(),
+            sent => sent,
+        };
+        let Some(text) = text else { return };
+        // Editors keep a byte order mark out of the buffer.
+        let text = if self.source().text.starts_with(BOM) { &text } else { text.trim_start_matches(BOM) };
+        if !is_in_step || text != self.source().text {
+            self.change_buffer(|buffer| *buffer = Buffer::new(text, buffer.version));
         }
-        state.source = Source::new(&self.path, &state.text).into();
-        state.version = version;
+    }
+
+    pub fn miss_change(&self) {
+        self.change_buffer(|buffer| buffer.is_in_step = false);
+    }
+
+    fn change_buffer(&self, change: impl FnOnce(&mut Buffer)) {
+        let mut state = lock(&self.state);
+        change(&mut state.buffer);
+        state.source = Source::new(&self.path, &state.buffer.text).into();
         state.revision += 1;
+    }
+
+    pub fn version(&self) -> i32 {
+        lock(&self.state).buffer.version
     }
 
     pub fn invalidate(&self) {
@@ -144,29 +193,30 @@ impl Document {
         self.last_view().is_none_or(|view| view.checked.files_read().iter().any(|file| file == path))
     }
 
-    /// Whether the file on disk is no longer the one that was compiled, as after a change of branch.
-    pub fn is_compile_outdated(&self) -> bool {
-        let compiles = lock(&self.state).compiles.clone();
-        compiles.is_some_and(|compiles| read_source(&self.path).is_ok_and(|now| now.text != compiles.source.text))
-    }
-
     /// The view of the latest text and compiles. `None` if the analysis panicked.
     pub async fn view(self: &Arc<Self>, server: &Server) -> Option<Arc<View>> {
         // In a task of its own, so that a cancelled request does not throw the work away.
-        let (document, workspace, encoding) = (self.clone(), server.workspace(), server.editor().encoding);
+        let (document, workspace, editor) = (self.clone(), server.workspace(), server.editor().clone());
         tokio::spawn(async move {
             let _analysing = document.analysing.lock().await;
             let working = document.clone();
-            tokio::task::spawn_blocking(move || working.current_view(workspace, encoding)).await.ok()
+            tokio::task::spawn_blocking(move || working.current_view(workspace, editor)).await.ok()
         })
         .await
         .ok()?
     }
 
-    fn current_view(&self, workspace: Arc<Workspace>, encoding: Encoding) -> Arc<View> {
-        let (source, version, revision, compiles, last) = {
+    fn current_view(&self, workspace: Arc<Workspace>, editor: Arc<Editor>) -> Arc<View> {
+        let (source, version, is_in_step, revision, compiles, last) = {
             let state = lock(&self.state);
-            (state.source.clone(), state.version, state.revision, state.compiles.clone(), state.last.clone())
+            (
+                state.source.clone(),
+                state.buffer.version,
+                state.buffer.is_in_step,
+                state.revision,
+                state.compiles.clone(),
+                state.last.clone(),
+            )
         };
         let last = last.filter(|last| last.revision == revision && Arc::ptr_eq(&last.workspace, &workspace));
         let checked = match last {
@@ -180,6 +230,17 @@ impl Document {
             checked.results(compiles.as_ref().map_or(&[], |compiles| &compiles.outcomes), &[], compiled, &|span| {
                 follower.follow(span)
             });
+        let is_old = compiles.as_ref().is_some_and(|compiles| {
+            let is_current = || follower.is_same_code() && compiles.inputs.still_surround(&workspace, &checked);
+            !compiles.outcomes.is_empty() && !is_current()
+        });
+        if is_old {
+            let own = checked.results(&[], &[], &checked.source, &Some);
+            age(&mut results, &own.findings, &checked.source, &follower);
+        }
+        if !is_in_step && !matches!(checked.report, Report::Nothing) {
+            results.findings.push(Finding::not_checked(first_line(&checked.source), OUT_OF_STEP));
+        }
         if !matches!(checked.report, Report::Nothing) && self.kind != Kind::Config {
             let span = first_line(&checked.source);
             let problem = |problem: &String| Finding {
@@ -210,7 +271,9 @@ impl Document {
             compiles,
             results,
             follower,
-            encoding,
+            is_old,
+            is_in_step,
+            editor,
         });
         lock(&self.state).last = Some(view.clone());
         view
@@ -222,7 +285,12 @@ impl View {
         &self.checked.source.text
     }
 
+    /// An estimate is never old, since it comes from the text as it is.
+    pub fn is_kernel_old(&self, kernel: &Kernel) -> bool {
+        self.is_old && kernel.worst().toolkit.is_some()
+    }
+
     pub fn positions(&self) -> Positions<'_> {
-        Positions::new(&self.checked.source, self.encoding)
+        Positions::new(&self.checked.source, self.editor.encoding)
     }
 }

@@ -39,6 +39,19 @@ impl Handlers {
         tokio::task::spawn_blocking(move || answer(&view)).await.map_err(|_| Error::internal_error())
     }
 
+    /// For an answer that holds edits. They are for the text that the editor had when it asked, or there are none.
+    async fn answer_with_edits<T: Send + 'static>(
+        &self,
+        uri: &Url,
+        answer: impl FnOnce(&View) -> Option<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let Some(document) = self.0.document(uri) else { return Ok(None) };
+        let asked_of = document.source();
+        let answer = self.answer(uri, answer).await;
+        let is_same = self.0.document(uri).is_some_and(|now| Arc::ptr_eq(&now.source(), &asked_of));
+        if is_same { answer } else { Err(Error::content_modified()) }
+    }
+
     pub async fn status(&self, params: KernelParams) -> Result<Option<Value>> {
         self.answer(&params.uri, status::of).await
     }
@@ -67,18 +80,33 @@ impl Handlers {
     fn share(&self, document: &Document) {
         if matches!(document.kind, Kind::Header | Kind::Source(_)) {
             self.0.workspace().files.set_buffer(document.source());
-            self.refresh_dependents(&document.path, false);
         }
+        self.look_again_at_readers(&document.path);
     }
 
-    fn refresh_dependents(&self, path: &Path, compiles: bool) {
-        for dependent in self.0.dependents(path) {
-            dependent.invalidate();
-            self.0.refresh(dependent.clone());
-            if compiles {
-                self.0.compile(dependent);
+    /// An open file's text has changed, which is all that we hear when an editor without a watcher reloads it.
+    fn look_again_at_readers(&self, path: &Path) {
+        let mut readers = self.0.dependents(path);
+        if path.ends_with(config::FILE_NAME) {
+            readers = self.0.documents();
+            readers.retain(|document| document.kind != Kind::Config && self.has_other_config(document));
+            if !readers.is_empty() {
+                self.refresh_hints();
             }
         }
+        readers.into_iter().for_each(|reader| self.look_again(reader));
+    }
+
+    fn has_other_config(&self, document: &Document) -> bool {
+        let Some(view) = document.last_view() else { return true };
+        let now = self.0.workspace().config_of(&document.path);
+        now.as_ref().map(Arc::as_ptr) != view.checked.setup.config.as_ref().map(Arc::as_ptr)
+    }
+
+    fn look_again(&self, document: Arc<Document>) {
+        document.invalidate();
+        self.0.refresh(document.clone());
+        self.0.compile_if_outdated(document);
     }
 
     fn changed_on_disk(&self, paths: &[PathBuf], are_new_or_gone: bool) {
@@ -88,7 +116,11 @@ impl Handlers {
         {
             return self.refresh_all();
         }
-        paths.iter().for_each(|path| self.refresh_dependents(path, true));
+        for dependent in paths.iter().flat_map(|path| self.0.dependents(path)) {
+            dependent.invalidate();
+            self.0.refresh(dependent.clone());
+            self.0.compile(dependent);
+        }
     }
 }
 
@@ -96,7 +128,7 @@ impl Handlers {
 impl LanguageServer for Handlers {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
         let (editor, capabilities) = capabilities::negotiate(&params);
-        _ = self.0.editor.set(editor);
+        _ = self.0.editor.set(editor.into());
         let folders = params
             .workspace_folders
             .iter()
@@ -142,10 +174,15 @@ impl LanguageServer for Handlers {
         let Some(document) = self.0.document(&params.text_document.uri) else { return };
         document.edit(params.text_document.version, params.content_changes, self.0.editor().encoding);
         self.share(&document);
-        self.0.refresh(document);
+        self.0.refresh(document.clone());
+        self.0.compile_if_outdated(document);
     }
 
     async fn did_save(&self, params: DidSaveTextDocumentParams) {
+        if let Some(document) = self.0.document(&params.text_document.uri) {
+            document.saved(params.text);
+            self.share(&document);
+        }
         self.changed_on_disk(&Vec::from_iter(path_of(&params.text_document.uri)), false);
         if let Some(document) = self.0.document(&params.text_document.uri) {
             // Without a file watcher, this is when we see a changed config or header.
@@ -157,7 +194,7 @@ impl LanguageServer for Handlers {
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
         let Some(document) = self.0.close(&params.text_document.uri) else { return };
-        self.refresh_dependents(&document.path, false);
+        self.look_again_at_readers(&document.path);
         let server = self.0.clone();
         tokio::spawn(async move { server.withdraw(&document).await });
     }
@@ -189,18 +226,25 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_change_watched_files(&self, params: DidChangeWatchedFilesParams) {
-        // An open document's own save has told us already.
-        let changes = || params.changes.iter().filter(|change| self.0.document(&change.uri).is_none());
-        let is_header = |uri: &Url| Kind::of(Path::new(uri.path())) == Some(Kind::Header);
-        let are_new_or_gone = changes().any(|change| change.typ != FileChangeType::CHANGED && is_header(&change.uri));
-        self.changed_on_disk(&changes().filter_map(|change| path_of(&change.uri)).collect::<Vec<_>>(), are_new_or_gone);
-        for document in params
-            .changes
-            .iter()
-            .filter_map(|change| self.0.document(&change.uri))
-            .filter(|document| document.is_compile_outdated())
-        {
-            self.0.compile(document);
+        let open_paths = self.0.open_paths();
+        let mut closed = Vec::new();
+        let mut open = Vec::new();
+        let mut are_new_or_gone = false;
+        for change in &params.changes {
+            let Some(path) = path_of(&change.uri) else { continue };
+            if open_paths.contains(&path) {
+                open.push(path);
+            } else {
+                let may_be_header = matches!(Kind::of(&path), Some(Kind::Header) | None);
+                are_new_or_gone |= may_be_header && change.typ != FileChangeType::CHANGED;
+                closed.push(path);
+            }
+        }
+        self.changed_on_disk(&closed, are_new_or_gone);
+        // Mostly this is the echo of a save, which has started its compiles already.
+        for document in self.0.documents().into_iter().filter(|document| open.contains(&document.path)) {
+            self.look_again_at_readers(&document.path);
+            self.0.compile_if_outdated(document);
         }
     }
 
@@ -223,7 +267,7 @@ impl LanguageServer for Handlers {
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        self.answer(&params.text_document.uri, move |view| {
+        self.answer_with_edits(&params.text_document.uri, move |view| {
             Some(actions::within(view, params.range, params.context.only))
         })
         .await
@@ -277,7 +321,7 @@ impl LanguageServer for Handlers {
 
     async fn rename(&self, params: RenameParams) -> Result<Option<WorkspaceEdit>> {
         let at = params.text_document_position;
-        self.answer(&at.text_document.uri, move |view| ptx::rename(view, at.position, &params.new_name))
+        self.answer_with_edits(&at.text_document.uri, move |view| ptx::rename(view, at.position, &params.new_name))
             .await?
             .transpose()
             .map_err(failed)

@@ -6,6 +6,7 @@ use cuda_lsp_model::{ArchRequest, Span};
 use cuda_lsp_toolchain::toolkit::header_entry;
 use tower_lsp::lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 
+use super::ageing::OLD_NOTE;
 use super::document::View;
 use super::hints::arch_words;
 use crate::project::check::Report;
@@ -22,9 +23,13 @@ pub fn at(view: &View, position: Position) -> Option<Hover> {
 
 fn of_kernel(view: &View, offset: usize) -> Option<(Span, String)> {
     let here: Vec<_> = view.results.kernels.iter().filter(|kernel| kernel.span.contains(&offset)).take(4).collect();
-    let texts =
-        here.iter().map(|kernel| kernels::hover(kernel)).chain(view.checked.setup.flags.caveat().map(str::to_owned));
-    Some((here.first()?.span.clone(), texts.collect::<Vec<_>>().join("\n\n")))
+    let mut paragraphs = Vec::new();
+    if here.iter().any(|kernel| view.is_kernel_old(kernel)) {
+        paragraphs.push(format!("**{OLD_NOTE}**"));
+    }
+    paragraphs.extend(here.iter().map(|kernel| kernels::hover(kernel)));
+    paragraphs.extend(view.checked.setup.flags.caveat().map(str::to_owned));
+    Some((here.first()?.span.clone(), paragraphs.join("\n\n")))
 }
 
 fn of_subject(view: &View, offset: usize) -> Option<(Span, String)> {

@@ -10,10 +10,10 @@ use cuda_lsp_toolchain::process::Cancel;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, Result};
-use tower_lsp::lsp_types::{
-    DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, TextDocumentEdit, Url, WorkspaceEdit,
-};
+use tower_lsp::lsp_types::{Url, WorkspaceEdit};
 
+use super::actions::versioned_edit;
+use super::ageing::OLD_NOTE;
 use super::document::View;
 use super::handlers::{Handlers, failed};
 use crate::project::listing::{self, Form, Listing};
@@ -24,13 +24,15 @@ use crate::project::tune::{self, Row};
 pub struct KernelParams {
     pub uri: Url,
     pub mangled: Option<String>,
+    /// Stands in for `mangled` and `arch` once a save has done away with them, as a new parameter does.
+    pub name: Option<String>,
     pub line: Option<usize>,
     pub arch: Option<String>,
     pub form: Option<Form>,
 }
 
 pub struct Chosen {
-    view: Arc<View>,
+    pub view: Arc<View>,
     job: Option<Job>,
     span: Span,
     pub instance: Instance,
@@ -50,7 +52,25 @@ pub struct TunedRow {
 pub struct Tuning {
     pub name: String,
     pub arch: String,
+    /// That of the text which the edits are for.
+    pub version: i32,
     pub rows: Vec<TunedRow>,
+}
+
+/// A listing, and how to ask for the same kernel after the next save.
+#[derive(Serialize)]
+pub struct KernelListing {
+    #[serde(flatten)]
+    pub listing: Listing,
+    kernel: Value,
+}
+
+/// With its namespaces, and without template arguments.
+fn without_parameters(name: &str) -> &str {
+    let base = base_name(name);
+    let starts = name.match_indices(base).map(|(at, _)| at + base.len());
+    let mut ends = starts.filter(|end| name[*end..].starts_with(['<', '(']));
+    ends.next().map_or(name, |end| &name[..end])
 }
 
 /// Stops the compiler when the request is cancelled.
@@ -70,7 +90,19 @@ impl Handlers {
             params.mangled.as_ref().is_none_or(|name| *name == instance.compiled.mangled)
                 && params.arch.as_ref().is_none_or(|arch| *arch == instance.arch.to_string())
         };
-        let kernels: Vec<Kernel> = view.results.kernels.iter().filter_map(|kernel| kernel.only(is_meant)).collect();
+        let has_name = |instance: &Instance| params.name.as_deref() == Some(without_parameters(&instance.name));
+        let has_name_and_arch =
+            |instance: &Instance| has_name(instance) && params.arch == Some(instance.arch.to_string());
+        let those = |is_one: &dyn Fn(&Instance) -> bool| -> Vec<Kernel> {
+            view.results.kernels.iter().filter_map(|kernel| kernel.only(is_one)).collect()
+        };
+        let mut kernels = those(&is_meant);
+        if kernels.is_empty() {
+            kernels = those(&has_name_and_arch);
+        }
+        if kernels.is_empty() {
+            kernels = those(&has_name);
+        }
         let is_above = |kernel: &&Kernel| {
             params.line.is_some_and(|line| view.checked.source.lines().line_of(kernel.span.start) <= line)
         };
@@ -113,7 +145,7 @@ impl Handlers {
             .map_err(failed)
     }
 
-    pub async fn listing(&self, params: KernelParams) -> Result<Listing> {
+    pub async fn listing(&self, params: KernelParams) -> Result<KernelListing> {
         let form = params.form.unwrap_or(Form::Sass);
         self.with_compiler(&params, "Disassembling", move |Chosen { view, instance, .. }, job, cancel| {
             let compiled = view.compiles.as_ref().map_or(&view.checked.source, |compiles| &compiles.source);
@@ -122,14 +154,25 @@ impl Handlers {
                 .source_lines
                 .iter_mut()
                 .for_each(|line| *line = line.and_then(|line| Some(view.follower.line(line as usize - 1)? as u32 + 1)));
-            Ok(listing)
+            if view.is_old {
+                listing.text.insert_str(0, &format!("// {OLD_NOTE}\n"));
+                listing.source_lines.insert(0, None);
+            }
+            let name = without_parameters(&instance.name);
+            let kernel =
+                json!({ "mangled": instance.compiled.mangled, "name": name, "arch": instance.arch.to_string() });
+            Ok(KernelListing { listing, kernel })
         })
         .await
     }
 
     pub async fn pressure(&self, params: KernelParams) -> Result<Value> {
         self.with_compiler(&params, "Disassembling", |Chosen { view, instance, .. }, job, cancel| {
-            let costs = listing::line_costs(job, instance, &view.checked.source.path, cancel)?;
+            // A bar in the gutter has no room to say that it is old.
+            let costs = match view.is_old {
+                true => Default::default(),
+                false => listing::line_costs(job, instance, &view.checked.source.path, cancel)?,
+            };
             let line = |(line, cost): (u32, LineCost)| {
                 let line = view.follower.line((line as usize).checked_sub(1)?)? + 1;
                 Some(json!({ "line": line, "live": cost.live, "spill_stores": cost.spill_stores, "spill_loads": cost.spill_loads }))
@@ -141,27 +184,27 @@ impl Handlers {
 
     pub async fn tune(&self, params: KernelParams) -> Result<Tuning> {
         self.with_compiler(&params, "Tuning", |Chosen { view, span, instance, .. }, job, cancel| {
+            if view.is_old {
+                return Err(Failure::Other(
+                    "The figures are old. Save the file, and wait for the compiler.".to_owned(),
+                ));
+            }
             let tuned = |row: Row| {
-                let edit = row.bounds.map(|bounds| tune::bounds_edit(&view.checked, span, instance, bounds));
-                // With the version, so that the editor refuses it once the text has moved on.
-                let versioned = |edit| {
-                    let text_document = OptionalVersionedTextDocumentIdentifier::new(view.uri.clone(), view.version);
-                    let edits = view.positions().edits(&[edit]).into_iter().map(OneOf::Left).collect();
-                    WorkspaceEdit {
-                        document_changes: Some(DocumentChanges::Edits(vec![TextDocumentEdit { text_document, edits }])),
-                        ..WorkspaceEdit::default()
-                    }
-                };
+                let edit = row.bounds.map(|bounds| {
+                    tune::bounds_edit(&view.checked, span, instance, bounds)
+                        .and_then(|edit| versioned_edit(view, &[edit]))
+                });
                 TunedRow {
                     label: row.label(),
                     problem: edit.clone().and_then(|edit| edit.err()),
-                    edit: edit.and_then(|edit| edit.ok()).map(versioned),
+                    edit: edit.and_then(|edit| edit.ok()),
                     row,
                 }
             };
             Ok(Tuning {
                 name: instance.name.clone(),
                 arch: instance.arch.to_string(),
+                version: view.version,
                 rows: tune::rows(&view.checked, span, job, instance, cancel)?.into_iter().map(tuned).collect(),
             })
         })

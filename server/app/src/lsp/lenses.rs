@@ -6,8 +6,10 @@ use cuda_lsp_analysis::kernels::{Instance, lens};
 use cuda_lsp_analysis::requires::{Requirements, whole_matrix};
 use tower_lsp::lsp_types::{CodeLens, Range};
 
+use super::ageing::OLD_MARK;
 use super::commands;
-use super::document::View;
+use super::document::{Supports, View};
+use super::following::is_same_code;
 use crate::project::check::Report;
 
 /// With more architectures than this, a lens shows the first and the worst, and hover the rest.
@@ -28,12 +30,17 @@ pub fn requirements(view: &View) -> Option<String> {
     (!found.bounds.is_empty()).then(|| found.summary() + &bounds.collect::<String>())
 }
 
-pub fn of(view: &View, known_requirements: &OnceLock<Option<String>>) -> Vec<CodeLens> {
+fn marked(title: String, is_old: bool) -> String {
+    if is_old { format!("{OLD_MARK} {title}") } else { title }
+}
+
+pub fn of(view: &View, known_requirements: &OnceLock<Supports>) -> Vec<CodeLens> {
     let (positions, mut lenses) = (view.positions(), Vec::new());
-    if let Some(summary) =
-        known_requirements.get_or_init(|| requirements(view)).as_ref().and_then(|text| text.lines().next())
-    {
-        let command = commands::command(&format!("Supports {summary}"), commands::REQUIRES, view, None);
+    let supports = known_requirements
+        .get_or_init(|| Supports { source: view.checked.source.clone(), summary: requirements(view) });
+    if let Some(summary) = supports.summary.as_ref().and_then(|text| text.lines().next()) {
+        let title = marked(format!("Supports {summary}"), !is_same_code(&supports.source, &view.checked.source));
+        let command = commands::command(&title, commands::REQUIRES, view, None);
         lenses.push(CodeLens { range: Range::default(), command: Some(command), data: None });
     }
     let before =
@@ -46,6 +53,7 @@ pub fn of(view: &View, known_requirements: &OnceLock<Option<String>>) -> Vec<Cod
         }
         for (arch, title) in archs.into_iter().filter_map(|arch| Some((arch, lens(kernel, arch, before)?))) {
             let instance = kernel.worst_on(arch);
+            let title = marked(title, view.is_kernel_old(kernel));
             lenses.push(CodeLens {
                 range: positions.range(&kernel.span),
                 command: Some(commands::command(&title, commands::REPORT, view, instance)),

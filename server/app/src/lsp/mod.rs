@@ -1,6 +1,8 @@
 //! The language server. No other module knows the protocol.
 
 mod actions;
+mod ageing;
+mod buffer;
 mod capabilities;
 mod commands;
 mod compiling;
@@ -10,6 +12,7 @@ mod following;
 mod handlers;
 mod hints;
 mod hover;
+mod inputs;
 mod kernels;
 mod lenses;
 mod positions;

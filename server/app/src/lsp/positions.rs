@@ -4,7 +4,6 @@ use std::cell::Cell;
 
 use cuda_lsp_model::{Edit, Span};
 use cuda_lsp_syntax::Source;
-use ropey::Rope;
 use tower_lsp::lsp_types::{Position, Range, TextEdit};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,19 +16,6 @@ pub enum Encoding {
 impl Encoding {
     fn units(self, text: &str) -> usize {
         if self == Self::Utf8 || text.is_ascii() { text.len() } else { text.encode_utf16().count() }
-    }
-
-    /// A position past its line's end, or past the last line, stands for that end.
-    pub fn char_in(self, text: &Rope, position: Position) -> usize {
-        let Some(line) = text.get_line(position.line as usize) else { return text.len_chars() };
-        let breaks =
-            line.chars_at(line.len_chars()).reversed().take(2).take_while(|c| matches!(c, '\r' | '\n')).count();
-        let (line, column) = (line.slice(..line.len_chars() - breaks), position.character as usize);
-        let within = match self {
-            Self::Utf8 => line.byte_to_char(column.min(line.len_bytes())),
-            Self::Utf16 => line.utf16_cu_to_char(column.min(line.len_utf16_cu())),
-        };
-        text.line_to_char(position.line as usize) + within
     }
 }
 

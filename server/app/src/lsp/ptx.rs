@@ -77,7 +77,7 @@ pub fn rename_range(view: &View, position: Position) -> Option<Range> {
 
 pub fn rename(view: &View, position: Position, name: &str) -> Option<Result<WorkspaceEdit, String>> {
     let (target, _) = ptx::target_at(module(view)?, view.positions().offset(position))?;
-    Some(ptx::rename(module(view)?, view.text(), target, name).map(|edits| workspace_edit(view, &edits)))
+    Some(ptx::rename(module(view)?, view.text(), target, name).and_then(|edits| workspace_edit(view, &edits)))
 }
 
 pub fn symbols(view: &View) -> Option<Vec<DocumentSymbol>> {
@@ -146,6 +146,9 @@ pub fn links(view: &View) -> Option<Vec<DocumentLink>> {
 }
 
 pub fn completion(view: &View, position: Position) -> Option<CompletionResponse> {
+    if !view.is_in_step {
+        return None;
+    }
     let positions = view.positions();
     let (span, found) = ptx::complete(module(view)?, view.text(), positions.offset(position));
     let range = positions.range(&span);

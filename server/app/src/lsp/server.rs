@@ -23,7 +23,7 @@ pub struct Server {
     pub client: Client,
     /// From the command line, so that no message can change it.
     pub is_trusted: bool,
-    pub editor: OnceLock<Editor>,
+    pub editor: OnceLock<Arc<Editor>>,
     pub has_shut_down: AtomicBool,
     /// One for each core.
     pub compilers: Semaphore,
@@ -65,8 +65,8 @@ impl Server {
         }
     }
 
-    pub fn editor(&self) -> &Editor {
-        self.editor.get_or_init(Editor::default)
+    pub fn editor(&self) -> &Arc<Editor> {
+        self.editor.get_or_init(Arc::default)
     }
 
     pub fn workspace(&self) -> Arc<Workspace> {
@@ -107,6 +107,10 @@ impl Server {
 
     pub fn documents(&self) -> Vec<Arc<Document>> {
         self.documents.iter().map(|document| document.clone()).collect()
+    }
+
+    pub fn open_paths(&self) -> HashSet<PathBuf> {
+        self.documents.iter().map(|document| document.path.clone()).collect()
     }
 
     pub fn open(&self, document: Arc<Document>) {

@@ -14,7 +14,7 @@ use tower_service::Service;
 
 use super::handlers::Handlers;
 use super::server::Server;
-use super::wire::{self, Message};
+use super::wire::{self, Message, MissedChange};
 use crate::cli::Status;
 
 type Call = <LspService<Handlers> as Service<Request>>::Future;
@@ -87,8 +87,30 @@ async fn dispatch(
                 calls.send(service.call(request)).await.ok()?;
             }
             Ok(Message::Response(response)) => responses.send(response).await.ok()?,
-            Err(problem) => (service.inner().0)
-                .tell_once(format!("A message from the editor is not valid JSON-RPC and was skipped: {problem}.")),
+            Err(unreadable) => {
+                let server = service.inner().0.clone();
+                let problem = unreadable.problem;
+                server
+                    .tell_once(format!("A message from the editor is not valid JSON-RPC and was skipped: {problem}."));
+                // In its turn among the calls, since one before it may open the document or send its whole text.
+                let note = async move {
+                    miss_change(&server, &unreadable.missed);
+                    Ok(None)
+                };
+                calls.send(note.boxed()).await.ok()?;
+            }
         }
+    }
+}
+
+fn miss_change(server: &Arc<Server>, missed: &MissedChange) {
+    let documents = match missed {
+        MissedChange::None => Vec::new(),
+        MissedChange::Of(uri) => Vec::from_iter(server.document(uri)),
+        MissedChange::OfAnyDocument => server.documents(),
+    };
+    for document in documents {
+        document.miss_change();
+        server.refresh(document);
     }
 }

@@ -1,0 +1,35 @@
+//! What becomes of the compiler's results once the code or the settings have moved on.
+
+use std::collections::HashSet;
+
+use cuda_lsp_model::{Finding, Rule, Severity};
+use cuda_lsp_syntax::Source;
+
+use super::following::Follower;
+use crate::project::results::Results;
+
+/// Stands before a lens.
+pub const OLD_MARK: &str = "(old)";
+pub const OLD_NOTE: &str = "This result is old: the code or its settings have changed since it was compiled.";
+
+/// Drops what the compiler said of a line that has been edited since, and marks the rest as old.
+/// `own` are the findings that need no compiler.
+pub fn age(results: &mut Results, own: &[Finding], source: &Source, follower: &Follower) {
+    let own: HashSet<_> = own.iter().map(|finding| (&finding.span, &finding.message)).collect();
+    let kernel_names: HashSet<_> = results.kernels.iter().map(|kernel| &kernel.span).collect();
+    results.findings.retain_mut(|finding| {
+        let is_about_the_run = matches!(finding.rule, Rule::BuildFlags | Rule::NotChecked);
+        if is_about_the_run || own.contains(&(&finding.span, &finding.message)) {
+            return true;
+        }
+        // A kernel's figures stay while it is edited, so that the next save can be held against them.
+        let is_about_a_kernel = finding.rule != Rule::CompileError && kernel_names.contains(&finding.span);
+        if !is_about_a_kernel && follower.is_edited(source.lines().line_of(finding.span.start)) {
+            return false;
+        }
+        // An error is certain, which this no longer is.
+        finding.severity = finding.severity.min(Severity::Warning);
+        finding.message = format!("{} {OLD_NOTE}", finding.message);
+        true
+    });
+}
