@@ -17,7 +17,7 @@ pub mod toolkits;
 pub mod words;
 
 pub use arch::{Arch, ArchError, ArchRequest, Suffix};
-pub use figures::{Compiled, Figures, SourceLine};
+pub use figures::{CalledFunction, Compiled, Figures, SourceLine};
 pub use finding::{Edit, Finding, Fix, Related, Severity, Span, apply_edits, apply_edits_to_bytes};
 pub use matrix::{Cell, Matrix};
 pub use presence::{Certainty, Presence};

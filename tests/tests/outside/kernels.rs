@@ -189,3 +189,87 @@ fn ptx_gets_the_figures_of_ptxas_or_a_labelled_estimate() {
     let run = project.check("a.ptx --no-compile");
     assert_eq!((run.list("kernels")[0]["source"].clone(), run.problems()), (json!("estimate"), vec![]));
 }
+
+const NAMESAKES: &str = r#"#include "lib.cuh"
+namespace mine { __global__ void k(float *p); }
+namespace other { __global__ void k(float *p) { *p = 1; } }
+template <int N> __global__ void __launch_bounds__(N) tile(float *p, int i) { __shared__ float s[N * 40]; s[i] = *p; *p = s[0]; }
+void run(float *p) {
+  mine::k<<<1, 1024, 80 << 10>>>(p);
+  other::k<<<1, 96, 80 << 10>>>(p);
+  tile<32><<<1, 32, 80 << 10>>>(p, 0);
+  k<<<1, 128, 80 << 10>>>(p);
+  tile<256><<<1, 256, 80 << 10>>>(p, 0);
+  tile<32><<<1, 64>>>(p, 0);
+}
+void allow(const void *kernel) { cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 80 << 10); }
+"#;
+const LIBRARY: &str = r#"#include "using.h"
+namespace lib { inline namespace v2 {
+static __global__ void __launch_bounds__(512) k(float *p) { __shared__ float s[10000]; s[threadIdx.x] = *p; *p = s[1]; }
+} }"#;
+
+#[test]
+fn a_launch_and_a_kernel_take_only_each_others_figures() {
+    let using = "namespace lib {}\nusing namespace lib;";
+    let project = Project::new(&[("a.cu", NAMESAKES), ("lib.cuh", LIBRARY), ("using.h", using)]);
+    // With `-rdc`, ptxas leaves a template's shared memory to the linker.
+    for (command, lines) in [("nvcc -arch=sm_86", &[9, 10, 11][..]), ("nvcc -arch=sm_86 -rdc=true", &[9, 11])] {
+        let entry = json!([{ "directory": project.path(""), "file": "a.cu", "command": command }]);
+        project.write("compile_commands.json", entry.to_string());
+        let run = project.check("a.cu");
+        let expected: Vec<String> = lines.iter().map(|line| format!("a.cu:{line} error launch-invalid")).collect();
+        assert_eq!(run.problems(), expected);
+        let block = |kernel: Value| format!("{} {}", kernel["name"].as_str().unwrap(), kernel["block_size"]);
+        let mut blocks: Vec<String> = run.list("kernels").into_iter().map(block).collect();
+        blocks.sort();
+        assert_eq!(
+            blocks,
+            ["lib::v2::k(float*) 128", "other::k(float*) 96", "tile<256>(float*, int) 256", "tile<32>(float*, int) 32"]
+        );
+    }
+}
+
+const CALLERS: &str = r#"#include "turn.cuh"
+__device__ __noinline__ void middle(float *p) { turn(p); }
+__device__ int count(int *p, int n) { if (n < 2) return p[n]; p[n] = count(p, n - 1); return p[n] + count(p, n - 2); }
+__global__ void __launch_bounds__(1024, 2) tight(float *p) { middle(p); }
+__global__ void recursive(int *p) { *p = count(p, *p); }
+__global__ void alone(int *p) { *p = 1; }
+"#;
+
+/// The spill stores that ptxas prints for the first function whose name, as it prints it, holds `name`.
+fn printed_stores(nvcc: &Run, name: &str) -> u64 {
+    let mut entries = nvcc.stderr.split("Function properties for ").skip(1);
+    let entry = entries.find(|entry| entry.lines().next().unwrap().contains(name)).unwrap();
+    entry.split_once(" bytes spill stores").unwrap().0.rsplit(' ').next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn a_kernel_is_charged_the_spills_of_what_it_calls() {
+    let turn = SPILLING.replace("__global__ void __launch_bounds__(1024, 2)", "__device__ __noinline__ void");
+    let config = "arch = 80\n[budget]\nspill-bytes = 0\nkernels.recursive.spill-bytes = 1000";
+    let project = Project::new(&[("a.cu", CALLERS), ("turn.cuh", &turn), ("cuda-lsp.toml", config)]);
+    let stores = |run: &Run, name: &str| {
+        let kernel = run.list("kernels").into_iter().find(|it| it["name"].as_str().unwrap().starts_with(name)).unwrap();
+        [&kernel, &kernel["with_callees"]].map(|figures| figures["spill_stores"].as_u64().unwrap())
+    };
+    for release in ["12.9", "13.3"] {
+        let nvcc = project.tool(release, "nvcc -cubin -arch=sm_80 -Xptxas -v a.cu");
+        let run = project.check(&format!("a.cu --toolkit {}", toolkit(release).display())).expect(1, "bytes in `turn`");
+        assert_eq!(stores(&run, "tight"), [0, printed_stores(&nvcc, "turn") + printed_stores(&nvcc, "middle")]);
+        assert_eq!(stores(&run, "recursive"), [0, printed_stores(&nvcc, "count")]);
+        let errors: Vec<String> = run.problems().into_iter().filter(|problem| problem.contains("error")).collect();
+        assert_eq!(errors, ["a.cu:4 error budget"]);
+    }
+    project.run("check a.cu").expect(1, "tight\n  sm_80: 32 registers · spills ");
+
+    // Separately compiled functions are printed after any kernel, and those of the same file are called as clones.
+    project.write("a.cu", CALLERS.replace("__launch_bounds__(1024, 2)", ""));
+    let entry = json!([{ "directory": project.path(""), "file": "a.cu", "command": "nvcc -rdc=true" }]);
+    project.write("compile_commands.json", entry.to_string());
+    let (run, nvcc) =
+        (project.check("a.cu"), project.tool("13.3", "nvcc -cubin -rdc=true -arch=sm_80 -Xptxas -v a.cu"));
+    assert_eq!(stores(&run, "recursive"), [0, printed_stores(&nvcc, "countPii$")]);
+    assert_eq!(stores(&run, "alone"), [0, 0]);
+}

@@ -2,19 +2,28 @@
 
 use cuda_lsp_model::hardware::{DEFAULT_SHARED, Demand, Hardware, MOST_THREADS};
 use cuda_lsp_model::{Arch, Certainty, Finding, Matrix, Rule, Severity, words};
+use rustc_hash::FxHashMap;
 
-use super::{Instance, LaunchSite, base_name};
+use super::{Instance, LaunchSite, NameParts, base_name};
 
 const MOST_BLOCK: [i64; 3] = [1024, 1024, 64];
 const MOST_GRID: [i64; 3] = [i32::MAX as i64, 65_535, 65_535];
 
 /// `instances` adds the checks that need the compiler's figures, and may be empty.
 pub fn check_launches(launches: &[LaunchSite], matrix: &Matrix, instances: &[Instance]) -> Vec<Finding> {
+    let mut by_name: FxHashMap<&str, Vec<&Instance>> = FxHashMap::default();
+    for instance in instances {
+        by_name.entry(base_name(&instance.name)).or_default().push(instance);
+    }
     let finding = |launch: &LaunchSite| {
-        let own: Vec<&Instance> =
-            instances.iter().filter(|instance| base_name(&instance.name) == launch.kernel).collect();
+        // If the kernel may be one that another file defines, the figures of those that we have say nothing.
+        let named = by_name.get(launch.callee.name.as_str()).filter(|_| launch.callee.is_defined_here());
+        let mut own: Vec<&Instance> = named.cloned().unwrap_or_default();
+        own.retain(|instance| launch.callee.may_mean(&NameParts::of(&instance.name), &instance.compiled));
         let (is_certain, message) = shape(launch)
             .map(|message| (true, message))
+            .or_else(|| written_bounds(launch))
+            .or_else(|| compiled_bounds(launch, matrix, &own))
             .or_else(|| registers(launch, matrix, &own))
             .or_else(|| shared(launch, matrix, &own))?;
         let is_compiled = matrix.narrow(&launch.presence, |cell| cell.arch.is_none()).best();
@@ -37,10 +46,32 @@ fn shape(launch: &LaunchSite) -> Option<String> {
             }
         }
     }
-    let (threads, most) = (launch.threads()?, launch.most_threads.filter(|most| *most > 0)?);
-    (threads > most).then(|| {
-        format!("`{}` has `__launch_bounds__({most})`, and this launch asks for {threads} threads.", launch.kernel)
-    })
+    None
+}
+
+/// A definition in another file may have other bounds than the declaration here.
+fn written_bounds(launch: &LaunchSite) -> Option<(bool, String)> {
+    let (threads, most) = (launch.threads()?, launch.callee.most_threads().filter(|most| *most > 0)?);
+    let name = &launch.callee.name;
+    let message = format!("`{name}` has `__launch_bounds__({most})`, and this launch asks for {threads} threads.");
+    (threads > most).then(|| (launch.callee.is_defined_here(), message))
+}
+
+/// Bounds that only the compiler can work out, such as a template's.
+fn compiled_bounds(launch: &LaunchSite, matrix: &Matrix, instances: &[&Instance]) -> Option<(bool, String)> {
+    let threads = u32::try_from(launch.threads()?).ok()?;
+    let most_on = |arch: Arch| {
+        let own = instances.iter().filter(|instance| instance.arch == arch);
+        own.map(|instance| instance.compiled.most_threads.unwrap_or(u32::MAX)).max().filter(|most| *most < threads)
+    };
+    let failing: Vec<Arch> = matrix.archs().iter().copied().filter(|arch| most_on(*arch).is_some()).collect();
+    let message = format!(
+        "The launch bounds of `{}` allow {} threads on {}, and this launch asks for {threads}.",
+        launch.callee.name,
+        most_on(*failing.first()?)?,
+        words::and(&failing)
+    );
+    Some((is_certain(launch, matrix, &failing), message))
 }
 
 /// Whether failing on `failing` makes the launch certainly fail somewhere.
@@ -48,7 +79,7 @@ fn is_certain(launch: &LaunchSite, matrix: &Matrix, failing: &[Arch]) -> bool {
     !matrix.archs_guessed && (!launch.is_conditional || matrix.archs().iter().all(|arch| failing.contains(arch)))
 }
 
-/// We do not know which instantiation a launch means, so only the cheapest counts.
+/// A launch may mean any of `instances`, so only the cheapest counts.
 fn least(instances: &[&Instance], arch: Arch, figure: impl Fn(&Instance) -> u32) -> Option<u32> {
     instances
         .iter()
@@ -134,6 +165,56 @@ mod tests {
             //^^^^^ error: launch-invalid
               if (n) opted<<<1, 1, 128 << 10>>>();
               //     ^^^^^ warning: launch-invalid
+            }",
+        );
+    }
+
+    #[test]
+    fn a_launch_is_held_to_the_bounds_of_the_kernel_that_it_means() {
+        check_marked(
+            "13.0 sm_80",
+            r"
+            namespace lib { inline namespace v1 { __global__ void __launch_bounds__(64) k(float *p) {} } }
+            namespace mine { namespace { __global__ void k(float *p) {} } void late(); }
+            namespace short_name = lib;
+            __global__ void __launch_bounds__(64) twice(int *p) {}
+            __global__ void twice(float *p);
+            __global__ void __launch_bounds__(64) far();
+            __global__ void __launch_bounds__(64) k(float *p) {}
+            void mine::late() { k<<<1, 128>>>(0); }
+            void run(int *whole, float *real) {
+              mine::k<<<1, 128>>>(0); unseen::k<<<1, 128>>>(0);
+              lib::k<<<1, 128>>>(0);
+              //   ^ error: launch-invalid
+              short_name::k<<<1, 128>>>(0);
+              //          ^ error: launch-invalid
+              { using mine::k; k<<<1, 128>>>(0); }
+              k<<<1, 128>>>(0);
+            //^ error: launch-invalid
+              twice<<<1, 128>>>(real); twice<<<1, 128>>>(unknown());
+              twice<<<1, 128>>>(whole);
+            //^^^^^ error: launch-invalid
+              far<<<1, 128>>>();
+            //^^^ warning: launch-invalid
+            }",
+        );
+    }
+
+    #[test]
+    fn an_opt_in_counts_for_its_own_kernel_and_instantiation() {
+        check_marked(
+            "13.0 sm_80",
+            r"
+            namespace lib { template <int N> __global__ void k() {} }
+            namespace mine { template <int N> __global__ void k() {} }
+            using namespace lib;
+            void run() {
+              cudaFuncSetAttribute(k<1>, cudaFuncAttributeMaxDynamicSharedMemorySize, 64 << 10);
+              lib::k<1><<<1, 1, 64 << 10>>>();
+              lib::k<2><<<1, 1, 64 << 10>>>();
+              //   ^ warning: launch-invalid
+              mine::k<1><<<1, 1, 64 << 10>>>();
+              //    ^ warning: launch-invalid
             }",
         );
     }

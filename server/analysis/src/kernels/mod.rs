@@ -1,21 +1,28 @@
 //! Kernels: where they are, how they are launched, and what the compiler's figures mean.
 
 mod launch;
+mod lookup;
+mod matching;
 mod names;
 mod placing;
+mod records;
 mod resources;
+mod scopes;
 mod sites;
 mod summary;
+
+use std::path::PathBuf;
 
 use cuda_lsp_model::hardware::{Demand, Hardware, Occupancy};
 use cuda_lsp_model::{Arch, Compiled, Release, Span};
 
 pub use launch::check_launches;
-pub use names::{base_name, demangle};
+pub use names::{NameParts, base_name, demangle};
 pub use placing::{group, name_span};
+pub use records::{Argument, BoundsSite, Callee, Candidate, FunctionSite, LaunchSite, Mention, MentionKind};
 pub use resources::{Budget, check_budget, check_resources};
+pub use sites::mentions;
 pub(crate) use sites::sites;
-pub use sites::{FunctionSite, LaunchSite};
 pub use summary::{hover, lens};
 
 /// The block size assumed when nothing gives one.
@@ -38,6 +45,8 @@ pub struct Instance {
     /// `None` for an estimate.
     pub toolkit: Option<Release>,
     pub compiled: Compiled,
+    /// The source files that compile it to these figures. A header's kernel can have several.
+    pub units: Vec<PathBuf>,
     pub threads: u32,
     pub threads_origin: BlockOrigin,
     pub dynamic_shared: u32,
@@ -52,36 +61,44 @@ pub struct Kernel {
 }
 
 impl Instance {
-    pub fn new(
-        compiled: Compiled,
-        arch: Arch,
-        toolkit: Option<Release>,
-        launches: &[LaunchSite],
-        setting: Option<u32>,
-    ) -> Self {
-        let name = demangle(&compiled.mangled);
-        let launches: Vec<&LaunchSite> = launches.iter().filter(|launch| launch.kernel == base_name(&name)).collect();
-        // A launch that cannot start has its own finding, and says nothing of occupancy.
-        let starts = |threads: u32| {
-            Hardware::of(arch).is_none_or(|it| {
-                it.occupancy(Demand { threads, registers: compiled.figures.registers, shared: 0 }).blocks > 0
-            })
+    /// Before any launch is known. `setting` is the block size that the user gave.
+    pub fn new(compiled: Compiled, arch: Arch, toolkit: Option<Release>, setting: Option<u32>) -> Self {
+        let (threads, threads_origin) = match (compiled.most_threads, setting) {
+            (Some(threads), _) => (threads, BlockOrigin::Bounds),
+            (None, Some(threads)) => (threads, BlockOrigin::Setting),
+            (None, None) => (USUAL_THREADS, BlockOrigin::Assumed),
         };
-        let fits = |threads: &u32| *threads <= compiled.most_threads.unwrap_or(u32::MAX) && starts(*threads);
-        let launched = launches
-            .iter()
-            .filter_map(|launch| Some((u32::try_from(launch.threads()?).ok().filter(fits)?, launch.shared)))
-            .max();
-        let (threads, threads_origin) = (launched.map(|(threads, _)| (threads, BlockOrigin::Launch)))
-            .or(compiled.most_threads.map(|threads| (threads, BlockOrigin::Bounds)))
-            .or(setting.map(|threads| (threads, BlockOrigin::Setting)))
-            .unwrap_or((USUAL_THREADS, BlockOrigin::Assumed));
-        let dynamic_shared = launched.and_then(|(_, shared)| shared?.try_into().ok()).unwrap_or(0);
-        Self { name, arch, toolkit, compiled, threads, threads_origin, dynamic_shared }
+        let name = demangle(&compiled.mangled);
+        Self { name, arch, toolkit, compiled, units: Vec::new(), threads, threads_origin, dynamic_shared: 0 }
+    }
+
+    /// Takes the block size and the dynamic shared memory of the largest launch that is its own.
+    pub fn take_launch<'a>(&mut self, launches: impl IntoIterator<Item = &'a LaunchSite>) {
+        let name = NameParts::of(&self.name);
+        let mut own: Vec<&LaunchSite> =
+            launches.into_iter().filter(|launch| launch.callee.may_mean(&name, &self.compiled)).collect();
+        // A launch that may mean another overload counts only if there is no other, and all such agree.
+        let is_ambiguous = |launch: &&LaunchSite| launch.callee.candidates.len() > 1;
+        if !own.iter().all(is_ambiguous) || own.iter().any(|launch| launch.threads() != own[0].threads()) {
+            own.retain(|launch| !is_ambiguous(launch));
+        }
+        let sized = |launch: &&LaunchSite| Some((u32::try_from(launch.threads()?).ok()?, launch.shared));
+        // A launch that cannot start has its own finding, and says nothing of occupancy.
+        if let Some((threads, shared)) = own.iter().filter_map(sized).filter(|(threads, _)| self.starts(*threads)).max()
+        {
+            (self.threads, self.threads_origin) = (threads, BlockOrigin::Launch);
+            self.dynamic_shared = shared.and_then(|bytes| bytes.try_into().ok()).unwrap_or(0);
+        }
+    }
+
+    fn starts(&self, threads: u32) -> bool {
+        let demand = Demand { threads, registers: self.compiled.figures.registers, shared: 0 };
+        threads <= self.compiled.most_threads.unwrap_or(u32::MAX)
+            && Hardware::of(self.arch).is_none_or(|hardware| hardware.occupancy(demand).blocks > 0)
     }
 
     fn cost(&self) -> [u32; 3] {
-        let figures = self.compiled.figures;
+        let figures = self.compiled.total();
         [figures.spill_stores, figures.stack, figures.registers]
     }
 

@@ -3,7 +3,7 @@
 use cuda_lsp_model::hardware::{Hardware, Limit};
 use cuda_lsp_model::{Finding, Rule, Severity, words};
 
-use super::{BlockOrigin, Instance, Kernel, base_name};
+use super::{BlockOrigin, Instance, Kernel, base_name, demangle};
 
 const MANY_REGISTERS: u32 = 64;
 const LOW_OCCUPANCY: f64 = 0.5;
@@ -45,19 +45,38 @@ pub fn check_resources(kernel: &Kernel) -> Vec<Finding> {
 }
 
 fn spill(kernel: &Kernel) -> Option<Finding> {
-    let (extent, worst) =
-        affected(kernel, |instance| instance.compiled.figures.spill_stores.max(instance.compiled.figures.spill_loads))?;
-    let (name, figures) = (base_name(&worst.name), worst.compiled.figures);
+    let (extent, worst) = affected(kernel, |instance| {
+        let total = instance.compiled.total();
+        total.spill_stores.max(total.spill_loads)
+    })?;
+    let (name, figures) = (base_name(&worst.name), worst.compiled.total());
     let cure = match figures.registers {
         0 | 255.. => "Keep fewer values alive at once.".to_owned(),
         registers => format!("It is held to {registers} registers; `cuda-lsp tune` shows what other limits give."),
     };
     let most = if kernel.instances.len() > 1 { "up to " } else { "" };
     let message = format!(
-        "`{name}` spills registers {extent}: {most}{} bytes stored and {} loaded. {cure}",
-        figures.spill_stores, figures.spill_loads
+        "`{name}` spills registers {extent}: {most}{} bytes stored and {} loaded.{} {cure}",
+        figures.spill_stores,
+        figures.spill_loads,
+        callee_share(worst)
     );
     Some(Finding::new(Rule::Spill, Severity::Warning, kernel.span.clone(), message))
+}
+
+/// A sentence on the stores that lie in the functions that a kernel calls, if any do.
+fn callee_share(instance: &Instance) -> String {
+    const MOST_NAMED: usize = 3;
+    let mut callees = instance.compiled.spilling_callees.clone();
+    if callees.is_empty() {
+        return String::new();
+    }
+    callees.sort_by_key(|callee| std::cmp::Reverse(callee.spill_stores));
+    let mut shares = Vec::new();
+    for callee in callees.iter().take(MOST_NAMED) {
+        shares.push(format!("{} bytes in `{}`", callee.spill_stores, base_name(&demangle(&callee.mangled))));
+    }
+    format!(" Calls that were not inlined store {}.", words::and(shares))
 }
 
 fn local_memory(kernel: &Kernel) -> Option<Finding> {
@@ -134,17 +153,15 @@ fn advice(kernel: &Kernel) -> [Option<Finding>; 3] {
 }
 
 pub fn check_budget(kernel: &Kernel, budget: Budget) -> Vec<Finding> {
-    let over = |what: &str, most: Option<u32>, figure: fn(&Instance) -> u32| {
+    let over = |what: &str, most: Option<u32>, figure: fn(&Instance) -> u32, detail: fn(&Instance) -> String| {
         let most = most?;
         let (extent, worst) =
             affected(kernel, |instance| instance.toolkit.map_or(0, |_| figure(instance).saturating_sub(most)))?;
-        let message =
-            format!("`{}` has {} {what} {extent}, over the budget of {most}.", base_name(&worst.name), figure(worst));
+        let (name, amount) = (base_name(&worst.name), figure(worst));
+        let message = format!("`{name}` has {amount} {what} {extent}, over the budget of {most}.{}", detail(worst));
         Some(Finding::new(Rule::Budget, Severity::Error, kernel.span.clone(), message))
     };
-    let registers = over("registers", budget.registers, |instance| instance.compiled.figures.registers);
-    registers
-        .into_iter()
-        .chain(over("bytes of spill stores", budget.spill_bytes, |instance| instance.compiled.figures.spill_stores))
-        .collect()
+    let registers = over("registers", budget.registers, |it| it.compiled.figures.registers, |_| String::new());
+    let spills = over("bytes of spill stores", budget.spill_bytes, |it| it.compiled.total().spill_stores, callee_share);
+    registers.into_iter().chain(spills).collect()
 }

@@ -1,127 +1,164 @@
-//! What the source says of kernels and their launches, in a form that outlives the parse.
+//! Reads kernels and their launches from tokens, into the records of [`super::records`].
 
-use cuda_lsp_model::{Presence, Span};
-use cuda_lsp_syntax::cuda::{Function, Launch, Space};
+use cuda_lsp_model::Matrix;
+use cuda_lsp_syntax::cuda::{Code, Function, Launch, Program, Space};
+use cuda_lsp_syntax::limits::Refusal;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::lookup::Lookup;
+use super::records::{BoundsSite, Callee, FunctionSite, LaunchSite, Mention, MentionKind};
 use crate::device::Conditions;
-use crate::facts::Facts;
+use crate::facts::{Facts, Input};
 
-/// A kernel's definition.
-#[derive(Clone, Debug)]
-pub struct FunctionSite {
-    pub name: String,
-    pub span: Span,
-    /// Where `__launch_bounds__` stands or would go. `None` if a macro is in the way.
-    pub bounds: Option<Span>,
-}
-
-#[derive(Clone, Debug)]
-pub struct LaunchSite {
-    pub kernel: String,
-    pub span: Span,
-    pub presence: Presence,
-    /// Under an `if` or in a template, which may keep it from the GPUs that it does not suit.
-    pub is_conditional: bool,
-    pub grid: [Option<i64>; 3],
-    pub block: [Option<i64>; 3],
-    /// Dynamic, in bytes.
-    pub shared: Option<i64>,
-    /// The most that any kernel of this name allows.
-    pub most_threads: Option<i64>,
-    /// The dynamic shared memory that the file opts in to for this kernel; `i64::MAX` if that is not a constant.
-    pub opt_in: Option<i64>,
-}
-
-impl LaunchSite {
-    pub fn threads(&self) -> Option<i64> {
-        self.block.iter().try_fold(1i64, |product, axis| product.checked_mul((*axis)?))
-    }
+/// More dynamic shared memory that a kernel is, or may be, allowed.
+struct OptIn {
+    callee: Callee,
+    bytes: i64,
 }
 
 pub(crate) fn sites(facts: &Facts) -> (Vec<FunctionSite>, Vec<LaunchSite>) {
     let code = &facts.program.code;
     let kernels = code.functions.iter().filter(|function| function.space == Space::Kernel && function.body.is_some());
-    let (opt_ins, mut conditions) = (opt_ins(facts), FxHashMap::default());
-    let launches = code.launches().map(|launch| {
+    let site = |kernel: &Function| {
+        let name = &code.tokens[kernel.name];
+        FunctionSite { name: name.text.to_string(), span: name.span.clone(), bounds: bounds_site(facts, kernel) }
+    };
+    (kernels.map(site).collect(), launch_sites(&facts.program))
+}
+
+fn bounds_site(facts: &Facts, kernel: &Function) -> BoundsSite {
+    let (code, text) = (&facts.program.code, facts.text());
+    let name = &code.tokens[kernel.name];
+    let Some((at, arguments)) = kernel.attribute(code, "__launch_bounds__") else {
+        let is_written_here = !name.is_from_macro && text[name.span.end..].trim_start().starts_with(['(', '<']);
+        return match is_written_here && kernel.attribute(code, "__maxnreg__").is_none() {
+            true => BoundsSite::Absent(code.tokens[code.path_start(kernel.name)].span.start),
+            false => BoundsSite::Hidden,
+        };
+    };
+    // The opening parenthesis, each comma, and the closing one.
+    let marks: Vec<usize> = [at + 1].into_iter().chain(arguments.iter().map(|argument| argument.end)).collect();
+    let is_written = |at: &usize| code.tokens.get(*at).is_some_and(|token| !token.is_from_macro);
+    if arguments.is_empty() || !is_written(&at) || !marks.iter().all(is_written) {
+        return BoundsSite::Hidden;
+    }
+    let mut spans = Vec::new();
+    for pair in marks.windows(2) {
+        let (start, end) = (code.tokens[pair[0]].span.end, code.tokens[pair[1]].span.start);
+        let words: Vec<_> = cuda_lsp_syntax::Lexer::within(text, start.min(end)..end).without_comments().collect();
+        match words.first().zip(words.last()) {
+            Some((first, last)) if !text[start..end].contains('#') => spans.push(first.span.start..last.span.end),
+            _ => return BoundsSite::Hidden,
+        }
+    }
+    BoundsSite::Written { whole: code.span(at..marks[marks.len() - 1] + 1), arguments: spans }
+}
+
+fn launch_sites(program: &Program) -> Vec<LaunchSite> {
+    let code = &program.code;
+    let launches: Vec<Launch> = code.launches().collect();
+    if launches.is_empty() {
+        return Vec::new();
+    }
+    let launched: Vec<usize> = launches.iter().map(|launch| launch.kernel).collect();
+    let lookup = Lookup::new(program, &launched);
+    let (opt_ins, mut conditions) = (opt_ins(program, &lookup, &launched), FxHashMap::default());
+    let mut sites = Vec::new();
+    for launch in launches {
         let is_conditional = code.function_at(launch.kernel).is_none_or(|function| {
-            let conditions =
-                conditions.entry(function.name).or_insert_with(|| Conditions::of(&facts.program, code, function));
+            let conditions = conditions.entry(function.name).or_insert_with(|| Conditions::of(program, code, function));
             function.is_template || conditions.is_in_branch(launch.kernel)
         });
-        let opt_in = [code.text(launch.kernel), ""].iter().filter_map(|name| opt_ins.get(name)).max().copied();
-        LaunchSite { is_conditional, opt_in, ..launch_site(facts, &launch) }
-    });
-    (kernels.map(|function| function_site(facts, function)).collect(), launches.collect())
+        let shows_arguments = launch.tokens.start == launch.kernel && code.text(launch.tokens.end) == "(";
+        let callee = lookup.callee(launch.kernel, shows_arguments.then(|| code.split(code.inside(launch.tokens.end))));
+        let shared = launch.shared.map_or(Some(0), |bytes| program.constant(code, bytes));
+        let own_opt_ins = opt_ins.iter().filter(|opt_in| opt_in.callee.may_equal(&callee));
+        let block = &code.tokens[launch.block.start.min(code.tokens.len() - 1)];
+        sites.push(LaunchSite {
+            unit: program.unit.visits[0].source.path.clone(),
+            span: code.tokens[launch.tokens.start].span.clone(),
+            presence: code.tokens[launch.kernel].presence.and(&block.presence),
+            is_conditional,
+            is_cooperative: code.text(launch.tokens.start) == "cudaLaunchCooperativeKernel",
+            grid: program.dimensions(code, launch.grid),
+            block: program.dimensions(code, launch.block),
+            shared,
+            opt_in: shared.filter(|bytes| *bytes > 0).and_then(|_| own_opt_ins.map(|opt_in| opt_in.bytes).max()),
+            callee,
+        });
+    }
+    sites
 }
 
-fn function_site(facts: &Facts, function: &Function) -> FunctionSite {
-    let code = &facts.program.code;
-    let name = &code.tokens[function.name];
-    let bounds = match function.attribute(code, "__launch_bounds__") {
-        Some((at, _)) => (!code.tokens[at].is_from_macro).then(|| name_to_close(facts, at)).flatten(),
-        None if name.is_from_macro || function.attribute(code, "__maxnreg__").is_some() => None,
-        None => {
-            let start = code.tokens[code.path_start(function.name)].span.start;
-            let is_written_here = facts.text()[name.span.end..].trim_start().starts_with(['(', '<']);
-            is_written_here.then_some(start..start)
-        }
-    };
-    FunctionSite { name: name.text.to_string(), span: name.span.clone(), bounds }
-}
-
-fn name_to_close(facts: &Facts, name: usize) -> Option<Span> {
-    let code = &facts.program.code;
-    Some(code.tokens[name].span.start..code.tokens.get(code.partner(name + 1))?.span.end)
-}
-
-/// By kernel name; the empty name stands for a kernel that is named through a variable.
-fn opt_ins<'a>(facts: &'a Facts) -> FxHashMap<&'a str, i64> {
-    let (program, code) = (&facts.program, &facts.program.code);
-    let mut found: FxHashMap<&str, i64> = FxHashMap::default();
+fn opt_ins(program: &Program, lookup: &Lookup, launched: &[usize]) -> Vec<OptIn> {
+    let code = &program.code;
+    let mut found = Vec::new();
     for at in (0..code.tokens.len()).filter(|at| code.text(*at).ends_with("MaxDynamicSharedMemorySize")) {
         let Some(arguments) = code.parent(at).map(|open| code.split(code.inside(open))) else { continue };
-        let is_kernel = |name: &&str| program.declared(name).iter().any(|declared| declared.function().is_some());
-        let kernel = code.function_named(arguments[0].clone()).map(|name| code.text(name)).filter(is_kernel);
+        let is_kernel = |name: &usize| program.declared(code.text(*name)).iter().any(|it| it.function().is_some());
+        let kernel = code.function_named(arguments[0].clone()).filter(is_kernel);
         let bytes = arguments.get(2).and_then(|bytes| program.constant(code, bytes.clone())).unwrap_or(i64::MAX);
-        found.entry(kernel.unwrap_or("")).and_modify(|most| *most = bytes.max(*most)).or_insert(bytes);
+        found.push(OptIn { callee: kernel.map(|name| lookup.callee(name, None)).unwrap_or_default(), bytes });
     }
     // A kernel that is handed to a function of the project's may be opted in there.
-    let launched: FxHashSet<&str> = code.launches().map(|launch| code.text(launch.kernel)).collect();
-    for at in (0..code.tokens.len()).filter(|at| launched.contains(code.text(*at))) {
-        let parentheses = std::iter::successors(code.parent(at), |open| code.parent(*open))
-            .take_while(|open| code.text(*open) == "(");
-        let callee = parentheses.map(|open| code.before(open)).find(|before| before.starts_with(char::is_alphabetic));
+    let names: FxHashSet<&str> = launched.iter().map(|at| code.text(*at)).collect();
+    for at in (0..code.tokens.len()).filter(|at| names.contains(code.text(*at))) {
         let is_launch = code.text(code.angle_end(at + 1).unwrap_or(at) + 1) == "<<<";
-        if !is_launch && callee.is_some_and(|callee| !callee.starts_with("cuda")) {
-            found.insert(code.text(at), i64::MAX);
+        if !is_launch && receiver(code, at).is_some_and(|function| !function.starts_with("cuda")) {
+            let callee = Callee { name: code.text(at).to_owned(), ..lookup.callee(at, None) };
+            found.push(OptIn { callee, bytes: i64::MAX });
         }
     }
     found
 }
 
-fn launch_site(facts: &Facts, launch: &Launch) -> LaunchSite {
-    let (program, code) = (&facts.program, &facts.program.code);
-    let name = code.text(launch.kernel);
-    let declared = program.resolve(code, name, launch.kernel);
-    let bound = |found: &cuda_lsp_syntax::cuda::Declared| {
-        let (_, arguments) = found.function()?.attribute(&found.code, "__launch_bounds__")?;
-        program.constant(&found.code, arguments.first()?.clone())
-    };
-    let bounds: Option<Vec<i64>> = declared.iter().take(8).map(bound).collect();
-    // A variable that holds a kernel says nothing of kernels of its own name.
-    let is_variable = declared.iter().any(|found| found.function().is_none());
-    LaunchSite {
-        kernel: if is_variable { String::new() } else { name.to_owned() },
-        span: code.tokens[launch.tokens.start].span.clone(),
-        presence: code.tokens[launch.kernel]
-            .presence
-            .and(&code.tokens[launch.block.start.min(code.tokens.len() - 1)].presence),
-        is_conditional: true,
-        grid: program.dimensions(code, launch.grid.clone()),
-        block: program.dimensions(code, launch.block.clone()),
-        shared: launch.shared.clone().map_or(Some(0), |bytes| program.constant(code, bytes)),
-        most_threads: bounds.and_then(|bounds| bounds.into_iter().max()),
-        opt_in: None,
+/// The function that the token `at` is part of an argument of.
+fn receiver(code: &Code, at: usize) -> Option<&str> {
+    let parents = std::iter::successors(code.parent(at), |open| code.parent(*open));
+    let mut before = parents.take_while(|open| code.text(*open) == "(").map(|open| code.before(open));
+    before.find(|before| before.starts_with(char::is_alphabetic))
+}
+
+/// Where a file names a kernel called `name` in a way that bears on its launch bounds, other than to launch it.
+pub fn mentions(input: &Input, matrix: &Matrix, name: &str) -> Result<Vec<Mention>, Refusal> {
+    let facts = input.facts(matrix)?;
+    let code = &facts.program.code;
+    let launched: FxHashSet<usize> = code.launches().map(|launch| launch.kernel).collect();
+    let named: Vec<usize> = (0..code.tokens.len()).filter(|at| code.text(*at) == name).collect();
+    let lookup = Lookup::new(&facts.program, &named);
+    let mut found = Vec::new();
+    for at in named.into_iter().filter(|at| !launched.contains(at)) {
+        let kind = match code.function_at(at).filter(|function| function.name == at) {
+            Some(function) if function.body.is_none() && function.attribute(code, "__launch_bounds__").is_some() => {
+                MentionKind::DeclaredWithBounds
+            }
+            None if may_lead_to_launch(&facts.program, at) => MentionKind::HandedOn,
+            _ => continue,
+        };
+        found.push(Mention { callee: lookup.callee(at, None), span: code.tokens[at].span.clone(), kind });
     }
+    // The driver API finds an `extern "C"` kernel by its name.
+    let quoted = format!("\"{name}\"");
+    for at in (0..code.tokens.len()).filter(|at| code.text(*at) == quoted) {
+        if receiver(code, at).is_some_and(|function| function.contains("GetFunction") || function.contains("GetKernel"))
+        {
+            let callee = Callee { name: name.to_owned(), ..Callee::default() };
+            found.push(Mention { callee, span: code.tokens[at].span.clone(), kind: MentionKind::HandedOn });
+        }
+    }
+    Ok(found)
+}
+
+fn may_lead_to_launch(program: &Program, name: usize) -> bool {
+    let code = &program.code;
+    let is_query = |function: &str| function.starts_with("cudaFunc") || function.starts_with("cudaOccupancy");
+    let is_harmless = code.is_member_access(name)
+        || code.declaration_at(name).is_some()
+        || code.call(name).is_some()
+        || code.text(name + 1) == "::"
+        || code.before(name) == "namespace"
+        || code.before(code.path_start(name)) == "using"
+        || code.before(name) != "::" && !code.locals(code.text(name), name).is_empty()
+        || receiver(code, name).is_some_and(is_query);
+    !is_harmless
 }

@@ -22,8 +22,8 @@ fn signed(now: u32, before: u32) -> String {
 pub fn lens(kernel: &Kernel, arch: Arch, before: impl Fn(&Instance) -> Option<Figures>) -> Option<String> {
     let own = kernel.only(|instance| instance.arch == arch)?;
     let worst = own.worst();
-    let (figures, earlier) = (worst.compiled.figures, before(worst));
-    let all = own.instances.iter().map(|instance| instance.compiled.figures);
+    let (figures, earlier) = (worst.compiled.total(), before(worst));
+    let all = own.instances.iter().map(|instance| instance.compiled.total());
     let mut parts = Vec::new();
     if own.instances.len() > 1 {
         parts.push(words::count(own.instances.len(), "instantiation"));
@@ -76,14 +76,14 @@ pub fn hover(kernel: &Kernel) -> String {
     let mut instances: Vec<&Instance> = kernel.instances.iter().collect();
     if !is_one {
         instances.sort_by_key(|instance| {
-            std::cmp::Reverse((instance.compiled.figures.spill_stores, instance.compiled.figures.registers))
+            std::cmp::Reverse((instance.compiled.total().spill_stores, instance.compiled.figures.registers))
         });
     }
     let heading =
         ["Instantiation", "Architecture", "Registers", "Spill stores", "Spill loads", "Stack", "Shared", "Occupancy"];
     let mut rows = vec![heading.map(str::to_owned).to_vec()];
     for instance in instances.iter().take(MOST_ROWS) {
-        let Figures { registers, spill_stores, spill_loads, stack, shared } = instance.compiled.figures;
+        let Figures { registers, spill_stores, spill_loads, stack, shared } = instance.compiled.total();
         let spill = |bytes: u32| instance.toolkit.map_or("?".to_owned(), |_| format!("{bytes} B"));
         let occupancy = instance.occupancy().map_or(String::new(), |found| found.percent());
         let name = code(
@@ -109,6 +109,9 @@ pub fn hover(kernel: &Kernel) -> String {
         let limit = if found.fraction < 1.0 { format!(", limited by {}{step}", found.limit) } else { String::new() };
         format!("Occupancy on {} is {} with blocks of {}{limit}.", worst.arch, found.percent(), worst.block_text())
     }));
+    if kernel.instances.iter().any(|instance| instance.compiled.total() != instance.compiled.figures) {
+        paragraphs.push("Spills and stack include the functions that it calls without inlining.".to_owned());
+    }
     let mut toolkits: Vec<_> = kernel
         .instances
         .iter()

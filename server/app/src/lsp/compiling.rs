@@ -115,7 +115,7 @@ impl Server {
 fn figures(compiles: Option<&Compiles>) -> HashMap<(String, Arch), Figures> {
     let builds = compiles.iter().flat_map(|compiles| builds(&compiles.outcomes));
     let functions = builds.flat_map(|(job, build)| {
-        build.compilation.functions.iter().map(|function| ((demangle(&function.mangled), job.arch), function.figures))
+        build.compilation.functions.iter().map(|function| ((demangle(&function.mangled), job.arch), function.total()))
     });
     let figures: HashMap<_, _> = functions.collect();
     compiles.filter(|_| figures.is_empty()).map_or(figures, |compiles| (*compiles.before).clone())

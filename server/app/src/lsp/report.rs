@@ -43,7 +43,7 @@ fn row(line: usize, instance: &Instance) -> Row {
     let point = |at: u32, demand: Demand| Some((at, Hardware::of(instance.arch)?.occupancy(demand).fraction));
     let (sizes, counts) = ((WARP..=MOST_THREADS).step_by(WARP as usize), (8..=MOST_REGISTERS + 1).step_by(8));
     Row {
-        figures: instance.compiled.figures,
+        figures: instance.compiled.total(),
         name: instance.name.clone(),
         mangled: instance.compiled.mangled.clone(),
         line,

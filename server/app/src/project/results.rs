@@ -1,6 +1,7 @@
 //! Puts what the compiler found on a file's lines, and joins it with what we found ourselves.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cuda_lsp_analysis::kernels::{self, Instance, Kernel, LaunchSite, base_name, demangle};
@@ -24,6 +25,15 @@ pub struct Outcome {
 pub struct Results {
     pub findings: Vec<Finding>,
     pub kernels: Vec<Kernel>,
+    /// The compiles that gave figures, even if none for this file.
+    pub measured: Vec<Compile>,
+}
+
+/// One source file for one architecture.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Compile {
+    pub unit: PathBuf,
+    pub arch: Arch,
 }
 
 pub(super) fn line_span(source: &Source, line: u32) -> Span {
@@ -41,19 +51,26 @@ impl Checked {
 
     /// Every function of the compiles once, wherever it stands. `elsewhere` are launches in other files.
     pub fn instances(&self, outcomes: &[Outcome], elsewhere: &[LaunchSite]) -> Vec<Instance> {
-        let launches = [self.launches(), elsewhere].concat();
-        let (block_size, mut seen) = (self.setup.setting(|layer| layer.block_size), HashSet::new());
-        let functions = builds(outcomes)
-            .flat_map(|(job, build)| build.compilation.functions.iter().map(move |function| (job, function)));
-        let instance = |(job, function): (&Job, &cuda_lsp_model::Compiled)| {
-            Instance::new(function.clone(), job.arch, Some(job.toolkit.release), &launches, block_size)
-        };
-        functions
-            .map(instance)
-            .filter(|found| {
-                seen.insert((found.name.clone(), found.arch, found.compiled.place.clone(), found.compiled.figures))
-            })
-            .collect()
+        let block_size = self.setup.setting(|layer| layer.block_size);
+        let (mut instances, mut positions) = (Vec::new(), HashMap::new());
+        for (job, build) in builds(outcomes) {
+            for function in &build.compilation.functions {
+                let instance = Instance::new(function.clone(), job.arch, Some(job.toolkit.release), block_size);
+                let key = (instance.name.clone(), job.arch, function.place.clone(), function.figures, function.total());
+                let position = *positions.entry(key).or_insert(instances.len());
+                if position == instances.len() {
+                    instances.push(instance);
+                }
+                instances[position].units.push(job.source.clone());
+            }
+        }
+        for instance in &mut instances {
+            // Each source file has its own copy of a header's kernel, and launches that one.
+            let units = instance.units.clone();
+            let of_its_units = elsewhere.iter().filter(|launch| units.contains(&launch.unit));
+            instance.take_launch(self.launches().iter().chain(of_its_units));
+        }
+        instances
     }
 
     fn estimates(&self) -> Vec<Kernel> {
@@ -63,7 +80,7 @@ impl Checked {
             let compiled = ptx::estimate(module, &self.source.text, function)?;
             Some(Kernel {
                 span: function.name.span(),
-                instances: vec![Instance::new(compiled, arch, None, &[], self.setup.setting(|layer| layer.block_size))],
+                instances: vec![Instance::new(compiled, arch, None, self.setup.setting(|layer| layer.block_size))],
             })
         };
         module
@@ -92,9 +109,15 @@ impl Checked {
         if found.is_empty() {
             found = self.estimates();
         }
+        let functions = builds(outcomes).flat_map(|(_, build)| &build.compilation.functions);
+        let called: HashSet<String> =
+            functions.flat_map(|function| &function.spilling_callees).map(|callee| demangle(&callee.mangled)).collect();
         for kernel in &found {
             findings.extend(kernels::check_resources(kernel));
-            findings.extend(kernels::check_budget(kernel, self.setup.budget(base_name(&kernel.worst().name))));
+            // A function's spills count for the budgets of the kernels that call it, and for its own if none does.
+            if let Some(charged) = kernel.only(|instance| !called.contains(&instance.name)) {
+                findings.extend(kernels::check_budget(&charged, self.setup.budget(base_name(&kernel.worst().name))));
+            }
         }
         let followed = |finding: Finding| {
             let span = follow(finding.span.clone()).or_else(|| finding.incomplete.then(|| first_line(&self.source)))?;
@@ -113,7 +136,9 @@ impl Checked {
                 .filter(|error| error.incomplete || !own_errors.contains(&line(error))),
         );
         findings.extend(self.remarks(outcomes, !found.is_empty()));
-        Results { findings, kernels: found }
+        let built = builds(outcomes).filter(|(_, build)| build.compilation.errors.is_empty());
+        let measured = built.map(|(job, _)| Compile { unit: job.source.clone(), arch: job.arch }).collect();
+        Results { findings, kernels: found, measured }
     }
 
     /// Lets comments and `[rules]` have their say.

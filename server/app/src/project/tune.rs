@@ -1,6 +1,6 @@
 //! What a kernel's figures would be at each register limit at which its occupancy steps.
 
-use cuda_lsp_analysis::kernels::{Instance, base_name, demangle};
+use cuda_lsp_analysis::kernels::{BoundsSite, Instance, base_name, demangle};
 use cuda_lsp_model::hardware::{Demand, Hardware, MOST_REGISTERS};
 use cuda_lsp_model::{Compiled, Edit, Span, apply_edits};
 use cuda_lsp_toolchain::compile::{Failure, Job};
@@ -105,7 +105,11 @@ pub fn bounds_edit(checked: &Checked, name: &Span, instance: &Instance, bounds: 
     let by_hand = || {
         format!("The bounds of this kernel do not stand in its own text, so write `{}` by hand.", bounds_text(bounds))
     };
-    let span = site.and_then(|site| site.bounds.clone()).ok_or_else(by_hand)?;
+    let span = match site.map(|site| &site.bounds) {
+        Some(BoundsSite::Absent(offset)) => *offset..*offset,
+        Some(BoundsSite::Written { whole, .. }) => whole.clone(),
+        _ => return Err(by_hand()),
+    };
     let space = if span.is_empty() { " " } else { "" };
     Ok(Edit::replace(span, bounds_text(bounds) + space))
 }

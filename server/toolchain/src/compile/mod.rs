@@ -1,10 +1,12 @@
 //! Runs nvcc and ptxas on one file for one architecture, and reads what they say.
 
 mod cache;
+mod calls;
 pub mod flags;
 mod listing;
 mod messages;
 mod mirror;
+mod printed;
 mod resources;
 pub mod sass;
 mod workspace;

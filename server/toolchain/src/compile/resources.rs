@@ -1,4 +1,4 @@
-//! Reads `ptxas -v`, and finds in the PTX where each function came from.
+//! Joins the figures of `ptxas -v` with what the PTX says of each function, such as where it came from.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,6 +7,8 @@ use cuda_lsp_model::{Compiled, Edit, SourceLine, apply_edits};
 use cuda_lsp_syntax::LineIndex;
 use cuda_lsp_syntax::ptx::{Function, Location, Module};
 
+use super::calls::CallGraph;
+use super::printed::Printed;
 use super::workspace::original_path;
 
 /// The PTX of a compile, and what its file names mean.
@@ -65,62 +67,28 @@ impl Origin<'_> {
     }
 }
 
-/// The number before `unit` in a list such as `8 bytes stack frame, 0 bytes spill stores`.
-fn number_before(line: &str, unit: &str) -> Option<u32> {
-    line[..line.find(unit)?].split_whitespace().next_back()?.parse().ok()
-}
-
-/// The stack line comes before the `Used` line, and once more for each function that is not inlined.
-fn figures(output: &str) -> Vec<Compiled> {
-    let mut functions: Vec<Compiled> = Vec::new();
-    let mut positions: HashMap<&str, usize> = HashMap::new();
-    let (mut entry, mut described) = (None, None);
-    for line in output.lines() {
-        let mut position = |name| {
-            *positions.entry(name).or_insert_with(|| {
-                functions.push(Compiled { mangled: name.to_owned(), ..Compiled::default() });
-                functions.len() - 1
-            })
-        };
-        if let Some((_, rest)) = line.split_once("Compiling entry function '") {
-            entry = rest.split('\'').next().map(&mut position);
-        } else if let Some((_, name)) = line.split_once("Function properties for ") {
-            described = Some(position(name.trim()));
-        } else if let Some((stack, at)) = number_before(line, " bytes stack frame").zip(described) {
-            // A function that several kernels call is compiled for each. We keep its worst.
-            let figures = &mut functions[at].figures;
-            figures.stack = figures.stack.max(stack);
-            figures.spill_stores = figures.spill_stores.max(number_before(line, " bytes spill stores").unwrap_or(0));
-            figures.spill_loads = figures.spill_loads.max(number_before(line, " bytes spill loads").unwrap_or(0));
-        } else if let Some((registers, at)) =
-            number_before(line, " registers").filter(|_| line.contains(": Used ")).zip(entry)
-        {
-            let function = &mut functions[at];
-            (function.is_kernel, function.figures.registers) = (true, registers);
-            function.figures.shared = number_before(line, " bytes smem").unwrap_or(0);
-            entry = None;
-        }
-    }
-    functions
-}
-
 pub(super) fn functions(output: &str, origin: &Origin) -> Vec<Compiled> {
     let lines = LineIndex::new(if super::is_ptx(origin.source) { origin.ptx } else { "" });
     let defined = origin.module.functions.iter().filter(|function| function.has_body);
     let by_name: HashMap<&str, &Function> = defined.map(|function| (function.name.of(origin.ptx), function)).collect();
-    let complete = |compiled: Compiled| {
+    let (printed, calls) = (Printed::read(output), CallGraph::of(origin.module, origin.ptx));
+    let complete = |mut compiled: Compiled| {
         let function = by_name.get(compiled.mangled.as_str())?;
+        if compiled.is_kernel {
+            printed.add_callees(&mut compiled, &calls);
+        }
         let local = origin.module.bytes_used(origin.ptx, function, ".local");
         let local_owner = origin.local_owner(function, local).map(str::to_owned);
         Some(Compiled {
             place: origin.place(function, &lines),
             most_threads: function.most_threads(origin.ptx),
+            least_blocks: function.tuning(origin.ptx, ".minnctapersm").and_then(|numbers| numbers.first().copied()),
             local,
             local_owner,
             ..compiled
         })
     };
-    figures(output).into_iter().filter_map(complete).collect()
+    printed.functions().into_iter().filter_map(complete).collect()
 }
 
 /// The PTX with one kernel's launch bounds replaced.
@@ -144,26 +112,7 @@ pub(super) fn with_bounds(ptx: &str, kernel: &str, threads: u32, blocks: u32) ->
 
 #[cfg(test)]
 mod tests {
-    use cuda_lsp_model::Figures;
-
     use super::*;
-
-    #[test]
-    fn a_callees_stack_line_does_not_go_to_its_kernel() {
-        let found = figures(
-            "ptxas info    : Compiling entry function 'k' for 'sm_80'\r
-ptxas info    : Function properties for k
-    200 bytes stack frame, 8 bytes spill stores, 4 bytes spill loads
-ptxas info    : Used 29 registers, used 0 barriers, 200 bytes cumulative stack size, 16 bytes smem, 364 bytes cmem[0]
-ptxas info    : Function properties for helper
-    0 bytes stack frame, 12 bytes spill stores, 12 bytes spill loads",
-        );
-        assert_eq!(
-            found[0].figures,
-            Figures { registers: 29, spill_stores: 8, spill_loads: 4, stack: 200, shared: 16 }
-        );
-        assert_eq!((found[1].is_kernel, found[1].figures.spill_stores), (false, 12));
-    }
 
     #[test]
     fn escaped_file_names_are_read_back() {

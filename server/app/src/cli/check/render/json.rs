@@ -26,6 +26,7 @@ pub(super) fn of(reports: &[FileReport]) -> Value {
                     "name": instance.name, "mangled": instance.compiled.mangled,
                     "file": file, "line": position(&report.source, kernel.span.start).0, "arch": instance.arch.to_string(),
                     "registers": registers, "spill_stores": spill_stores, "spill_loads": spill_loads, "stack": stack, "shared": shared,
+                    "with_callees": instance.compiled.total(),
                     "occupancy": occupancy.map(|found| found.fraction), "blocks_per_sm": occupancy.map(|found| found.blocks),
                     "limited_by": occupancy.map(|found| found.limit.as_str()), "block_size": instance.threads,
                     "source": if instance.toolkit.is_some() { "ptxas" } else { "estimate" },

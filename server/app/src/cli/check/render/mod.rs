@@ -31,7 +31,7 @@ pub struct FileReport {
 
 impl FileReport {
     pub fn of(source: Arc<Source>, findings: Vec<Finding>) -> Self {
-        Self { source, results: Results { findings, kernels: Vec::new() } }
+        Self { source, results: Results { findings, ..Results::default() } }
     }
 
     pub fn name(&self) -> String {
