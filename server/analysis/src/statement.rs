@@ -1,84 +1,191 @@
-//! The statement around a place in the text, for fixes that put it under an `#if`.
+//! A file's code as it is written, before macros: its brackets and statements. Fixes edit this, not the expansion.
 
-use cuda_lsp_model::{Edit, Span};
-use cuda_lsp_syntax::{Lexeme, Lexer, Source};
+use std::ops::Range;
+
+use cuda_lsp_model::Span;
+use cuda_lsp_syntax::{Lexer, Source, TokenKind};
 
 /// A statement longer than this many tokens gets no fix.
 const LONGEST: usize = 400;
 
-/// A file's tokens as written, before macros.
+/// The tokens outside comments and directives, known by their position.
 pub(crate) struct Written<'a> {
-    source: &'a Source,
-    lexemes: Vec<Lexeme>,
+    pub source: &'a Source,
+    tokens: Vec<WrittenToken<'a>>,
+}
+
+struct WrittenToken<'a> {
+    kind: TokenKind,
+    span: Span,
+    /// The bracket that holds it.
+    parent: Option<usize>,
+    /// For a bracket, the other of the pair.
+    partner: Option<usize>,
+    /// The keyword of the directive just before it.
+    directive_before: Option<&'a str>,
+}
+
+/// A statement without what leads up to it. For a place within `if (…)` or its like, it is that head alone.
+pub(crate) struct Statement {
+    pub tokens: Range<usize>,
+    /// It follows a label, or is a branch or a loop's body without braces.
+    pub has_head: bool,
 }
 
 impl<'a> Written<'a> {
     pub fn new(source: &'a Source) -> Self {
-        Self { source, lexemes: Lexer::new(&source.text).without_comments().collect() }
-    }
-
-    fn text(&self, at: usize) -> &'a str {
-        self.lexemes.get(at).map_or("", |lexeme| &self.source.text[lexeme.span.clone()])
-    }
-
-    fn index_of(&self, offset: usize) -> usize {
-        self.lexemes.partition_point(|lexeme| lexeme.span.end <= offset)
-    }
-
-    /// The call whose name is at `offset`, and each of its arguments.
-    pub fn call(&self, offset: usize) -> Option<(Span, Vec<Span>)> {
-        let name = self.index_of(offset);
-        let (mut depth, mut arguments, mut start) = (0, Vec::new(), name + 2);
-        for at in name + 1..self.lexemes.len().min(name + LONGEST) {
-            depth += i32::from(matches!(self.text(at), "(" | "[" | "{"))
-                - i32::from(matches!(self.text(at), ")" | "]" | "}"));
-            if depth == 0 || depth == 1 && self.text(at) == "," {
-                arguments
-                    .push(self.lexemes.get(start).filter(|_| start < at)?.span.start..self.lexemes[at - 1].span.end);
-                start = at + 1;
+        let text = &source.text;
+        let mut written = Self { source, tokens: Vec::new() };
+        let mut innermost = None;
+        // Each arm of an `#if` starts within the brackets that were open before the first.
+        let mut innermost_at_if = Vec::new();
+        let mut directive_before = None;
+        let mut lexemes = Lexer::new(text).without_comments().peekable();
+        while let Some(lexeme) = lexemes.next() {
+            if lexeme.starts_line && &text[lexeme.span.clone()] == "#" {
+                let keyword = lexemes.next_if(|next| !next.starts_line).map_or("", |keyword| &text[keyword.span]);
+                while lexemes.next_if(|next| !next.starts_line).is_some() {}
+                if keyword.starts_with("if") {
+                    innermost_at_if.push(innermost);
+                } else if keyword.starts_with("el") {
+                    innermost = innermost_at_if.last().copied().unwrap_or(innermost);
+                } else if keyword == "endif" {
+                    innermost_at_if.pop();
+                }
+                directive_before = Some(keyword);
+                continue;
             }
-            if depth == 0 {
-                return Some((offset..self.lexemes[at].span.end, arguments));
-            }
+            innermost = written.push(WrittenToken {
+                kind: lexeme.kind,
+                span: lexeme.span,
+                parent: innermost,
+                partner: None,
+                directive_before: directive_before.take(),
+            });
+        }
+        written
+    }
+
+    /// Gives the innermost bracket that is open after the token.
+    fn push(&mut self, mut token: WrittenToken<'a>) -> Option<usize> {
+        let at = self.tokens.len();
+        let spelling = &self.source.text[token.span.clone()];
+        let opener = match spelling {
+            ")" => token.parent.filter(|open| self.text(*open) == "("),
+            "]" => token.parent.filter(|open| self.text(*open) == "["),
+            // A brace also closes half-typed parentheses within it.
+            "}" => self.ancestors(token.parent).take(LONGEST).find(|open| self.text(*open) == "{"),
+            _ => None,
+        };
+        if let Some(opener) = opener {
+            self.tokens[opener].partner = Some(at);
+            token.partner = Some(opener);
+            token.parent = self.parent(opener);
+        }
+        let innermost = if matches!(spelling, "(" | "[" | "{") { Some(at) } else { token.parent };
+        self.tokens.push(token);
+        innermost
+    }
+
+    fn ancestors(&self, innermost: Option<usize>) -> impl Iterator<Item = usize> {
+        std::iter::successors(innermost, |open| self.parent(*open))
+    }
+
+    /// Empty past the end.
+    pub fn text(&self, at: usize) -> &'a str {
+        self.tokens.get(at).map_or("", |token| &self.source.text[token.span.clone()])
+    }
+
+    pub fn before(&self, at: usize) -> &'a str {
+        at.checked_sub(1).map_or("", |before| self.text(before))
+    }
+
+    pub fn is_name(&self, at: usize) -> bool {
+        self.tokens.get(at).is_some_and(|token| token.kind == TokenKind::Name)
+    }
+
+    /// The token that holds a byte of the text.
+    pub fn token_at(&self, offset: usize) -> Option<usize> {
+        let at = self.tokens.partition_point(|token| token.span.end <= offset);
+        self.tokens.get(at)?.span.contains(&offset).then_some(at)
+    }
+
+    /// `tokens` is not empty.
+    pub fn span(&self, tokens: Range<usize>) -> Span {
+        self.tokens[tokens.start].span.start..self.tokens[tokens.end - 1].span.end
+    }
+
+    pub fn parent(&self, at: usize) -> Option<usize> {
+        self.tokens.get(at)?.parent
+    }
+
+    /// The brackets that hold a token, the innermost first.
+    pub fn brackets_around(&self, at: usize) -> impl Iterator<Item = usize> {
+        self.ancestors(self.parent(at))
+    }
+
+    pub fn partner(&self, at: usize) -> Option<usize> {
+        self.tokens.get(at)?.partner
+    }
+
+    pub fn directive_before(&self, at: usize) -> Option<&'a str> {
+        self.tokens.get(at)?.directive_before
+    }
+
+    pub fn has_directive_within(&self, tokens: Range<usize>) -> bool {
+        tokens.skip(1).any(|at| self.directive_before(at).is_some())
+    }
+
+    /// It ends with its `;`, or before a brace that no parentheses hold. `None` if a directive lies within it.
+    pub fn statement(&self, at: usize) -> Option<Statement> {
+        let outermost = self.brackets_around(at).take_while(|open| self.text(*open) != "{").last().unwrap_or(at);
+        let start = self.start_before(outermost)?;
+        let mut first = start;
+        while let Some(next) = self.end_of_head(first).filter(|next| *next <= outermost) {
+            first = next;
+        }
+        let end = match self.end_of_head(first) {
+            Some(end) => end,
+            None => self.end_after(outermost)?,
+        };
+        let is_plain = end - first <= LONGEST && !self.has_directive_within(first..end);
+        is_plain.then_some(Statement { tokens: first..end, has_head: first > start })
+    }
+
+    fn start_before(&self, mut at: usize) -> Option<usize> {
+        for _ in 0..LONGEST {
+            at = match self.before(at) {
+                "" | ";" | "{" | "}" => return Some(at),
+                ")" | "]" => self.partner(at - 1)?,
+                _ => at - 1,
+            };
         }
         None
     }
 
-    /// The plain statement that holds `offset`: no braces, and no directive within.
-    pub fn statement(&self, offset: usize) -> Option<Span> {
-        let here = self.index_of(offset);
-        let mut first = (here.saturating_sub(LONGEST)..=here)
-            .rev()
-            .find(|at| *at == 0 || matches!(self.text(at - 1), ";" | "{" | "}"))?;
-        while self.text(first) == "#" {
-            first = (first + 1..=here).find(|at| self.lexemes[*at].starts_line)?;
+    fn end_after(&self, mut at: usize) -> Option<usize> {
+        for _ in 0..LONGEST {
+            at = match self.text(at) {
+                ";" => return Some(at + 1),
+                "{" | "}" => return Some(at),
+                "" => return None,
+                "(" | "[" => self.partner(at)? + 1,
+                _ => at + 1,
+            };
         }
-        let last = (here..here + LONGEST).find(|at| matches!(self.text(*at), ";" | "{" | "}" | ""))?;
-        let count = |text: &str| (first..last).filter(|at| self.text(*at) == text).count();
-        let is_plain =
-            self.text(last) == ";" && count("#") == 0 && count("(") == count(")") && self.text(first) != "else";
-        is_plain.then(|| self.lexemes[first].span.start..self.lexemes[last].span.end)
+        None
     }
 
-    /// Puts a statement under `#if condition`. With `preferred`, that comes first and the statement under `#else`.
-    pub fn guard(&self, statement: Span, condition: &str, preferred: Option<&str>) -> Vec<Edit> {
-        let (text, lines) = (&self.source.text, self.source.lines());
-        let newline = if text[lines.span(0)].ends_with("\r\n") { "\r\n" } else { "\n" };
-        let line = lines.line_of(statement.start);
-        let code_start = lines.trimmed(text, line).start;
-        let indent = text[lines.span(line).start..code_start].trim_start_matches('\u{feff}');
-        let first_arm = preferred.map_or(String::new(), |new| format!("{indent}{new}{newline}#else{newline}"));
-        let opening = format!("#if {condition}{newline}{first_arm}");
-        let open = match code_start == statement.start {
-            true => Edit::insert(code_start - indent.len(), opening),
-            false => Edit::insert(statement.start, format!("{newline}{opening}{indent}")),
-        };
-        let line_end = lines.trimmed(text, lines.line_of(statement.end - 1)).end;
-        let rest = text[statement.end..line_end].trim_start();
-        let close = match rest.is_empty() || rest.starts_with("//") {
-            true => Edit::insert(line_end, format!("{newline}#endif")),
-            false => Edit::replace(statement.end..line_end - rest.len(), format!("{newline}#endif{newline}{indent}")),
-        };
-        vec![open, close]
+    /// The token after the label, `else`, `if (…)` or the like that starts at `first`.
+    fn end_of_head(&self, first: usize) -> Option<usize> {
+        match self.text(first) {
+            "else" | "do" => Some(first + 1),
+            "if" | "for" | "while" | "switch" => {
+                let open = first + if self.text(first + 1) == "constexpr" { 2 } else { 1 };
+                self.partner(open).filter(|_| self.text(open) == "(").map(|close| close + 1)
+            }
+            "case" => (first..first + LONGEST).find(|at| self.text(*at) == ":").map(|colon| colon + 1),
+            _ => (self.is_name(first) && self.text(first + 1) == ":").then_some(first + 2),
+        }
     }
 }

@@ -5,7 +5,8 @@ use cuda_lsp_model::{Finding, Release, Rule, Severity, words};
 use cuda_lsp_syntax::cuda::{Tokens, Type};
 use cuda_lsp_syntax::preprocess::Language;
 
-use super::{ApiUse, Context, fixes, with_advice};
+use super::fixes::{Names, with_rewrite};
+use super::{ApiUse, Context, with_advice};
 use crate::facts::Facts;
 use crate::severity::failure;
 
@@ -13,6 +14,8 @@ use crate::severity::failure;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
     Number,
+    /// A number and a pointer alike.
+    Zero,
     Record,
     /// To a number, to one of the API's structures or handles, or to something else.
     Pointer(Option<Pointee>),
@@ -46,8 +49,9 @@ fn fits(index: &ApiIndex, signature: &Signature, arguments: &[Option<Class>], is
         match (*argument, class_of(index, &Type { indirections: written.contains(['*', '[']).into(), name })) {
             (None, _) | (_, None) => true,
             // A `dim3` is made from a number.
-            (Some(Class::Number), Some(Class::Record)) => written.contains("dim3"),
+            (Some(Class::Number | Class::Zero), Some(Class::Record)) => written.contains("dim3"),
             (Some(given), Some(wanted)) if given == Class::Record || wanted == Class::Record => given == wanted,
+            (Some(Class::Zero), _) => true,
             // C only warns of the rest.
             _ if !is_cxx => true,
             (Some(Class::Pointer(given)), Some(Class::Pointer(wanted))) => {
@@ -70,9 +74,11 @@ pub(crate) fn misfits(facts: &Facts, usage: &ApiUse) -> Option<Vec<Release>> {
     if !code.is_uniform(code.inside(call.open), usage.token) || code.has(code.inside(call.open), "...") {
         return None;
     }
-    // Zero is a number and a pointer alike.
     let is_zero = |at: &Tokens| program.constant(code, at.clone()) == Some(0);
-    let class = |at: &Tokens| class_of(index, &program.type_of(code, at.clone())?).filter(|_| !is_zero(at));
+    let class = |at: &Tokens| match class_of(index, &program.type_of(code, at.clone())?)? {
+        Class::Number if is_zero(at) => Some(Class::Zero),
+        class => Some(class).filter(|_| !is_zero(at)),
+    };
     let classes: Vec<_> = call.arguments.iter().map(class).collect();
     let is_cxx = program.unit.options.language != Language::C;
     let is_alike = |a: &Release, b: &Release| entry.signature_text(*a, is_cxx) == entry.signature_text(*b, is_cxx);
@@ -89,7 +95,7 @@ pub(crate) fn misfits(facts: &Facts, usage: &ApiUse) -> Option<Vec<Release>> {
         .then(|| verdicts.iter().filter(|(_, fits)| !fits).map(|(release, _)| *release).collect())
 }
 
-pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
+pub(super) fn check(context: &Context, names: &Names, usage: &ApiUse) -> Option<Finding> {
     let (matrix, entry) = (context.facts.matrix, &usage.entry);
     let is_cxx = context.facts.program.unit.options.language != Language::C;
     let failing = misfits(context.facts, usage)?;
@@ -108,9 +114,11 @@ pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
     let sentence = format!("This call does not fit {named} in CUDA {releases} ({target}). There it takes {forms}.");
     let read = context.facts.program.unit.index.releases_from_headers().iter().copied();
     let changed_in = read.rev().take_while(|release| misfits(*release)).last();
-    let fix =
-        changed_in.filter(|changed| *changed <= release).and_then(|changed| fixes::rewrite(context, usage, changed));
-    Some(Finding::new(Rule::ApiChanged, severity, usage.span.clone(), with_advice(sentence, entry)).with_fixes(fix))
+    let finding = Finding::new(Rule::ApiChanged, severity, usage.span.clone(), with_advice(sentence, entry));
+    Some(match changed_in.filter(|changed| *changed <= release) {
+        Some(changed) => with_rewrite(finding, context, names, usage, changed),
+        None => finding,
+    })
 }
 
 #[cfg(test)]
@@ -130,6 +138,8 @@ mod tests {
               size_t count; cudaStreamGetCaptureInfo(s, 0, 0, 0, 0, &count); cudaStreamGetCaptureInfo(s, 0, 0, 0, 0, 0);
               //            ^^^^^^^^^^^^^^^^^^^^^^^^ error: api-changed
               cudaMemAdvise(p, 1, cudaMemAdviseSetReadMostly, unknown());
+              cudaMemAdvise(0, 1, cudaMemAdviseSetReadMostly, 0);
+            //^^^^^^^^^^^^^ error: api-changed
             }",
         );
     }

@@ -3,9 +3,10 @@
 use cuda_lsp_model::api::Status;
 use cuda_lsp_model::{Finding, Rule, Severity};
 
-use super::{ApiUse, Context, fixes, with_advice};
+use super::fixes::{Names, with_rename};
+use super::{ApiUse, Context, with_advice};
 
-pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
+pub(super) fn check(context: &Context, names: &Names, usage: &ApiUse) -> Option<Finding> {
     let (matrix, entry) = (context.facts.matrix, &usage.entry);
     let is =
         |status: Status| matrix.narrow(&usage.presence, |cell| entry.status_at(cell.release) == status).is_possible();
@@ -16,8 +17,6 @@ pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
     };
     let since = entry.deprecated().map_or(String::new(), |release| format!(" since CUDA {release}"));
     let sentence = with_advice(format!("{} is deprecated{since}{manner}.", context.named(usage)), entry);
-    Some(
-        Finding::new(Rule::ApiDeprecated, severity, usage.span.clone(), sentence)
-            .with_fixes(fixes::rename(context, usage)),
-    )
+    let finding = Finding::new(Rule::ApiDeprecated, severity, usage.span.clone(), sentence);
+    Some(with_rename(finding, context, names, usage))
 }

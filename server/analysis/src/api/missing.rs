@@ -3,13 +3,16 @@
 use cuda_lsp_model::api::Status;
 use cuda_lsp_model::{Certainty, Finding, Release, Rule, Severity};
 
-use super::{ApiUse, Context, fixes, with_advice};
+use super::fixes::{Names, guard, with_rename};
+use super::{ApiUse, Context, with_advice};
 use crate::severity::failure;
 
-pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
+pub(super) fn check(context: &Context, names: &Names, usage: &ApiUse) -> Option<Finding> {
     let (matrix, entry) = (context.facts.matrix, &usage.entry);
     let fails = matrix.narrow(&usage.presence, |cell| entry.status_at(cell.release).missing());
-    let Some(failure) = failure(matrix, &fails, matrix.releases_guessed) else { return removed_later(context, usage) };
+    let Some(failure) = failure(matrix, &fails, matrix.releases_guessed) else {
+        return removed_later(context, names, usage);
+    };
     let (named, target) = (context.named(usage), matrix.target_text());
     let last_failing = failure.cells.last()?.release;
     let (rule, sentence) = match (entry.introduced(), entry.removed()) {
@@ -35,10 +38,10 @@ pub(super) fn check(context: &Context, usage: &ApiUse) -> Option<Finding> {
         false => " This line may not be compiled there: that rests on a macro or template that the build decides.",
     };
     let finding = Finding::new(rule, failure.severity, usage.span.clone(), sentence + doubt);
-    Some(finding.with_fixes(fixes::rename(context, usage)).with_fixes(fixes::guard(context, usage, rule)))
+    Some(with_rename(finding, context, names, usage).with_fixes(guard(context, usage, rule)))
 }
 
-fn removed_later(context: &Context, usage: &ApiUse) -> Option<Finding> {
+fn removed_later(context: &Context, names: &Names, usage: &ApiUse) -> Option<Finding> {
     let removed = usage.entry.removed()?;
     let is_gone = |release: Release| release >= removed && usage.entry.status_at(release).missing() > Certainty::No;
     let release = context.breaks_later(usage, is_gone)?;
@@ -46,7 +49,7 @@ fn removed_later(context: &Context, usage: &ApiUse) -> Option<Finding> {
     let sentence =
         with_advice(format!("{named} is removed in CUDA {release}, after your range ({target})."), usage.entry);
     let finding = Finding::new(Rule::ApiRemoved, Severity::Warning, usage.span.clone(), sentence);
-    Some(finding.with_fixes(fixes::rename(context, usage)).with_fixes(fixes::guard(context, usage, Rule::ApiRemoved)))
+    Some(with_rename(finding, context, names, usage).with_fixes(guard(context, usage, Rule::ApiRemoved)))
 }
 
 #[cfg(test)]

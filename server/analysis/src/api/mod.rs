@@ -1,59 +1,38 @@
 //! The `api-` rules. A use gets its most severe finding only.
 
 mod changed;
+mod context;
 mod deprecated;
 mod fixes;
 mod missing;
 mod uses;
 
+use cuda_lsp_model::Finding;
 use cuda_lsp_model::api::{Entry, Kind, advice};
-use cuda_lsp_model::{Finding, Release};
 
 use crate::facts::Facts;
 use crate::hover::Subject;
-use crate::statement::Written;
 use crate::{CudaReport, Hint};
 pub(crate) use changed::misfits;
+pub(crate) use context::Context;
 pub(crate) use fixes::version_guard;
 pub(crate) use uses::{ApiUse, is_dependent_call, uses};
-
-/// The facts, and two more that are worked out only if a rule asks.
-pub(crate) struct Context<'a> {
-    pub facts: &'a Facts<'a>,
-    /// The same file in every indexed release.
-    pub wide: &'a dyn Fn() -> Option<&'a Facts<'a>>,
-    pub written: &'a dyn Fn() -> &'a Written<'a>,
-}
-
-impl Context<'_> {
-    /// The first release after the range that compiles this use and `breaks` it.
-    fn breaks_later(&self, usage: &ApiUse, breaks: impl Fn(Release) -> bool) -> Option<Release> {
-        let newest = self.facts.matrix.newest();
-        let first =
-            self.facts.program.unit.index.releases().iter().find(|release| **release > newest && breaks(**release))?;
-        let wide = (self.wide)()?;
-        let same = wide.api_uses[wide.api_uses.partition_point(|other| other.span.start < usage.span.start)..].iter();
-        let same =
-            same.take_while(|other| other.span == usage.span).find(|other| other.entry.name == usage.entry.name)?;
-        wide.matrix.narrow(&same.presence, |cell| cell.release == *first).is_possible().then_some(*first)
-    }
-
-    /// `` `name` ``, with the macro that it comes through.
-    fn named(&self, usage: &ApiUse) -> String {
-        format!("`{}`{}", usage.entry.display_name(), self.facts.through(usage.token))
-    }
-}
 
 fn with_advice(sentence: String, entry: &Entry) -> String {
     advice(&entry.name).map_or(sentence.clone(), |advice| format!("{sentence} {advice}"))
 }
 
 pub(crate) fn check(context: &Context) -> Vec<Finding> {
+    let names = &fixes::Names::new(&context.facts.program);
     let most_severe = |usage: &ApiUse| {
         if usage.entry.is_uneventful() {
-            return changed::check(context, usage);
+            return changed::check(context, names, usage);
         }
-        let found = [missing::check(context, usage), changed::check(context, usage), deprecated::check(context, usage)];
+        let found = [
+            missing::check(context, names, usage),
+            changed::check(context, names, usage),
+            deprecated::check(context, names, usage),
+        ];
         found.into_iter().flatten().rev().max_by_key(|finding| finding.severity)
     };
     context.facts.api_uses.iter().filter_map(most_severe).collect()

@@ -3,20 +3,43 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Successor {
     Rename(&'static str),
-    /// `$0` is the first argument, `$name` the function, and `@Type{…}` a value of that structure.
-    Rewrite {
-        arguments: usize,
-        call: &'static str,
-    },
+    Rewrite(Rewrite),
     Advice(&'static str),
+}
+
+/// What becomes of a call with `old_count` arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rewrite {
+    pub old_count: usize,
+    new_arguments: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NewArgument {
+    /// The next old argument.
+    Kept,
+    /// The next old argument, which is a device's number, as a location structure.
+    Location,
+    Added(&'static str),
+}
+
+impl Rewrite {
+    /// Old arguments that none of them takes are dropped.
+    pub fn new_arguments(self) -> impl Iterator<Item = NewArgument> {
+        self.new_arguments.split(", ").map(|word| match word {
+            "$" => NewArgument::Kept,
+            "@" => NewArgument::Location,
+            value => NewArgument::Added(value),
+        })
+    }
 }
 
 fn rows() -> impl Iterator<Item = (&'static str, Successor)> {
     let lines = include_str!("../../data/successors.txt").lines().filter(|line| !line.starts_with('#'));
     lines.filter_map(|line| line.split_once(": ")).map(|(names, text)| {
         let rewrite = || {
-            let (count, call) = text.strip_prefix('(')?.split_once(") ")?;
-            Some(Successor::Rewrite { arguments: count.parse().ok()?, call })
+            let (count, new_arguments) = text.strip_prefix('(')?.split_once(") ")?;
+            Some(Successor::Rewrite(Rewrite { old_count: count.parse().ok()?, new_arguments }))
         };
         (names, text.strip_prefix("= ").map(Successor::Rename).or_else(rewrite).unwrap_or(Successor::Advice(text)))
     })
@@ -33,7 +56,7 @@ pub fn advice(name: &str) -> Option<String> {
     successors(name).find_map(|successor| match successor {
         Successor::Rename(new) => Some(format!("Use `{new}`.")),
         Successor::Advice(text) => Some(text.to_owned()),
-        Successor::Rewrite { .. } => None,
+        Successor::Rewrite(_) => None,
     })
 }
 
@@ -53,10 +76,25 @@ mod tests {
                 Successor::Advice(text) => names.extend(text.split('`').filter(|n| {
                     n.starts_with("cu") && !n.contains("::") && *n != "cudaGraphics" && *n != "cuGraphics"
                 })),
-                Successor::Rewrite { .. } => {}
+                Successor::Rewrite(_) => {}
             }
         }
         names.retain(|name| index.get(name).is_none());
         assert_eq!(names, [""; 0]);
+    }
+
+    #[test]
+    fn every_rewrite_fits_the_newest_signature_and_has_advice() {
+        let index = ApiIndex::default();
+        let newest = *index.releases_from_headers().last().unwrap();
+        for (names, successor) in rows() {
+            let Successor::Rewrite(rewrite) = successor else { continue };
+            let taken = rewrite.new_arguments().filter(|new| !matches!(new, NewArgument::Added(_))).count();
+            assert!((1..=rewrite.old_count).contains(&taken), "{names}");
+            for name in names.split(' ') {
+                let signature = &index.get(name).unwrap().signatures_at(newest, false)[0];
+                assert!(signature.takes(rewrite.new_arguments().count()) && advice(name).is_some(), "{name}");
+            }
+        }
     }
 }

@@ -1,50 +1,94 @@
-//! Compiles with one file changed, and leaves the user's own alone.
+//! Compiles with some files changed, and leaves the user's own alone.
 //!
-//! The folders on the way to the changed file and to the source are made anew, and all else in them is a link.
+//! The folders on the way to the files that matter are made anew, and all else in them is a link.
 
-use std::io;
+use std::collections::BTreeSet;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Failure, Job, Workspace};
 
+pub struct ChangedFile<'a> {
+    /// Absolute, and with no link on the way.
+    pub path: &'a Path,
+    pub text: &'a [u8],
+}
+
 pub struct Mirror {
     pub job: Job,
+    /// What stands for the root of the file system.
+    top: PathBuf,
     _folder: Workspace,
 }
 
 impl Job {
-    pub fn with_file_changed(&self, file: &Path, text: &[u8]) -> Result<Mirror, Failure> {
+    pub fn with_file_changed(&self, path: &Path, text: &[u8]) -> Result<Mirror, Failure> {
+        self.with_files_changed(&[ChangedFile { path, text }], &[])
+    }
+
+    /// `read` are the other files of the project that the compile reads. A `../` in one of them would otherwise lead
+    /// out of the mirror, to a changed file's original.
+    pub fn with_files_changed(&self, changed: &[ChangedFile], read: &[PathBuf]) -> Result<Mirror, Failure> {
         let folder = Workspace::new()?;
         let top = folder.file("mirror");
-        let mirrored = |path: &PathBuf| path.strip_prefix("/").map_or(path.clone(), |relative| top.join(relative));
-        mirror(Path::new("/"), &top, &[file, &self.source])?;
-        let changed = mirrored(&file.to_owned());
-        // Only a new file, so that no link can lead the text to the user's own.
-        std::fs::remove_file(&changed)?;
-        io::Write::write_all(&mut std::fs::File::create_new(&changed)?, text)?;
-        let mut job = Job { source: mirrored(&self.source), ..self.clone() };
-        job.flags.include = self.flags.include.iter().map(mirrored).collect();
-        job.flags.pre_include = self.flags.pre_include.iter().map(mirrored).collect();
-        Ok(Mirror { job, _folder: folder })
+        let files = changed.iter().map(|file| file.path).chain(read.iter().chain([&self.source]).map(PathBuf::as_path));
+        let folders = files.flat_map(|file| file.ancestors().skip(1)).collect();
+        mirror(&folders, &top)?;
+        for file in changed {
+            let copy = mirrored(&top, file.path);
+            // Only a new file, so that no link can lead the text to the user's own.
+            std::fs::remove_file(&copy)?;
+            std::fs::File::create_new(&copy)?.write_all(file.text)?;
+        }
+        let mut job = Job { source: mirrored(&top, &self.source), ..self.clone() };
+        for path in job.flags.include.iter_mut().chain(&mut job.flags.pre_include) {
+            *path = mirrored(&top, path);
+        }
+        Ok(Mirror { job, top, _folder: folder })
     }
 }
 
+impl Mirror {
+    /// The user's file that a path in a compiler's message stands for.
+    pub fn original(&self, path: &Path) -> PathBuf {
+        // Messages name files with every link followed, also one that leads to the temporary folder.
+        let top = self.top.canonicalize().unwrap_or_else(|_| self.top.clone());
+        path.strip_prefix(top).map_or(path.to_owned(), |relative| Path::new("/").join(relative))
+    }
+
+    /// A compiler's message as it would read without the mirror.
+    pub fn original_text(&self, message: &str) -> String {
+        message.replace(&*self.top.to_string_lossy(), "")
+    }
+}
+
+fn mirrored(top: &Path, path: &Path) -> PathBuf {
+    path.strip_prefix("/").map_or(path.to_owned(), |relative| top.join(relative))
+}
+
+/// `folders` holds the parents of each of its members.
 #[cfg(unix)]
-fn mirror(folder: &Path, copy: &Path, files: &[&Path]) -> io::Result<()> {
-    std::fs::create_dir(copy)?;
-    let ways = files.iter().filter_map(|file| Some(folder.join(file.strip_prefix(folder).ok()?.iter().next()?)));
-    let listed = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    for path in ways.chain(listed).collect::<std::collections::BTreeSet<_>>() {
-        let twin = copy.join(path.file_name().unwrap_or_default());
-        match files.iter().any(|file| file.starts_with(&path) && *file != path) {
-            true => mirror(&path, &twin, files)?,
-            false => std::os::unix::fs::symlink(&path, twin)?,
+fn mirror(folders: &BTreeSet<&Path>, top: &Path) -> io::Result<()> {
+    for folder in folders {
+        std::fs::create_dir(mirrored(top, folder))?;
+        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+            let path = entry.path();
+            if folders.contains(path.as_path()) {
+                continue;
+            }
+            // The user's own links must lead to the changed files too.
+            let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+            let target = match is_link.then(|| path.canonicalize()) {
+                Some(Ok(target)) => mirrored(top, &target),
+                _ => path.clone(),
+            };
+            std::os::unix::fs::symlink(target, mirrored(top, &path))?;
         }
     }
     Ok(())
 }
 
 #[cfg(not(unix))]
-fn mirror(_: &Path, _: &Path, _: &[&Path]) -> io::Result<()> {
+fn mirror(_: &BTreeSet<&Path>, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }

@@ -9,6 +9,7 @@ mod mirror;
 mod printed;
 mod resources;
 pub mod sass;
+mod verdict;
 mod workspace;
 
 use std::path::{Path, PathBuf};
@@ -25,6 +26,7 @@ pub use cache::Cache;
 use flags::BuildFlags;
 pub use listing::{ListingLine, ptx_listing};
 pub use messages::{Message, MessageKind};
+pub use mirror::ChangedFile;
 use workspace::Workspace;
 pub use workspace::plain_path;
 

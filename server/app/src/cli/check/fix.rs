@@ -4,53 +4,74 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cuda_lsp_model::apply_edits_to_bytes;
-use cuda_lsp_syntax::Source;
-use rayon::prelude::*;
+use cuda_lsp_model::{Finding, words};
 
+use super::render::FileReport;
+use crate::cli::Status;
 use crate::cli::options::shown;
-use crate::cli::output::print;
-use crate::project::files::read_bytes;
+use crate::cli::output::{print, printable};
+use crate::project::Workspace;
+use crate::project::check::first_line;
+use crate::project::files::Files;
+use crate::project::fixing::{Remark, drafts, verify};
 use crate::project::kind::Kind;
 use crate::project::rewriting::{Rewrite, write_all};
-use crate::project::{Workspace, fixing};
 
-/// One fix can uncover another in the same statement.
-const MOST_FIX_ROUNDS: usize = 8;
+/// What `--fix` would do, and what it would not.
+struct Proposal {
+    rewrites: Vec<Rewrite>,
+    /// Files whose fixes the compiler did not accept.
+    left_alone: Vec<Remark>,
+    unexamined: Vec<Remark>,
+}
 
-/// Gives the number of files that change.
-pub fn fix(workspace: &Workspace, files: &BTreeMap<PathBuf, Kind>, only_shows: bool) -> Result<usize> {
-    let fixed = |(path, kind): (&PathBuf, &Kind)| {
-        let old = read_bytes(path, kind.most_bytes()).ok()?;
-        let mut new = old.clone();
-        for _ in 0..MOST_FIX_ROUNDS {
-            let mut checked = workspace.check(Source::new(path, cuda_lsp_syntax::decode(&new)).into(), *kind);
-            let mut findings = std::mem::take(&mut checked.findings);
-            checked.finish(&mut findings);
-            let edits = fixing::mechanical_edits(&findings);
-            if edits.is_empty() || !checked.setup.problems.is_empty() {
-                break;
-            }
-            new = apply_edits_to_bytes(&new, &edits);
-        }
-        (new != old).then(|| Rewrite { path: path.clone(), old, new })
-    };
-    let changes: Vec<_> =
-        files.par_iter().filter(|(_, kind)| matches!(kind, Kind::Source(_) | Kind::Header)).filter_map(fixed).collect();
-    for Rewrite { path, old, new } in &changes {
-        if only_shows {
-            let (old, new, name) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new), shown(path));
-            print(
-                &similar::TextDiff::from_lines(&*old, &*new)
-                    .unified_diff()
-                    .header(&name, &name)
-                    .to_string()
-                    .replace("\r\n", "\n"),
-            )?;
-        }
+fn propose(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<Proposal> {
+    let drafts = drafts(workspace, files)?;
+    let verified = verify(workspace, drafts.rewrites);
+    tell("is fixed without the compiler's full verdict", &verified.unproven);
+    Ok(Proposal { rewrites: verified.accepted, left_alone: verified.left_alone, unexamined: drafts.unexamined })
+}
+
+fn tell(fate: &str, remarks: &[Remark]) {
+    for Remark { path, text } in remarks {
+        eprintln!("{}", printable(&format!("{} {fate}. {text}", shown(path))));
     }
-    if !only_shows {
-        write_all(&changes)?;
+}
+
+/// Gives the files that have fixes and are left alone. The check that follows reports those that it cannot read.
+pub fn fix(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<Vec<Remark>> {
+    let proposal = propose(workspace, files)?;
+    write_all(&proposal.rewrites)?;
+    if !proposal.rewrites.is_empty() {
+        workspace.files = Files::default();
     }
-    Ok(changes.len())
+    eprintln!("Fixed {}.", words::count(proposal.rewrites.len(), "file"));
+    Ok(proposal.left_alone)
+}
+
+/// Says so in the report of each file that [`fix`] has left alone, and no longer promises that `--fix` mends it.
+pub fn report_left_alone(left_alone: &[Remark], reports: &mut [FileReport]) {
+    for report in reports {
+        let Some(remark) = left_alone.iter().find(|remark| remark.path == report.source.path) else { continue };
+        let findings = &mut report.results.findings;
+        findings.iter_mut().for_each(|finding| finding.fixes.clear());
+        let message = format!("`--fix` has left this file alone. {}", remark.text);
+        findings.insert(0, Finding::not_checked(first_line(&report.source), message));
+    }
+}
+
+pub fn diff(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<Status> {
+    let Proposal { rewrites, left_alone, unexamined } = propose(workspace, files)?;
+    for Rewrite { path, old, new } in &rewrites {
+        let (old, new, name) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new), shown(path));
+        let diff = similar::TextDiff::from_lines(&*old, &*new).unified_diff().header(&name, &name).to_string();
+        print(&diff.replace("\r\n", "\n").replace('\r', "\n"))?;
+    }
+    tell("would be left alone", &left_alone);
+    tell("is not checked", &unexamined);
+    Ok(match () {
+        () if !rewrites.is_empty() => Status::Failed,
+        () if !left_alone.is_empty() || !unexamined.is_empty() => Status::NotDone,
+        () => Status::Clean,
+    })
 }

@@ -10,7 +10,7 @@ mod requires;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-use cuda_lsp_model::{Finding, Rule, Severity, words};
+use cuda_lsp_model::{Finding, Rule, Severity};
 
 use super::Status;
 use super::options::Options;
@@ -59,25 +59,21 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         .collect::<Result<_, _>>()
         .map_err(|error| anyhow!("--deny: {error}"))?;
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
-    let open = || arguments.options.workspace(&arguments.paths, arguments.no_compile.then_some(false));
-    let mut workspace = open()?;
+    let mut workspace = arguments.options.workspace(&arguments.paths, arguments.no_compile.then_some(false))?;
     if arguments.options.names_toolkit() {
         workspace.toolkit(None).map_err(anyhow::Error::msg)?;
     }
     let files = reading::collect(&workspace, &arguments.paths)?;
-    if arguments.fix || arguments.diff {
-        let changed = fix::fix(&workspace, &files, arguments.diff)?;
-        if arguments.diff {
-            return Ok(if changed > 0 { Status::Failed } else { Status::Clean });
-        }
-        eprintln!("Fixed {}.", words::count(changed, "file"));
-        workspace = open()?;
+    if arguments.diff {
+        return fix::diff(&mut workspace, &files);
     }
+    let left_alone = if arguments.fix { fix::fix(&mut workspace, &files)? } else { Vec::new() };
     let (checked, mut reports) = reading::analyze(&workspace, &files)?;
     if arguments.requires {
         return requires::run(&workspace, &checked, &reports, arguments.format);
     }
     reports.extend(compiling::compile_and_place(&workspace, checked));
+    fix::report_left_alone(&left_alone, &mut reports);
     reports.sort_by(|a, b| a.source.path.cmp(&b.source.path));
     for finding in reports.iter_mut().flat_map(|report| &mut report.results.findings) {
         let is_denied = denied.contains(&finding.rule)

@@ -1,0 +1,161 @@
+//! Gives a call the arguments that a newer release takes.
+
+use std::ops::Range;
+
+use cuda_lsp_model::api::{NewArgument, Rewrite, Successor, successors};
+use cuda_lsp_model::{Certainty, Edit, Finding, Fix, Release, Span, apply_edits};
+use cuda_lsp_syntax::cuda::Code;
+use cuda_lsp_syntax::{Lexer, TokenKind};
+
+use super::conditional::Conditional;
+use super::location::location;
+use super::macros::{Site, outermost_macro, site};
+use super::names::{Names, version_macro};
+use super::withheld::{Withheld, offer};
+use crate::api::context::Context;
+use crate::api::uses::ApiUse;
+use crate::statement::Written;
+
+struct Argument {
+    written: Span,
+    expanded: Range<usize>,
+}
+
+/// The call as releases from `changed` on take it, beside the old one if the range needs both.
+pub(crate) fn with_rewrite(
+    finding: Finding,
+    context: &Context,
+    names: &Names,
+    usage: &ApiUse,
+    changed: Release,
+) -> Finding {
+    let count = context.facts.program.code.call(usage.token).map(|call| call.arguments.len());
+    for successor in successors(&usage.entry.name) {
+        if let Successor::Rewrite(rewrite) = successor
+            && count == Some(rewrite.old_count)
+        {
+            return offer(finding, fix(context, names, usage, rewrite, changed));
+        }
+    }
+    finding
+}
+
+fn fix(context: &Context, names: &Names, usage: &ApiUse, rewrite: Rewrite, changed: Release) -> Result<Fix, Withheld> {
+    let (facts, written) = (context.facts, (context.written)());
+    let site = site(context, names, usage)?;
+    names.require_undeclared(&usage.entry.name)?;
+    let arguments = arguments(&facts.program.code, written, &site)?;
+    let mut edits = argument_edits(context, names, usage, rewrite, &arguments)?;
+    let older = facts.matrix.narrow(&context.reach(usage), |cell| cell.release < changed);
+    // A range that is only our guess is no reason to give up the old form.
+    if older.best() > Certainty::No || facts.matrix.releases_guessed {
+        // A macro's arguments may hold no directive, so the `#if` goes around the statement that holds the macro.
+        let anchor = outermost_macro(&facts.program, written, site.name).unwrap_or(site.name);
+        let statement = written.span(written.statement(anchor).ok_or(Withheld::NoRoomForIf)?.tokens);
+        let condition = format!("{} >= {}", version_macro(&facts.program, usage.entry)?, changed.macro_value());
+        let new = edited_copy(facts.text(), statement.clone(), edits)?;
+        edits = Conditional::around(written.source, statement).with_alternative(&condition, &new);
+    }
+    Ok(Fix { title: format!("Rewrite the call for CUDA {changed}"), edits, mechanical: true })
+}
+
+/// Fails unless the parentheses and commas that the compiler sees are written in the call itself.
+fn arguments(code: &Code, written: &Written, site: &Site) -> Result<Vec<Argument>, Withheld> {
+    let open = site.name + 1;
+    let as_written = |at: usize| {
+        let token = code.tokens.get(at).filter(|token| !token.is_from_macro)?;
+        written.token_at(token.span.start)
+    };
+    if written.text(open) != "(" || site.copies.iter().any(|copy| as_written(copy + 1) != Some(open)) {
+        return Err(Withheld::FromMacro);
+    }
+    let close = written.partner(open).ok_or(Withheld::UnclearArguments)?;
+    if written.has_directive_within(site.name..close + 1) {
+        return Err(Withheld::UnclearArguments);
+    }
+    let call = site.copies.first().and_then(|copy| code.call(*copy)).ok_or(Withheld::UnclearArguments)?;
+    let (mut arguments, mut first) = (Vec::new(), open + 1);
+    for expanded in call.arguments {
+        let is_own = |end: &usize| *end > first && (*end == close || written.parent(*end) == Some(open));
+        let end = as_written(expanded.end).filter(is_own).ok_or(Withheld::FromMacro)?;
+        if may_be_two_comparisons(code, expanded.clone()) {
+            return Err(Withheld::UnclearArguments);
+        }
+        arguments.push(Argument { written: written.span(first..end), expanded });
+        first = end + 1;
+    }
+    Ok(arguments)
+}
+
+/// `a<b, c>::d` is one argument, and `a < b, c > d` two.
+fn may_be_two_comparisons(code: &Code, argument: Range<usize>) -> bool {
+    let mut has_comma = false;
+    for at in code.top_level(argument.clone()) {
+        match code.text(at) {
+            "," => has_comma = true,
+            ">" | ">>" if has_comma && at + 1 < argument.end => {
+                let is_empty_call = code.text(at + 1) == "(" && code.text(at + 2) == ")";
+                if !is_empty_call && !matches!(code.text(at + 1), "::" | "{" | "," | ">" | ">>") {
+                    return true;
+                }
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+/// They leave each kept argument, and the comments and line breaks between them, where they are.
+fn argument_edits(
+    context: &Context,
+    names: &Names,
+    usage: &ApiUse,
+    rewrite: Rewrite,
+    arguments: &[Argument],
+) -> Result<Vec<Edit>, Withheld> {
+    let (program, text) = (&context.facts.program, context.facts.text());
+    let mut edits = Vec::new();
+    let mut added: Vec<&str> = Vec::new();
+    let mut used = 0;
+    for new in rewrite.new_arguments() {
+        if let NewArgument::Added(value) = new {
+            added.push(value);
+            continue;
+        }
+        let Argument { written, expanded } = &arguments[used];
+        used += 1;
+        if !added.is_empty() {
+            edits.push(Edit::insert(written.start, std::mem::take(&mut added).join(", ") + ", "));
+        }
+        if new == NewArgument::Location {
+            let value = location(program, names, usage.entry.library, &text[written.clone()], expanded.clone())?;
+            edits.push(Edit::replace(written.clone(), value));
+        }
+    }
+    let is_null = |argument: &Argument| matches!(&text[argument.written.clone()], "0" | "NULL" | "nullptr");
+    if !arguments[used..].iter().all(is_null) {
+        return Err(Withheld::DroppedArgument);
+    }
+    let dropped = arguments[used - 1].written.end..arguments[arguments.len() - 1].written.end;
+    if !added.is_empty() {
+        edits.push(Edit::replace(dropped, format!(", {}", added.join(", "))));
+    }
+    Ok(edits)
+}
+
+/// A `?` may stand for a byte that is not UTF-8, which a copy would lose. A comment with one is left out.
+fn edited_copy(text: &str, statement: Span, mut edits: Vec<Edit>) -> Result<String, Withheld> {
+    for edit in &mut edits {
+        edit.span = edit.span.start - statement.start..edit.span.end - statement.start;
+    }
+    let copy = apply_edits(&text[statement], &edits);
+    let mut omissions = Vec::new();
+    for lexeme in Lexer::new(&copy).filter(|lexeme| copy[lexeme.span.clone()].contains('?')) {
+        match lexeme.kind {
+            TokenKind::Comment => omissions.push(Edit::replace(lexeme.span, " ")),
+            TokenKind::String | TokenKind::Character => return Err(Withheld::DoubtfulBytes),
+            _ => {}
+        }
+    }
+    Ok(apply_edits(&copy, &omissions))
+}

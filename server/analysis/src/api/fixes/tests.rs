@@ -1,0 +1,141 @@
+use cuda_lsp_model::{Finding, apply_edits};
+
+use crate::testing::analyze;
+
+const BOTH: &str = "12.9..13.0 sm_80";
+const NEW: &str = "13.0 sm_80";
+
+fn finding(targets: &str, text: &str) -> Finding {
+    let mut findings = analyze(targets, text).findings;
+    findings.retain(|finding| finding.rule.as_str().starts_with("api-"));
+    assert_eq!(findings.len(), 1, "{text}\n{findings:#?}");
+    findings.remove(0)
+}
+
+fn after(targets: &str, text: &str, title: &str) -> Option<String> {
+    let fix = finding(targets, text).fixes.into_iter().find(|fix| fix.title.starts_with(title))?;
+    Some(apply_edits(text, &fix.edits))
+}
+
+#[track_caller]
+fn assert_withheld(text: &str, reason: &str) {
+    let finding = finding(BOTH, text);
+    assert!(!finding.fixes.iter().any(|fix| fix.mechanical), "{text}");
+    assert!(finding.message.contains(reason), "{text}\n{}", finding.message);
+}
+
+#[test]
+fn a_name_that_a_macro_does_more_with_stays() {
+    let with = |macros: &str| format!("{macros}\nvoid f() {{ M(cudaThreadExit); }}");
+    assert_withheld(&with("#define M(f) (n_##f++, f())"), "pastes");
+    assert_withheld(&with("#define N_cudaThreadExit n\n#define M(f) (N_##f++, f())"), "pastes");
+    assert_withheld(&with("#define M(f) (find(#f, __LINE__), f())"), "string");
+    assert_withheld(&with("#define M(f) (f(), table.f())"), "of its own");
+    assert_withheld(&with(""), "may be a macro");
+    assert_withheld("#define M(c) (last = #c, c)\nvoid f() { M(cudaThreadExit()); }", "string");
+    assert_withheld("#define M(c) if (on) log(#c); c\nvoid f() { M(cudaThreadExit()); }", "string");
+    assert_withheld("#define M cudaThreadExit()\nvoid f() { M; }", "a macro writes");
+    assert_withheld("void f() { cudaThreadExit\\\nNow(); }", "pastes");
+}
+
+#[test]
+fn a_checking_macro_may_quote_the_new_call() {
+    for body in ["check((c), #c, __FILE__, __LINE__)", "if (c) puts(#c)"] {
+        let text = format!("#define CHECK(c) {body}\nvoid f() {{ CHECK(cudaThreadExit()); }}");
+        assert_eq!(after(BOTH, &text, "Replace"), Some(text.replace("ThreadExit", "DeviceReset")));
+    }
+}
+
+#[test]
+fn a_name_that_the_project_has_taken_is_not_written() {
+    for text in [
+        "namespace gpu { int cudaDeviceReset() { return cudaThreadExit(); } }",
+        "struct Gpu { int stop() { return cudaThreadExit(); } int cudaDeviceReset(); };",
+        "void f(bool cudaDeviceReset) { cudaThreadExit(); }",
+        "auto f = [cudaDeviceReset = 1] { cudaThreadExit(); };",
+        "void f() { auto [a, cudaDeviceReset] = pair(); cudaThreadExit(); }",
+        "#define cudaDeviceReset() 0\nvoid f() { cudaThreadExit(); }",
+    ] {
+        assert_withheld(text, "a `cudaDeviceReset` of its own");
+    }
+    let call = "void f(int d) { cudaMemPrefetchAsync(0, 1, d); }";
+    assert_withheld(&format!("namespace n {{ struct cudaMemLocation {{}}; {call} }}"), "`cudaMemLocation` of its own");
+    assert_withheld(&format!("#define CUDART_VERSION 12\n{call}"), "`CUDART_VERSION` of its own");
+}
+
+#[test]
+fn a_device_is_repeated_only_if_that_has_no_effect() {
+    let with = |device: &str| {
+        format!(
+            "typedef volatile int Shaky; struct Id {{ operator int(); int operator[](int); int n; volatile int v; }};
+             #define NEXT next()
+             int next();
+             void f(int d, long l, int *p, Id id, Id *ids, volatile int v, Shaky s) {{
+               auto &r = v; cudaMemPrefetchAsync(0, 1, {device}); }}"
+        )
+    };
+    let effects = "NEXT; (next)(); d++; d += 1; v; s; r; id; id[0]; id.v; -id; ids[0]; unknown; __COUNTER__";
+    for device in effects.split("; ") {
+        assert_withheld(&with(device), "evaluated twice");
+    }
+    for device in "d; l; *p; p[d + 1]; id.n; ids->n; ids[d].n; (int)l % 2; static_cast<int>(l); d ? 1 : -1".split("; ")
+    {
+        assert!(after(NEW, &with(device), "Rewrite").is_some(), "{device}");
+    }
+}
+
+#[test]
+fn arguments_are_told_apart_as_the_compiler_does() {
+    let text = "void f() { cudaMemPrefetchAsync(0, Bytes<float, 4>::value, /* on */ 0); }";
+    let new = "/* on */ cudaMemLocation{cudaMemLocationTypeDevice, 0}, 0, 0)";
+    assert_eq!(after(NEW, text, "Rewrite"), Some(text.replace("/* on */ 0)", new)));
+    assert_withheld("void f(int a) { cudaMemPrefetchAsync(0, a < 1, 2 > a, 0); }", "where each argument ends");
+    assert_withheld("#define REST 1, 0\nvoid f() { cudaMemPrefetchAsync(0, REST); }", "a macro writes");
+    assert_withheld("void f() { cudaMemPrefetchAsync(0,\n#define N 1\nN, 0); }", "where each argument ends");
+}
+
+#[test]
+fn both_forms_stand_outside_macros_and_clear_of_directives() {
+    let both = |before: &str, statement: &str, rest: &str| {
+        let new = statement.replace("0, 0)", "NULL, 0, 0)");
+        let arms = format!("#if CUDA_VERSION >= 13000\n{new}\n#else\n{statement}\n#endif");
+        let file =
+            |middle: &str| format!("#include <cuda.h>\n#define RUN(f) f()\nvoid f() {{\n{before}\n{middle}\n{rest} }}");
+        assert_eq!(after(BOTH, &file(statement), "Rewrite"), Some(file(&arms)));
+    };
+    both("#define WAIT() do { wait(); } while (0)", "cuCtxCreate(&c, 0, 0);", "");
+    both("if (a) b(); else", "if (cuCtxCreate(&c, 0, 0))", "{ fail(); }");
+    both("switch (a) case 1: again:", "cuCtxCreate(&c, 0, 0);", "");
+    both("", "RUN([&] { a(); cuCtxCreate(&c, 0, 0); });", "");
+    both("run([&] {", "cuCtxCreate(&c, 0, 0);", "});");
+}
+
+#[test]
+fn a_wrapped_statement_leaves_well_formed_code() {
+    let wrapped = |body: &str| {
+        let macros = "#define DECLARE(c) int e = c\n#define IF(c) if (c) stop()\n#define RUN(f) f()\n";
+        let new = after(BOTH, &format!("{macros}int f() {{\n{body}\n}}"), "Wrap")?;
+        Some(new[macros.len()..].replace("#if CUDART_VERSION < 13000", "#if").replace('\n', " "))
+    };
+    assert_eq!(wrapped("x = cudaThreadExit();").unwrap(), "int f() { #if x = cudaThreadExit(); #endif }");
+    assert_eq!(
+        wrapped("if (a) cudaThreadExit(); else b();").unwrap(),
+        "int f() { if (a) { #if cudaThreadExit(); #endif } else b(); }"
+    );
+    assert_eq!(wrapped("end: cudaThreadExit();").unwrap(), "int f() { end: { #if cudaThreadExit(); #endif } }");
+    for body in [
+        "int e = cudaThreadExit();",
+        "cudaError_t (*stop)() = cudaThreadExit;",
+        "DECLARE(cudaThreadExit());",
+        "return (cudaThreadExit());",
+        "if (cudaThreadExit()) a();",
+        "for (a(); cudaThreadExit(); b()) c();",
+        "do { a(); } while (cudaThreadExit());",
+        "if (a) IF(cudaThreadExit()); else b();",
+        "RUN([] { cudaThreadExit(); });",
+        "x = ({ a(); cudaThreadExit(); });",
+        "x = Sum{1} + cudaThreadExit();",
+    ] {
+        assert_eq!(wrapped(body), None, "{body}");
+    }
+}

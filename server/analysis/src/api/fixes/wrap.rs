@@ -1,0 +1,93 @@
+//! Puts a statement under an `#if`. The other cells are left without it, so this is never applied unasked.
+
+use std::ops::Range;
+
+use cuda_lsp_model::{Fix, Rule, Span};
+use cuda_lsp_syntax::cuda::Code;
+
+use super::conditional::Conditional;
+use super::macros::outermost_macro;
+use super::names::version_macro;
+use crate::api::context::Context;
+use crate::api::uses::ApiUse;
+use crate::statement::{Statement, Written};
+
+pub(crate) fn guard(context: &Context, usage: &ApiUse, rule: Rule) -> Option<Fix> {
+    let name = version_macro(&context.facts.program, usage.entry).ok()?;
+    let condition = match rule {
+        Rule::ApiRemoved => format!("{name} < {}", usage.entry.removed()?.macro_value()),
+        _ => format!("{name} >= {}", usage.entry.introduced()?.macro_value()),
+    };
+    version_guard(context, &usage.span, &condition)
+}
+
+/// Offered where the code is well-formed both with the statement and without it.
+pub(crate) fn version_guard(context: &Context, span: &Span, condition: &str) -> Option<Fix> {
+    let (program, written) = (&context.facts.program, (context.written)());
+    let statement = written.statement(written.token_at(span.start)?)?;
+    let first = statement.tokens.start;
+    if !is_whole(written, &statement) || outermost_macro(program, written, first).is_some() {
+        return None;
+    }
+    let (code, span) = (&program.code, written.span(statement.tokens.clone()));
+    let position = |offset: usize| code.tokens.partition_point(|token| token.span.start < offset);
+    if !can_be_left_out(code, position(span.start)..position(span.end), statement.has_head) {
+        return None;
+    }
+    // Another arm of an `#if` may end with a head.
+    let follows_arms = written.directive_before(first).is_some_and(|keyword| keyword == "endif");
+    let conditional = Conditional::around(written.source, span);
+    let edits = match statement.has_head || follows_arms {
+        true => conditional.alone_in_braces(condition),
+        false => conditional.alone(condition),
+    };
+    Some(Fix { title: format!("Wrap in #if {condition}"), edits, mechanical: false })
+}
+
+/// Whether it is all of a statement, and nothing before it counts on it.
+fn is_whole(written: &Written, statement: &Statement) -> bool {
+    let Range { start, end } = statement.tokens;
+    // After a lambda's or an initialiser's brace, the same statement goes on.
+    let goes_on = written.before(start) == "}" && !written.is_name(start);
+    // The last statement of `({ … })` is its value.
+    let is_value = written.text(end) == "}" && written.parent(start).is_some_and(|open| written.before(open) == "(");
+    let is_steered = matches!(written.directive_before(start), Some("pragma" | "include"));
+    written.text(end - 1) == ";" && !goes_on && !is_value && !is_steered
+}
+
+/// Whether the expanded tokens are one statement of a function, which declares nothing and does not leave it.
+fn can_be_left_out(code: &Code, tokens: Range<usize>, has_head: bool) -> bool {
+    let (first, Some(block)) = (tokens.start, code.parent(tokens.start)) else { return false };
+    let semicolon = code.top_level(tokens.clone()).find(|at| code.text(*at) == ";");
+    let is_one = semicolon.is_some_and(|semicolon| {
+        code.parent(semicolon) == Some(block) && (semicolon..tokens.end).all(|at| code.text(at) == ";")
+    });
+    // An `else` may belong to an `if` that a macro has put into the statement.
+    let holds_an_if = code.has(tokens.clone(), "if");
+    let strands_else = code.text(tokens.end) == "else" && (holds_an_if || !has_head);
+    is_one && !strands_else && code.function_at(first).is_some() && only_has_effects(code, first)
+}
+
+fn only_has_effects(code: &Code, first: usize) -> bool {
+    match code.text(first) {
+        "(" | "*" | "++" | "--" | "{" | "do" | "if" | "for" | "while" | "asm" | "__asm" | "__asm__" => return true,
+        "return" | "co_return" | "throw" | "goto" | "case" | "else" => return false,
+        _ => {}
+    }
+    // What follows the first name tells a declaration from an expression.
+    let mut next = first + usize::from(code.text(first) == "::");
+    while code.is_name(next) {
+        next = code.angle_end(next + 1).unwrap_or(next) + 1;
+        if code.text(next) != "::" {
+            break;
+        }
+        next += 1;
+    }
+    match code.text(next) {
+        _ if next == first => false,
+        "(" => matches!(code.text(code.partner(next) + 1), ";" | "." | "->"),
+        "[" => code.text(next + 1) != "[",
+        "." | "->" | "<<<" | "<<" | "++" | "--" => true,
+        operator => operator.ends_with('='),
+    }
+}

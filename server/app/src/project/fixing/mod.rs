@@ -1,0 +1,12 @@
+//! Works out what `--fix` changes. Nothing here writes a user's file.
+
+mod choice;
+mod drafts;
+mod remark;
+mod trial;
+mod verification;
+
+pub use choice::mechanical_edits;
+pub use drafts::drafts;
+pub use remark::Remark;
+pub use verification::verify;

@@ -1,0 +1,156 @@
+//! Lets the compiler judge the drafts, and drops those that it finds worse than their files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use cuda_lsp_model::{Release, toolkits};
+use cuda_lsp_toolchain::compile::Job;
+use cuda_lsp_toolchain::toolkit::Toolkit;
+use rayon::prelude::*;
+
+use super::remark::Remark;
+use super::trial::{Trial, Verdict};
+use crate::project::check::{Checked, Report};
+use crate::project::kind::Kind;
+use crate::project::rewriting::Rewrite;
+use crate::project::setup::Setup;
+use crate::project::{Workspace, python};
+
+pub struct Verified {
+    pub accepted: Vec<Rewrite>,
+    /// Why each other draft is dropped.
+    pub left_alone: Vec<Remark>,
+    /// Why no compiler could read an accepted draft to its end.
+    pub unproven: Vec<Remark>,
+}
+
+struct Outcome {
+    trial: Trial,
+    verdict: Verdict,
+}
+
+pub fn verify(workspace: &Workspace, drafts: Vec<Rewrite>) -> Verified {
+    let run = |trial: Trial| Outcome { verdict: trial.run(&drafts), trial };
+    let mut outcomes: Vec<Outcome> = trials(workspace, &drafts).into_par_iter().map(run).collect();
+    let mut verified = Verified { accepted: drafts, left_alone: Vec::new(), unproven: Vec::new() };
+    loop {
+        let dropped = objections(&outcomes, &verified.accepted);
+        if dropped.is_empty() {
+            break;
+        }
+        verified.accepted.retain(|draft| !dropped.contains_key(&draft.path));
+        // The drafts that remain must also do without those that went.
+        outcomes.retain(|outcome| verified.accepted.iter().any(|draft| outcome.trial.read.contains(&draft.path)));
+        let is_stale = |outcome: &&mut Outcome| outcome.trial.read.iter().any(|path| dropped.contains_key(path));
+        outcomes
+            .par_iter_mut()
+            .filter(is_stale)
+            .for_each(|outcome| outcome.verdict = outcome.trial.run(&verified.accepted));
+        verified.left_alone.extend(dropped.into_iter().map(|(path, text)| Remark { path, text }));
+    }
+    verified.unproven = verified.accepted.iter().filter_map(|draft| doubt(&outcomes, &draft.path)).collect();
+    verified
+}
+
+/// The drafts that must go, each with the reason.
+fn objections(outcomes: &[Outcome], drafts: &[Rewrite]) -> BTreeMap<PathBuf, String> {
+    let is_draft = |path: &&PathBuf| drafts.iter().any(|draft| draft.path == **path);
+    let mut objections = BTreeMap::new();
+    for Outcome { trial, verdict } in outcomes {
+        let Verdict::Gains(error) = verdict else { continue };
+        let at_fault: Vec<&PathBuf> = match error.trail.iter().map(|place| &place.path).find(is_draft) {
+            Some(nearest) => vec![nearest],
+            None => trial.read.iter().filter(is_draft).collect(),
+        };
+        let (name, release) = (trial.job.source.file_name().unwrap_or_default(), trial.job.toolkit.release);
+        let reason =
+            format!("With its fixes, {} would gain an error in CUDA {release}: {}", name.display(), error.text);
+        for path in at_fault {
+            objections.entry(path.clone()).or_insert(reason.clone());
+        }
+    }
+    for draft in drafts {
+        let is_unknown = |outcome: &Outcome| matches!(outcome.verdict, Verdict::Unknown(_));
+        if let Some(Outcome { verdict: Verdict::Unknown(problem), .. }) = of_file(outcomes, &draft.path).next()
+            && of_file(outcomes, &draft.path).all(is_unknown)
+        {
+            let reason = format!("Its fixes could not be compiled. {problem} `--no-compile` writes them all the same.");
+            objections.insert(draft.path.clone(), reason);
+        }
+    }
+    objections
+}
+
+fn of_file<'a>(outcomes: &'a [Outcome], path: &Path) -> impl Iterator<Item = &'a Outcome> {
+    outcomes.iter().filter(move |outcome| outcome.trial.read.iter().any(|read| read == path))
+}
+
+fn doubt(outcomes: &[Outcome], path: &Path) -> Option<Remark> {
+    let text = of_file(outcomes, path).find_map(|Outcome { trial, verdict }| {
+        let (name, release) = (trial.job.source.file_name()?.display(), trial.job.toolkit.release);
+        match verdict {
+            Verdict::StopsAt(header) => {
+                Some(format!("In CUDA {release}, {name} stops at the missing header `{header}`."))
+            }
+            Verdict::Unknown(problem) => Some(format!("CUDA {release} gave no verdict on {name}. {problem}")),
+            Verdict::NoWorse | Verdict::Gains(_) => None,
+        }
+    })?;
+    Some(Remark { path: path.to_owned(), text })
+}
+
+/// A source file is compiled itself, and a header through its includers.
+fn trials(workspace: &Workspace, drafts: &[Rewrite]) -> Vec<Trial> {
+    // The drafts are compiled in a mirror of links, which needs a Unix.
+    if !cfg!(unix) {
+        return Vec::new();
+    }
+    let check = |path: &Path| {
+        let kind = Kind::of(path).unwrap_or(Kind::Header);
+        Some(workspace.check(workspace.files.try_load(path)?, kind))
+    };
+    let mut units = BTreeSet::new();
+    for checked in drafts.iter().filter_map(|draft| check(&draft.path)).filter(|checked| checked.setup.compiles()) {
+        units.extend(checked.files_read().first().cloned());
+        units.extend(checked.includers);
+    }
+    let mut trials = Vec::new();
+    for unit in units.iter().filter_map(|path| check(path)) {
+        if drafts.iter().any(|draft| unit.files_read().contains(&draft.path)) {
+            trials.extend(judges(workspace, &unit.setup).into_iter().map(|toolkit| trial(&unit, toolkit)));
+        }
+    }
+    trials
+}
+
+/// The oldest and the newest nvcc within the range, since they read different arms of an `#if`.
+fn judges(workspace: &Workspace, setup: &Setup) -> Vec<Toolkit> {
+    let releases = setup.matrix.releases();
+    let mut installed: Vec<Toolkit> = setup.toolkit(workspace).into_iter().flatten().collect();
+    installed.extend(workspace.toolkits().found.iter().cloned());
+    // A fix need not suit an older major release than the range has.
+    installed.retain(|toolkit| toolkit.nvcc.is_some() && toolkit.release.major >= releases[0].major);
+    let within: BTreeSet<Release> =
+        installed.iter().map(|toolkit| toolkit.release).filter(|release| releases.contains(release)).collect();
+    let mut ends: Vec<Release> = within.first().into_iter().chain(within.last()).copied().collect();
+    ends.dedup();
+    if ends.is_empty() {
+        ends.extend(installed.first().map(|toolkit| toolkit.release));
+    }
+    ends.iter().filter_map(|end| installed.iter().find(|toolkit| toolkit.release == *end)).cloned().collect()
+}
+
+fn trial(unit: &Checked, toolkit: Toolkit) -> Trial {
+    let setup = &unit.setup;
+    let buildable = setup.matrix.archs().iter().copied().find(|arch| toolkits::builds(toolkit.release, *arch));
+    let arch = buildable.unwrap_or(toolkits::of(toolkit.release).default_arch);
+    let mut flags = setup.flags.clone();
+    if let (None, Report::Cuda(report)) = (&setup.command, &unit.report) {
+        flags.include.extend(unit.guessed_include.iter().cloned());
+        flags.include.extend(python::include_folders(&report.unread_headers, &setup.root, &toolkit));
+    }
+    let time_limit = Duration::from_secs(setup.setting(|layer| layer.compile_timeout).unwrap_or(300).into());
+    let job = Job { source: unit.source.path.clone(), arch, toolkit, flags, time_limit };
+    Trial { job, language: unit.language, read: unit.files_read().to_vec() }
+}
