@@ -245,3 +245,11 @@ fn what_could_not_be_examined_does_not_pass_as_having_no_fixes() {
         assert_ne!(project.run("check --fix --no-compile").status, 0);
     }
 }
+
+#[test]
+fn a_function_that_a_header_of_the_project_declares_is_neither_reported_nor_rewritten() {
+    let source = "#include \"loader.h\"\nint f() { return cuCtxCreate(0, 0, 0); }\n";
+    let header = "typedef int Create(void **, unsigned, int);\nextern Create *cuCtxCreate;\n";
+    let project = Project::new(&[("a.cpp", source), ("loader.h", header)]);
+    project.run(&format!("check {RANGE} --fix")).expect(0, "Fixed 0 files");
+}

@@ -1,11 +1,12 @@
 //! `api-changed`: a call that fits a function's signature in some releases and not in others.
 
-use cuda_lsp_model::api::{ApiIndex, Entry, Kind, Parameter, Shape, Signature};
+use cuda_lsp_model::api::{ApiIndex, Entry, Parameter, Shape, Signature};
 use cuda_lsp_model::{Finding, Release, Rule, Severity, words};
 use cuda_lsp_syntax::cuda::{Tokens, Type};
 use cuda_lsp_syntax::preprocess::Language;
 
 use super::fixes::{Names, with_rewrite};
+use super::uses::has_several_signatures;
 use super::{ApiUse, Context, with_advice};
 use crate::facts::Facts;
 use crate::severity::failure;
@@ -67,7 +68,7 @@ fn fits(index: &ApiIndex, signature: &Signature, arguments: &[Option<Class>], is
 pub(crate) fn misfits(facts: &Facts, usage: &ApiUse) -> Option<Vec<Release>> {
     let (program, entry) = (&facts.program, &usage.entry);
     let (code, index) = (&program.code, program.unit.index);
-    if entry.kind != Kind::Function || entry.detail.changes().len() + entry.overloads.changes().len() < 2 {
+    if !has_several_signatures(entry) {
         return None;
     }
     let call = code.call(usage.token)?;

@@ -36,6 +36,10 @@ pub(crate) fn uses<'a>(program: &Program<'a>) -> Vec<ApiUse<'a>> {
     found
 }
 
+pub(super) fn has_several_signatures(entry: &Entry) -> bool {
+    entry.kind == Kind::Function && entry.detail.changes().len() + entry.overloads.changes().len() >= 2
+}
+
 /// In a template, a call is not looked up before instantiation if an argument's type rests on a parameter.
 pub(crate) fn is_dependent_call(program: &Program, code: &Rc<Code>, name: usize) -> bool {
     let Some(call) = code.call(name).filter(|_| code.function_at(name).is_some_and(|f| f.is_template)) else {
@@ -140,7 +144,7 @@ impl<'a> Finder<'a, '_> {
             return None;
         }
         // Reading the headers' declarations costs time, and only a name with a history can get a finding.
-        if entry.is_uneventful() && code.declarations_of(name).next().is_none() {
+        if entry.is_uneventful() && !has_several_signatures(entry) && code.declarations_of(name).next().is_none() {
             return Some(presence);
         }
         let mut own = program.resolve(code, name, token);
