@@ -92,7 +92,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let is_incomplete = any(&|finding| finding.incomplete);
     if let Some(path) = &arguments.write_baseline {
         ensure!(!is_incomplete, "no baseline is written, since not everything could be checked");
-        baseline::write(&workspace, path, &reports)?;
+        baseline::write(&workspace, path, &mut reports)?;
         eprintln!("Wrote {}.", path.display());
         return Ok(Status::Clean);
     }

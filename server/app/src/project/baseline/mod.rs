@@ -1,0 +1,13 @@
+//! Accepts today's findings and figures, so that only new findings and growth fail.
+
+mod accepting;
+mod comparing;
+mod comparison;
+mod names;
+mod pairing;
+mod renames;
+mod stored;
+
+pub use comparing::compare;
+pub use names::Names;
+pub use stored::{Baseline, RunFile};
