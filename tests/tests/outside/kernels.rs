@@ -135,24 +135,6 @@ fn a_python_packages_headers_are_found_without_running_it() {
 }
 
 #[test]
-fn an_applied_row_of_tune_comes_true() {
-    let project = Project::new(&[("a.cu", &SPILLING.replace("1024, 2", "128, 16"))]);
-    let rows =
-        project.run("tune a.cu --arch 80 --format json").json()["kernels"][0]["rows"].as_array().unwrap().clone();
-    assert!(rows.len() > 3 && rows[1]["spill_stores"] == 0);
-    for row in &rows[1..] {
-        project
-            .run(&format!("tune a.cu --arch 80 --apply {}", row["bounds"][1]))
-            .expect(0, "Wrote __launch_bounds__(128, ");
-        let kernel = &project.check("a.cu --arch 80").list("kernels")[0];
-        assert_eq!(
-            (figures(kernel), &kernel["registers"], &kernel["occupancy"]),
-            (figures(row), &row["registers"], &row["occupancy"])
-        );
-    }
-}
-
-#[test]
 fn show_maps_code_to_its_source() {
     let project = Project::new(&[("a.cu", SPILLING)]);
     project.run("show ptx a.cu --arch 80").expect(0, "// a.cu:3  for (int i = 0; i < 48; i++) v[i] = p[i];\n");

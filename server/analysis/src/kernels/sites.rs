@@ -126,16 +126,21 @@ pub fn mentions(input: &Input, matrix: &Matrix, name: &str) -> Result<Vec<Mentio
     let launched: FxHashSet<usize> = code.launches().map(|launch| launch.kernel).collect();
     let named: Vec<usize> = (0..code.tokens.len()).filter(|at| code.text(*at) == name).collect();
     let lookup = Lookup::new(&facts.program, &named);
+    let is_declared = facts.program.declared(name).iter().any(|declared| declared.function().is_some());
     let mut found = Vec::new();
-    for at in named.into_iter().filter(|at| !launched.contains(at)) {
+    for at in named.into_iter().filter(|_| is_declared) {
+        let callee = lookup.callee(at, None);
+        // Where a variable has the name too, we cannot tell which of them is launched.
+        let is_known_launch = launched.contains(&at) && !callee.name.is_empty();
         let kind = match code.function_at(at).filter(|function| function.name == at) {
             Some(function) if function.body.is_none() && function.attribute(code, "__launch_bounds__").is_some() => {
                 MentionKind::DeclaredWithBounds
             }
-            None if may_lead_to_launch(&facts.program, at) => MentionKind::HandedOn,
+            None if !is_known_launch && may_lead_to_launch(&facts.program, at) => MentionKind::HandedOn,
             _ => continue,
         };
-        found.push(Mention { callee: lookup.callee(at, None), span: code.tokens[at].span.clone(), kind });
+        let callee = Callee { name: name.to_owned(), ..callee };
+        found.push(Mention { callee, span: code.tokens[at].span.clone(), kind });
     }
     // The driver API finds an `extern "C"` kernel by its name.
     let quoted = format!("\"{name}\"");

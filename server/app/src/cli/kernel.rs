@@ -10,9 +10,11 @@ use cuda_lsp_toolchain::compile::Job;
 use cuda_lsp_toolchain::process::Cancel;
 
 use super::options::{Options, check_one};
-use crate::project::build;
 use crate::project::check::Checked;
 use crate::project::results::Outcome;
+use crate::project::settings::Settings;
+use crate::project::setup::Origin;
+use crate::project::{Workspace, build};
 
 #[derive(clap::Args)]
 pub struct Choice {
@@ -31,16 +33,36 @@ pub struct Chosen {
 }
 
 impl Choice {
+    pub fn workspace(&self) -> Result<Workspace> {
+        self.options.workspace(&[], Some(true))
+    }
+
     pub fn resolve(&self) -> Result<(Checked, Vec<Chosen>)> {
-        let workspace = self.options.workspace(&[], Some(true))?;
-        let checked = check_one(&workspace, &self.file)?;
+        self.resolve_in(&self.workspace()?)
+    }
+
+    /// The file without `--arch`, if the project then builds it for other architectures than `checked` has.
+    pub fn in_whole_project(&self, workspace: &Workspace, checked: &Checked) -> Result<Option<(Workspace, Checked)>> {
+        let settings = Settings { arch: None, ..workspace.settings.clone() };
+        let whole = Workspace::new(settings, Vec::new(), workspace.files.clone());
+        let file = check_one(&whole, &self.file)?;
+        let is_declared = matches!(file.setup.arch_origin, Origin::Config | Origin::Database);
+        let has_others = file.setup.matrix.archs().iter().any(|arch| !checked.setup.matrix.archs().contains(arch));
+        Ok((is_declared && has_others).then_some((whole, file)))
+    }
+
+    pub fn resolve_in(&self, workspace: &Workspace) -> Result<(Checked, Vec<Chosen>)> {
+        let checked = check_one(workspace, &self.file)?;
         let plan = workspace.plan(&checked);
         ensure!(plan.gaps.is_empty(), "{}", plan.gaps.join(" "));
         let (mut chosen, mut names) = (Vec::new(), Vec::new());
         for job in plan.jobs {
             let (build, _) = build::with_artifacts(&job, &Cancel::default())?;
             let outcome = Outcome { job: job.clone(), build: Ok(Arc::new(build)) };
-            for mut kernel in cuda_lsp_analysis::kernels::group(&checked.source, checked.instances(&[outcome], &[])) {
+            // A header's kernel is launched by the file that it is compiled through.
+            let includer = (job.source != checked.source.path).then(|| check_one(workspace, &job.source).ok());
+            let instances = checked.instances(&[outcome], includer.flatten().as_ref().map_or(&[], Checked::launches));
+            for mut kernel in cuda_lsp_analysis::kernels::group(&checked.source, instances) {
                 names.extend(kernel.worst().compiled.is_kernel.then(|| base_name(&kernel.worst().name).to_owned()));
                 kernel.instances.retain(|instance| instance.compiled.is_kernel && self.means(instance));
                 chosen.extend((!kernel.instances.is_empty()).then(|| Chosen { job: job.clone(), kernel }));

@@ -1,6 +1,6 @@
 //! `cuda-lsp tune`.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use cuda_lsp_analysis::kernels::base_name;
 use cuda_lsp_model::apply_edits_to_bytes;
 use cuda_lsp_toolchain::process::Cancel;
@@ -9,7 +9,9 @@ use serde_json::json;
 use super::Status;
 use super::kernel::{Choice, Chosen};
 use super::output::{TextOrJson, columns, print, print_json};
-use crate::project::tune;
+use crate::project::check::Checked;
+use crate::project::rewriting::{Rewrite, write_all};
+use crate::project::tune::{self, Row, Trial};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,38 +25,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
+    if let Some(blocks) = arguments.apply {
+        return apply(&arguments.choice, blocks);
+    }
     let (checked, chosen) = arguments.choice.resolve()?;
     let (mut text, mut tables) = (String::new(), Vec::new());
     for Chosen { job, kernel } in &chosen {
         let instance = kernel.worst();
         let rows = tune::rows(&checked, &kernel.span, job, instance, &Cancel::default())?;
-        if let Some(blocks) = arguments.apply {
-            ensure!(
-                chosen.iter().all(|other| other.kernel.span == kernel.span),
-                "--apply changes one kernel; name it with --kernel"
-            );
-            let Some(bounds) = rows.iter().filter_map(|row| row.bounds).find(|bounds| bounds[1] == blocks) else {
-                bail!("no row has {blocks} blocks")
-            };
-            let edit = tune::bounds_edit(&checked, &kernel.span, instance, bounds).map_err(anyhow::Error::msg)?;
-            let (path, old) = (&checked.source.path, std::fs::read(&checked.source.path)?);
-            ensure!(
-                cuda_lsp_syntax::decode(&old) == checked.source.text,
-                "{} changed while it was compiled",
-                path.display()
-            );
-            cuda_lsp_toolchain::folders::write_atomically(
-                path,
-                &apply_edits_to_bytes(&old, std::slice::from_ref(&edit)),
-            )
-            .context("cannot write the file")?;
-            return print(&format!("Wrote {} on {}.", edit.text.trim(), base_name(&instance.name)))
-                .map(|()| Status::Clean);
-        }
         let heading = ["", "registers", "spill stores", "spill loads", "occupancy"].map(str::to_owned).to_vec();
-        let cells = |row: &tune::Row| {
+        let cells = |row: &Row| {
             vec![
-                format!("  {}", row.label()),
+                format!("  {}", row.label),
                 row.registers.to_string(),
                 format!("{} B", row.spill_stores),
                 format!("{} B", row.spill_loads),
@@ -72,4 +54,45 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         }
     }
     Ok(Status::Clean)
+}
+
+fn apply(choice: &Choice, blocks: u32) -> Result<Status> {
+    let workspace = choice.workspace()?;
+    let (checked, chosen) = choice.resolve_in(&workspace)?;
+    ensure!(
+        chosen.iter().all(|other| other.kernel.span == chosen[0].kernel.span),
+        "--apply changes one kernel; name it with --kernel"
+    );
+    let cancel = Cancel::default();
+    let (Chosen { job, kernel }, row) = find_row(&checked, &chosen, blocks)?;
+    let judge = |workspace, checked| {
+        let trial = Trial::new(workspace, checked, &kernel.span, kernel.worst(), &cancel);
+        trial.and_then(|trial| trial.judge_row(&row, job)).map_err(|reason| anyhow!(row.refusal(&reason)))
+    };
+    let mut approval = judge(&workspace, &checked)?;
+    // `--arch` picks the table. The edit reaches every architecture that the project builds.
+    let whole = choice.in_whole_project(&workspace, &checked)?;
+    if let Some((workspace, checked)) = &whole {
+        approval.spills.extend(judge(workspace, checked)?.spills);
+    }
+    let path = checked.source.path.clone();
+    let old = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(cuda_lsp_syntax::decode(&old) == checked.source.text, "{} changed while it was compiled", path.display());
+    write_all(&[Rewrite { path, new: apply_edits_to_bytes(&old, &[approval.edit]), old }])?;
+    approval.spills.sort();
+    approval.spills.dedup();
+    approval.spills.insert(0, format!("Wrote {} on {}.", row.label, base_name(&kernel.worst().name)));
+    print(&approval.spills.join("\n"))?;
+    Ok(Status::Clean)
+}
+
+/// From the table of the first architecture that has a row with so many blocks.
+fn find_row<'a>(checked: &Checked, chosen: &'a [Chosen], blocks: u32) -> Result<(&'a Chosen, Row)> {
+    for table in chosen {
+        let rows = tune::rows(checked, &table.kernel.span, &table.job, table.kernel.worst(), &Cancel::default())?;
+        if let Some(row) = rows.into_iter().find(|row| row.bounds.is_some_and(|[_, count]| count == blocks)) {
+            return Ok((table, row));
+        }
+    }
+    bail!("no row has {blocks} blocks")
 }

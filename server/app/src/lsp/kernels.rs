@@ -190,12 +190,9 @@ impl Handlers {
                 ));
             }
             let tuned = |row: Row| {
-                let edit = row.bounds.map(|bounds| {
-                    tune::bounds_edit(&view.checked, span, instance, bounds)
-                        .and_then(|edit| versioned_edit(view, &[edit]))
-                });
+                let edit = row.edit.clone().map(|edit| edit.and_then(|edit| versioned_edit(view, &[edit])));
                 TunedRow {
-                    label: row.label(),
+                    label: row.label.clone(),
                     problem: edit.clone().and_then(|edit| edit.err()),
                     edit: edit.and_then(|edit| edit.ok()),
                     row,
@@ -205,7 +202,10 @@ impl Handlers {
                 name: instance.name.clone(),
                 arch: instance.arch.to_string(),
                 version: view.version,
-                rows: tune::rows(&view.checked, span, job, instance, cancel)?.into_iter().map(tuned).collect(),
+                rows: tune::rows_with_edits(&view.workspace, &view.checked, span, job, instance, cancel)?
+                    .into_iter()
+                    .map(tuned)
+                    .collect(),
             })
         })
         .await

@@ -130,7 +130,7 @@ impl Workspace {
         Ok(())
     }
 
-    fn with_input<T>(&self, checked: &Checked, run: impl FnOnce(&Input) -> T) -> (T, Vec<PathBuf>) {
+    pub(super) fn with_input<T>(&self, checked: &Checked, run: impl FnOnce(&Input) -> T) -> (T, Vec<PathBuf>) {
         let flags = &checked.setup.flags;
         let options = Options {
             language: checked.language,

@@ -22,10 +22,6 @@ pub struct Mirror {
 }
 
 impl Job {
-    pub fn with_file_changed(&self, path: &Path, text: &[u8]) -> Result<Mirror, Failure> {
-        self.with_files_changed(&[ChangedFile { path, text }], &[])
-    }
-
     /// `read` are the other files of the project that the compile reads. A `../` in one of them would otherwise lead
     /// out of the mirror, to a changed file's original.
     pub fn with_files_changed(&self, changed: &[ChangedFile], read: &[PathBuf]) -> Result<Mirror, Failure> {
