@@ -149,3 +149,151 @@ fn bad_files_are_named_and_the_scan_goes_on() {
         assert!(run.stderr.contains(part), "{part}: {run:?}");
     }
 }
+
+/// The sources of the programs in `runs.tsv`.
+const PROGRAMS: [(&str, &str); 7] = [
+    (
+        "k.cu",
+        r#"__device__ int answer;
+__global__ void k() { answer = 42; }
+extern "C" int run() {
+  int got = 0;
+  k<<<1, 1>>>();
+  cudaError_t error = cudaGetLastError();
+  if (!error) error = cudaMemcpyFromSymbol(&got, answer, sizeof got);
+  return error ? error : got != 42;
+}"#,
+    ),
+    (
+        "main.cpp",
+        r#"extern "C" int run();
+extern "C" int printf(const char *, ...);
+int main() { printf("%d\n", run()); }"#,
+    ),
+    ("host.cu", "int host_only() { return 1; }"),
+    ("data.cu", "__device__ int unused; __device__ __noinline__ int helper(int x) { return x + 1; }"),
+    (
+        "uses.cu",
+        r#"__device__ int answer;
+extern "C" int run() { int got; return cudaMemcpyFromSymbol(&got, answer, sizeof got); }"#,
+    ),
+    ("std.cu", "#include <cuda/std/array>\n#include <cuda/std/utility>\nint host_only() { return 1; }"),
+    (
+        "tilerun.cu",
+        r#"__tile_global__ void t() {}
+extern "C" int run() { t<<<1, 1>>>(); cudaError_t error = cudaGetLastError(); return error ? error : cudaDeviceSynchronize(); }"#,
+    ),
+];
+
+fn shell(project: &Project, line: &str) {
+    assert!(project.command("sh").args(["-c", line]).status().unwrap().success(), "{line}");
+}
+
+/// Each file's `runs`.
+fn runs(project: &Project, arguments: &str, status: i32) -> Value {
+    let files = project.run(&format!("scan {arguments} --format json")).expect(status, "").list("files");
+    files.iter().map(|file| file["runs"].clone()).collect()
+}
+
+#[test]
+fn the_verdicts_are_what_happens_when_programs_run_on_an_h200() {
+    let project = Project::new(&PROGRAMS);
+    for row in include_str!("../../data/runs.tsv").lines().filter(|row| !row.starts_with('#')) {
+        let fields: Vec<&str> = row.split('\t').collect();
+        let (release, output, arguments) = (fields[0], fields[1], fields[2]);
+        // The compiler's wheels lack the runtime library, which holds no GPU code.
+        let without_runtime = "-cudart none -cudadevrt none -Xlinker --unresolved-symbols=ignore-all";
+        let link = if release == "13.3" { without_runtime } else { "" };
+        project.tool(release, &format!("nvcc {arguments} -o {output} {link}")).expect(0, "");
+        let expected = match fields[3..] {
+            [] => continue,
+            ["0", "0"] => "native",
+            ["0", _] => "jit",
+            _ => "no",
+        };
+        let run = project.run(&format!("scan {output} --gpu sm_90 --driver 13.0 --format json"));
+        assert_eq!(run.list("files")[0]["runs"], expected, "{row}: {run:?}");
+    }
+    // The link's empty module does not make a program run on the architecture that it was made for.
+    assert_eq!(runs(&project, "plain rdc-plain-link --gpu sm_75", 1), json!(["no", "no"]));
+    assert_eq!(runs(&project, "lto90.o oldboth80.o --gpu sm_75", 0), json!([null, null]));
+    project.run("scan lto90.o --gpu 90").expect(0, "Other LTO IR ×1\n  Not loaded: it has input for link-time");
+    project.run("scan tile-ir --gpu 90").expect(0, "only Tile IR 13.3, which needs a driver for CUDA 13.3");
+}
+
+#[test]
+fn sass_needs_a_driver_of_its_major_release_that_can_unpack_it() {
+    let project = Project::new(&[("a.cu", KERNEL)]);
+    for (release, arguments, too_old, new_enough) in [
+        ("13.3", "-cubin", "12.4", "13.0"),
+        ("13.3", "-c", "12.9", "13.0"),
+        ("13.3", "-fatbin -Xfatbin=-compress-all", "12.9", "13.0"),
+        ("12.9", "-c", "11.8", "12.0"),
+        ("12.9", "-fatbin -Xfatbin=-compress-all --compress-mode=size", "12.3", "12.4"),
+    ] {
+        project.tool(release, &format!("nvcc {arguments} -arch=sm_80 a.cu -o out")).expect(0, "");
+        project.run(&format!("scan out --gpu 80 --driver {too_old}")).expect(1, &format!("CUDA {new_enough} or newer"));
+        project.run(&format!("scan out --gpu 80 --driver {new_enough}")).expect(0, "Runs natively");
+    }
+}
+
+#[test]
+fn a_package_needs_one_copy_of_each_kernel_for_the_gpu() {
+    let project = Project::new(&[("a.cu", KERNEL), ("b.cu", "__global__ void other() {}"), ("pkg/notes.ptx", "none")]);
+    for line in ["-cubin -arch=sm_80 -o pkg/a_sm80.cubin", "-cubin -arch=sm_90 -o pkg/f00d.cubin", "-ptx -arch=sm_90"] {
+        project.tool("13.3", &format!("nvcc {line} a.cu")).expect(0, "");
+    }
+    shell(&project, "python3 -m zipfile -c cubins.whl pkg && python3 -m zipfile -c ptx.whl a.ptx");
+    for package in ["cubins.whl", "pkg"] {
+        assert_eq!(runs(&project, &format!("{package} --gpu 90"), 0), json!([null, "native"]));
+        assert_eq!(runs(&project, &format!("{package} --gpu 120"), 1), json!(["no", "no"]));
+    }
+    assert_eq!(runs(&project, "pkg/a_sm80.cubin pkg/f00d.cubin --gpu 90", 1), json!(["no", "native"]));
+    assert_eq!(runs(&project, "ptx.whl a.ptx --gpu 120", 0), json!(["jit", "jit"]));
+    project.run("scan ptx.whl --gpu 90 --driver 13.0").expect(1, "ptx.whl!a.ptx\n  SASS  none\n  PTX   sm_90 ×1");
+    project.tool("13.3", "nvcc -cubin -arch=sm_80 b.cu -o pkg/b_sm80.cubin").expect(0, "");
+    assert_eq!(runs(&project, "pkg --gpu 90", 1), json!([null, "no", "native"]));
+    project.write("pkg/sm_90a/b.fatbin", fatbin(false, "sm_90a", ""));
+    assert_eq!(runs(&project, "pkg --gpu 90", 0), json!([null, null, "native", "native"]));
+}
+
+#[test]
+fn an_image_of_an_unknown_kind_hides_nothing_and_is_never_taken_to_run() {
+    let (project, known) = (Project::without_toolkit(&[]), fatbin(false, "sm_90", ""));
+    let mut unknown = known.clone();
+    unknown[16] = 77;
+    project.write("alone.fatbin", [&unknown[..], &known].concat());
+    project.run("scan alone.fatbin").expect(0, "SASS  sm_90 ×1\n  PTX   none\n  Other kind 77 ×1");
+    assert_eq!(runs(&project, "alone.fatbin --gpu 90", 2), json!([null]));
+    unknown[8] *= 2;
+    project.write("beside.fatbin", [&unknown[..], &known[16..]].concat());
+    assert_eq!(runs(&project, "beside.fatbin --gpu 90", 0), json!(["native"]));
+}
+
+/// A driver for CUDA 13.0 with an sm_90, an sm_87 and another sm_90.
+const DRIVER: &str = "int cuInit() { return 0; }
+int cuDriverGetVersion(int *version) { *version = 13000; return 0; }
+int cuDeviceGetCount(int *count) { *count = 3; return 0; }
+int cuDeviceGet(int *device, int ordinal) { *device = ordinal; return 0; }
+int cuDeviceGetName(char *name) { name[0] = 'G'; name[1] = 0; return 0; }
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+  int capability = device == 1 ? 87 : 90;
+  *value = attribute == 75 ? capability / 10 : capability % 10;
+  return 0;
+}";
+
+#[test]
+fn each_gpu_of_the_machine_is_judged() {
+    let project = Project::without_toolkit(&[("driver.c", DRIVER)]);
+    shell(&project, "gcc -shared -fPIC driver.c -o libcuda.so");
+    project.write("a.fatbin", fatbin(false, "sm_90", ""));
+    let folder = project.path("");
+    let project = project.with("LD_LIBRARY_PATH", folder);
+    project.run("scan a.fatbin").expect(1, "Runs natively on sm_90: it has SASS for sm_90.\n  Does not run on sm_87");
+    let report = project.run("scan a.fatbin --format json").json();
+    assert_eq!(report["gpus"], json!([{ "arch": "sm_90", "driver": "13.0" }, { "arch": "sm_87", "driver": "13.0" }]));
+    let file = &report["files"][0];
+    assert_eq!(json!([report["gpu"], file["runs"], file["verdicts"][0]["runs"]]), json!(["sm_87", "no", "native"]));
+    project.write("a.fatbin", fatbin(false, "sm_80", ""));
+    project.run("scan a.fatbin --gpu 86,87").expect(1, "a Jetson runs only its own SASS");
+}

@@ -1,11 +1,13 @@
 //! `cuda-lsp scan`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cuda_lsp_model::{Arch, Release, words};
-use cuda_lsp_toolchain::scan::{self, Binary, Runs, Verdict};
+use cuda_lsp_toolchain::gpu;
+use cuda_lsp_toolchain::scan::{self, Binary, Depth, Member, Runs, Scan, Target, Verdict};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -14,120 +16,214 @@ use super::output::{TextOrJson, print, print_json, printable, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Libraries, archives, objects, executables, cubins, fatbins, wheels and folders
+    /// Libraries, archives, objects, executables, cubins, fatbins, PTX files, wheels and folders
     #[arg(required = true)]
     paths: Vec<PathBuf>,
-    /// The GPU to judge by; the default is this machine's
-    #[arg(long, value_name = "ARCH")]
-    gpu: Option<Arch>,
-    /// The newest CUDA that its driver supports, which limits the PTX that it can compile
+    /// The GPUs to judge by; the default is each of this machine's
+    #[arg(long, value_name = "ARCH", value_delimiter = ',')]
+    gpu: Vec<Arch>,
+    /// The newest CUDA that their driver supports, which limits the SASS and PTX that it loads
     #[arg(long, value_name = "VERSION")]
     driver: Option<Release>,
     #[arg(long, value_enum, default_value_t)]
     format: TextOrJson,
 }
 
-struct Found {
-    path: String,
-    binary: Binary,
-    verdict: Option<Verdict>,
+struct Input<'a> {
+    path: PathBuf,
+    /// The argument that it was found in, unless it was named itself.
+    folder: Option<&'a Path>,
 }
 
-/// Each file, and whether it was named itself. Links inside folders are not followed.
-fn collect(paths: &[PathBuf], problems: &mut Vec<String>) -> Vec<(PathBuf, bool)> {
-    let mut files = Vec::new();
+struct Found {
+    path: String,
+    /// The wheel or the folder that it is a part of, else the file itself.
+    package: PathBuf,
+    binary: Binary,
+    /// One for each target, unless it has no GPU code.
+    verdicts: Vec<Verdict>,
+}
+
+/// Links inside folders are not followed.
+fn collect<'a>(paths: &'a [PathBuf], problems: &mut Vec<String>) -> Vec<Input<'a>> {
+    let mut inputs = Vec::new();
     for path in paths {
         if !path.is_dir() {
-            files.push((path.clone(), true));
+            inputs.push(Input { path: path.clone(), folder: None });
             continue;
         }
         for entry in ignore::WalkBuilder::new(path).standard_filters(false).sort_by_file_name(Ord::cmp).build() {
             match entry {
                 Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
-                    files.push((entry.into_path(), false))
+                    inputs.push(Input { path: entry.into_path(), folder: Some(path) })
                 }
                 Ok(_) => {}
                 Err(error) => problems.push(error.to_string()),
             }
         }
     }
-    files
+    inputs
+}
+
+/// Each architecture once.
+fn targets(arguments: &Arguments) -> Vec<Target> {
+    let mut targets = Vec::new();
+    for gpu in &arguments.gpu {
+        targets.push(Target { gpu: Arch::plain(gpu.number), driver: arguments.driver });
+    }
+    if targets.is_empty() {
+        for gpu in gpu::probe().unwrap_or_default() {
+            targets.push(Target { gpu: gpu.arch(), driver: arguments.driver.or(gpu.driver()) });
+        }
+    }
+    let mut seen = std::collections::HashSet::new();
+    targets.retain(|target| seen.insert(target.gpu));
+    targets
+}
+
+fn binaries_of(input: &Input, mut scan: Scan, problems: &mut Vec<String>) -> Vec<Found> {
+    if input.folder.is_none() && scan.problems.is_empty() {
+        if !scan.is_known {
+            scan.problems.push("it is no binary, PTX file or wheel that we know".to_owned());
+        } else if scan.binaries.is_empty() {
+            scan.binaries.push(Binary::default());
+        }
+    }
+    let file = input.path.display();
+    problems.extend(scan.problems.iter().map(|problem| format!("{file}: {problem}")));
+    let mut found = Vec::new();
+    for binary in scan.binaries {
+        let (path, package) = match binary.member.as_str() {
+            "" => (file.to_string(), input.folder.unwrap_or(&input.path).to_owned()),
+            member => (format!("{file}!{member}"), input.path.clone()),
+        };
+        found.push(Found { path, package, binary, verdicts: Vec::new() });
+    }
+    found
+}
+
+fn judge(found: &mut [Found], targets: &[Target]) {
+    let mut packages: BTreeMap<PathBuf, Vec<&mut Found>> = BTreeMap::new();
+    for one in found.iter_mut().filter(|one| one.binary.has_code()) {
+        packages.entry(one.package.clone()).or_default().push(one);
+    }
+    for package in packages.values_mut() {
+        for target in targets {
+            let members: Vec<_> = package.iter().map(|one| Member { name: &one.path, binary: &one.binary }).collect();
+            let verdicts = scan::verdicts(&members, *target);
+            for (one, verdict) in package.iter_mut().zip(verdicts) {
+                one.verdicts.push(verdict);
+            }
+        }
+    }
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let local =
-        || cuda_lsp_toolchain::gpu::probe().ok()?.first().map(|gpu| (gpu.arch(), arguments.driver.or(gpu.driver())));
-    let gpu = arguments.gpu.map(|gpu| (Arch::plain(gpu.number), arguments.driver)).or_else(local);
+    let targets = targets(&arguments);
+    let depth = if targets.is_empty() { Depth::Headers } else { Depth::Contents };
     let mut problems = Vec::new();
-    let files = collect(&arguments.paths, &mut problems);
-    let bar = progress(files.len(), "Scanning");
-    let scans: Vec<_> = files.par_iter().map(|(path, _)| scan::scan(path)).inspect(|_| bar.inc(1)).collect();
+    let inputs = collect(&arguments.paths, &mut problems);
+    let bar = progress(inputs.len(), "Scanning");
+    let scans: Vec<_> = inputs.par_iter().map(|input| scan::scan(&input.path, depth)).inspect(|_| bar.inc(1)).collect();
     bar.finish_and_clear();
     let mut found = Vec::new();
-    for ((path, is_named), mut scan) in files.iter().zip(scans) {
-        if *is_named && scan.problems.is_empty() {
-            scan.problems.extend((!scan.is_known).then(|| "it is no binary or wheel that we know".to_owned()));
-            scan.binaries.extend((scan.is_known && scan.binaries.is_empty()).then(Binary::default));
-        }
-        problems.extend(scan.problems.iter().map(|problem| format!("{}: {problem}", path.display())));
-        found.extend(scan.binaries.into_iter().map(|binary| {
-            Found {
-                path: if binary.member.is_empty() {
-                    path.display().to_string()
-                } else {
-                    format!("{}!{}", path.display(), binary.member)
-                },
-                verdict: gpu
-                    .filter(|_| !binary.modules.is_empty())
-                    .map(|(gpu, driver)| scan::verdict(&binary.modules, gpu, driver)),
-                binary,
-            }
-        }));
+    for (input, scan) in inputs.iter().zip(scans) {
+        found.extend(binaries_of(input, scan, &mut problems));
+    }
+    judge(&mut found, &targets);
+    for one in &found {
+        let unknown = one.verdicts.iter().filter(|verdict| verdict.runs == Runs::Unknown);
+        problems.extend(unknown.map(|verdict| format!("{}: {}", one.path, verdict.reason)));
     }
     match arguments.format {
-        TextOrJson::Json => print_json(
-            &json!({ "files": found.iter().map(to_json).collect::<Vec<_>>(), "gpu": gpu.map(|(gpu, _)| gpu.to_string()), "problems": problems }),
-        )?,
-        TextOrJson::Text => print(&found.iter().map(to_text).collect::<String>())?,
+        TextOrJson::Json => print_json(&to_json(&found, &targets, &problems))?,
+        TextOrJson::Text => print(&found.iter().map(|one| to_text(one, &targets)).collect::<String>())?,
     }
     problems.iter().for_each(|problem| eprintln!("error: {}", printable(problem)));
     if arguments.format == TextOrJson::Text {
-        let with_code = found.iter().filter(|found| !found.binary.modules.is_empty()).count();
-        eprintln!("Read {}; found GPU code in {with_code}.", words::count(files.len(), "file"));
+        let with_code = found.iter().filter(|one| one.binary.has_code()).count();
+        eprintln!("Read {}; found GPU code in {with_code}.", words::count(inputs.len(), "file"));
+        if targets.is_empty() && with_code > 0 {
+            eprintln!("This machine has no GPU to judge by. Name one with `--gpu`.");
+        }
     }
-    Ok(match found.iter().any(|found| found.verdict.as_ref().is_some_and(|verdict| verdict.runs == Runs::No)) {
+    let fails = found.iter().flat_map(|one| &one.verdicts).any(|verdict| verdict.runs == Runs::No);
+    Ok(match fails {
         _ if !problems.is_empty() => Status::NotDone,
         true => Status::Failed,
         false => Status::Clean,
     })
 }
 
-fn to_json(found: &Found) -> Value {
-    let counts = |counts: BTreeMap<Arch, usize>| {
-        Value::Object(counts.into_iter().map(|(arch, count)| (arch.to_string(), count.into())).collect())
+/// The position of the first target with the worst verdict.
+fn worst_target(found: &[Found], targets: &[Target]) -> usize {
+    let worst_verdict = |target: &usize| {
+        let runs = found.iter().filter_map(|one| Some(one.verdicts.get(*target)?.runs));
+        runs.filter(|runs| *runs != Runs::NotLoaded).min()
     };
+    (0..targets.len()).min_by_key(worst_verdict).unwrap_or(0)
+}
+
+fn counts_json(counts: BTreeMap<impl Display, usize>) -> Value {
+    Value::Object(counts.into_iter().map(|(name, count)| (name.to_string(), count.into())).collect())
+}
+
+fn runs_json(verdict: &Verdict) -> Option<&'static str> {
+    (verdict.runs.is_yes() || verdict.runs == Runs::No).then(|| verdict.runs.as_str())
+}
+
+/// `gpu`, `runs` and `reason` speak of one GPU: the one that fares worst.
+fn to_json(found: &[Found], targets: &[Target], problems: &[String]) -> Value {
+    let worst = worst_target(found, targets);
+    let mut files = Vec::new();
+    for Found { path, binary, verdicts, .. } in found {
+        let for_each_gpu = verdicts.iter().zip(targets).map(|(verdict, target)| {
+            json!({ "gpu": target.gpu.to_string(), "runs": runs_json(verdict), "reason": verdict.reason })
+        });
+        files.push(json!({
+            "path": path,
+            "sass": counts_json(binary.sass()),
+            "ptx": counts_json(binary.ptx()),
+            "other": counts_json(binary.other()),
+            "modules": binary.listed_modules().count(),
+            "runs": verdicts.get(worst).and_then(runs_json),
+            "reason": verdicts.get(worst).map(|verdict| &verdict.reason),
+            "verdicts": for_each_gpu.collect::<Vec<_>>(),
+        }));
+    }
+    let gpu = |target: &Target| json!({ "arch": target.gpu.to_string(), "driver": target.driver.map(|driver| driver.to_string()) });
     json!({
-        "path": found.path, "sass": counts(found.binary.sass()), "ptx": counts(found.binary.ptx()), "modules": found.binary.modules.len(),
-        "runs": found.verdict.as_ref().map(|verdict| verdict.runs.as_str()), "reason": found.verdict.as_ref().map(|verdict| &verdict.reason),
+        "files": files,
+        "gpu": targets.get(worst).map(|target| target.gpu.to_string()),
+        "gpus": targets.iter().map(gpu).collect::<Vec<_>>(),
+        "problems": problems,
     })
 }
 
-fn to_text(found: &Found) -> String {
-    if found.binary.modules.is_empty() {
-        return format!("{}\n  no GPU code\n", found.path);
+fn counts_text(counts: BTreeMap<impl Display, usize>) -> String {
+    let each: Vec<String> = counts.iter().map(|(name, count)| format!("{name} ×{count}")).collect();
+    if each.is_empty() { "none".to_owned() } else { each.join(", ") }
+}
+
+fn to_text(found: &Found, targets: &[Target]) -> String {
+    let Found { path, binary, .. } = found;
+    if !binary.has_code() {
+        return format!("{path}\n  no GPU code\n");
     }
-    let counts = |counts: BTreeMap<Arch, usize>| match counts.is_empty() {
-        true => "none".to_owned(),
-        false => counts.iter().map(|(arch, count)| format!("{arch} ×{count}")).collect::<Vec<_>>().join(", "),
-    };
-    let verdict = found.verdict.as_ref().map_or(String::new(), |verdict| {
-        let how = ["Does not run", "Runs by JIT", "Runs natively"][verdict.runs as usize];
-        format!("  {how}: {}.\n", verdict.reason)
-    });
-    format!(
-        "{}\n  SASS  {}\n  PTX   {}\n{verdict}",
-        found.path,
-        counts(found.binary.sass()),
-        counts(found.binary.ptx())
-    )
+    let mut text = format!("{path}\n  SASS  {}\n  PTX   {}\n", counts_text(binary.sass()), counts_text(binary.ptx()));
+    if !binary.other().is_empty() {
+        text += &format!("  Other {}\n", counts_text(binary.other()));
+    }
+    for (verdict, target) in found.verdicts.iter().zip(targets) {
+        let how = match verdict.runs {
+            Runs::No => "Does not run",
+            Runs::Unknown => "No verdict",
+            Runs::NotLoaded => "Not loaded",
+            Runs::Jit => "Runs by JIT",
+            Runs::Native => "Runs natively",
+        };
+        let on = if targets.len() > 1 { format!(" on {}", target.gpu) } else { String::new() };
+        text += &format!("  {how}{on}: {}.\n", verdict.reason);
+    }
+    text
 }

@@ -3,7 +3,7 @@
 use cuda_lsp_model::{Finding, Rule, Severity, toolkits, words};
 use cuda_lsp_syntax::ptx::Module;
 use cuda_lsp_toolchain::gpu::Gpu;
-use cuda_lsp_toolchain::scan::{Image, Runs, verdict};
+use cuda_lsp_toolchain::scan::{self, Code, Runs, Target, verdict};
 
 use super::Workspace;
 use super::setup::{Origin, Setup};
@@ -24,16 +24,23 @@ impl Workspace {
     pub fn gpu_mismatches(&self, setup: &Setup) -> Vec<String> {
         let release = setup.toolkit(self).ok().flatten().map_or(setup.matrix.newest(), |toolkit| toolkit.release);
         let archs = setup.matrix.archs();
-        let images = [archs
-            .iter()
-            .flat_map(|arch| [Image::Sass(*arch), Image::Ptx(*arch, toolkits::of(release).isa)])
-            .collect()];
+        let mut images = Vec::new();
+        for arch in archs {
+            images.push(Code::Sass(*arch, Some(release)).into());
+            images.push(Code::Ptx(*arch, toolkits::of(release).isa).into());
+        }
+        let modules = [scan::Module::new(images)];
         let mismatch = |gpu: &Gpu| {
             let (name, arch) = (&gpu.name, gpu.arch());
-            match (verdict(&images, arch, None).runs, verdict(&images, arch, gpu.driver()).runs) {
+            let runs = |driver| verdict(&modules, Target { gpu: arch, driver }).runs;
+            match (runs(None), runs(gpu.driver())) {
                 (Runs::No, _) => Some(format!(
                     "Code for {} cannot run on this machine's {name}. Add {arch} to run it here.",
                     words::and(archs)
+                )),
+                (_, Runs::No) if gpu.driver()?.major < release.major => Some(format!(
+                    "Code built with CUDA {release} cannot run with this machine's driver (CUDA {}). Update the driver, or use an older toolkit.",
+                    gpu.driver()?
                 )),
                 (_, Runs::No) => Some(format!(
                     "This machine's {name} would need the PTX of CUDA {release}, which is too new for its driver (CUDA {}). Add {arch}, or update the driver.",
