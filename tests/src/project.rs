@@ -75,6 +75,12 @@ impl Project {
         fs::remove_file(draft).expect("our own file");
     }
 
+    /// Runs a line in the project's folder. It must succeed.
+    #[track_caller]
+    pub fn shell(&self, line: &str) {
+        assert!(self.command("sh").args(["-ec", line]).status().is_ok_and(|status| status.success()), "{line}");
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).expect("a text file")
     }

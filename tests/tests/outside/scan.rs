@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use cuda_lsp_tests::Project;
+use cuda_lsp_tests::{Project, toolkit};
 use serde_json::{Value, json};
 
 const KERNEL: &str = "__global__ void k(int *p) { *p = 1; }";
@@ -185,10 +185,6 @@ extern "C" int run() { t<<<1, 1>>>(); cudaError_t error = cudaGetLastError(); re
     ),
 ];
 
-fn shell(project: &Project, line: &str) {
-    assert!(project.command("sh").args(["-c", line]).status().unwrap().success(), "{line}");
-}
-
 /// Each file's `runs`.
 fn runs(project: &Project, arguments: &str, status: i32) -> Value {
     let files = project.run(&format!("scan {arguments} --format json")).expect(status, "").list("files");
@@ -198,12 +194,14 @@ fn runs(project: &Project, arguments: &str, status: i32) -> Value {
 #[test]
 fn the_verdicts_are_what_happens_when_programs_run_on_an_h200() {
     let project = Project::new(&PROGRAMS);
+    // The compiler's wheels lack the runtime library. Which one is linked does not change the GPU code.
+    let libraries =
+        toolkit("12.9").join(format!("targets/{}-linux/lib", std::env::consts::ARCH.replace("aarch64", "sbsa")));
+    let borrowed_runtime = format!("-L{} -Xlinker --unresolved-symbols=ignore-all", libraries.display());
     for row in include_str!("../../data/runs.tsv").lines().filter(|row| !row.starts_with('#')) {
         let fields: Vec<&str> = row.split('\t').collect();
         let (release, output, arguments) = (fields[0], fields[1], fields[2]);
-        // The compiler's wheels lack the runtime library, which holds no GPU code.
-        let without_runtime = "-cudart none -cudadevrt none -Xlinker --unresolved-symbols=ignore-all";
-        let link = if release == "13.3" { without_runtime } else { "" };
+        let link = if release == "13.3" { &borrowed_runtime } else { "" };
         project.tool(release, &format!("nvcc {arguments} -o {output} {link}")).expect(0, "");
         let expected = match fields[3..] {
             [] => continue,
@@ -217,6 +215,7 @@ fn the_verdicts_are_what_happens_when_programs_run_on_an_h200() {
     // The link's empty module does not make a program run on the architecture that it was made for.
     assert_eq!(runs(&project, "plain rdc-plain-link --gpu sm_75", 1), json!(["no", "no"]));
     assert_eq!(runs(&project, "lto90.o oldboth80.o --gpu sm_75", 0), json!([null, null]));
+    project.run("scan old-data-unit --gpu 90").expect(0, "it fails if it uses the variables of 1 module");
     project.run("scan lto90.o --gpu 90").expect(0, "Other LTO IR ×1\n  Not loaded: it has input for link-time");
     project.run("scan tile-ir --gpu 90").expect(0, "only Tile IR 13.3, which needs a driver for CUDA 13.3");
 }
@@ -243,7 +242,7 @@ fn a_package_needs_one_copy_of_each_kernel_for_the_gpu() {
     for line in ["-cubin -arch=sm_80 -o pkg/a_sm80.cubin", "-cubin -arch=sm_90 -o pkg/f00d.cubin", "-ptx -arch=sm_90"] {
         project.tool("13.3", &format!("nvcc {line} a.cu")).expect(0, "");
     }
-    shell(&project, "python3 -m zipfile -c cubins.whl pkg && python3 -m zipfile -c ptx.whl a.ptx");
+    project.shell("python3 -m zipfile -c cubins.whl pkg && python3 -m zipfile -c ptx.whl a.ptx");
     for package in ["cubins.whl", "pkg"] {
         assert_eq!(runs(&project, &format!("{package} --gpu 90"), 0), json!([null, "native"]));
         assert_eq!(runs(&project, &format!("{package} --gpu 120"), 1), json!(["no", "no"]));
@@ -285,7 +284,7 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 #[test]
 fn each_gpu_of_the_machine_is_judged() {
     let project = Project::without_toolkit(&[("driver.c", DRIVER)]);
-    shell(&project, "gcc -shared -fPIC driver.c -o libcuda.so");
+    project.shell("gcc -shared -fPIC driver.c -o libcuda.so");
     project.write("a.fatbin", fatbin(false, "sm_90", ""));
     let folder = project.path("");
     let project = project.with("LD_LIBRARY_PATH", folder);

@@ -18,18 +18,28 @@ pub enum Code {
     Unknown(u16),
 }
 
+/// How much a program can depend on an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Holds {
+    /// Such as the module that nvcc's link step adds. No program notices whether it loads.
+    Nothing,
+    /// A header can leave them in a file of host code, which then never uses them.
+    Variables,
+    /// Or managed variables, which are loaded at the start. An image that was not opened counts as this.
+    Functions,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Image {
-    pub code: Code,
-    /// It was opened, and holds no function or variable of the program's.
-    pub is_empty: bool,
+    pub(super) code: Code,
+    pub(super) holds: Holds,
     /// Compressed with Zstandard, which older drivers cannot unpack.
-    pub is_zstd: bool,
+    pub(super) is_zstd: bool,
 }
 
 impl From<Code> for Image {
     fn from(code: Code) -> Self {
-        Self { code, is_empty: false, is_zstd: false }
+        Self { code, holds: Holds::Functions, is_zstd: false }
     }
 }
 
@@ -58,9 +68,8 @@ impl Module {
         Self { images, ..Self::default() }
     }
 
-    /// Such as the one that nvcc's link step adds. No program notices whether it loads.
-    pub(super) fn is_empty(&self) -> bool {
-        self.images.iter().all(|image| image.is_empty)
+    pub(super) fn holds(&self) -> Holds {
+        self.images.iter().map(|image| image.holds).max().unwrap_or(Holds::Nothing)
     }
 }
 

@@ -5,11 +5,14 @@ use cuda_lsp_syntax::ptx::{self, SymbolKind};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, ReadRef, elf};
 
-use super::binary::{Code, Image};
+use super::binary::{Code, Holds, Image};
 use super::bytes::little_endian;
 
 /// nvcc puts it into tile code that has no kernel.
 const PLACEHOLDER_KERNEL: &str = "__$dummy_kernel";
+
+/// The bit of a symbol's `st_other` that marks a `__managed__` variable.
+const MANAGED: u8 = 4;
 
 pub(super) struct Contents {
     pub image: Image,
@@ -18,15 +21,19 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    fn new(code: Code, mut functions: Vec<String>, variables: &[&str]) -> Self {
+    fn new(code: Code, mut functions: Vec<String>, variables: &[&str], has_managed: bool) -> Self {
         // The compiler's own, and the constants that libcu++ and Thrust leave in every file that includes them.
         let is_incidental = |name: &&str| {
             name.contains("_INTERNAL_") || [".nv.", "__nv_", "___NV_"].iter().any(|start| name.starts_with(start))
         };
         functions.retain(|name| name != PLACEHOLDER_KERNEL);
         functions.sort();
-        let is_empty = functions.is_empty() && variables.iter().all(is_incidental);
-        Self { image: Image { is_empty, ..code.into() }, functions }
+        let holds = match () {
+            () if has_managed || !functions.is_empty() => Holds::Functions,
+            () if variables.iter().all(is_incidental) => Holds::Nothing,
+            () => Holds::Variables,
+        };
+        Self { image: Image { holds, ..code.into() }, functions }
     }
 }
 
@@ -42,7 +49,8 @@ pub(super) fn of_cubin<'a>(data: impl ReadRef<'a>) -> Option<Contents> {
     }
     let note = cubin.section_by_name(".note.nv.tkinfo").and_then(|section| section.data().ok());
     let code = sass_code(data.read_bytes_at(0, 64).ok()?, &String::from_utf8_lossy(note.unwrap_or_default()));
-    Some(Contents::new(code, functions, &variables))
+    let has_managed = cubin.symbols().any(|symbol| symbol.elf_symbol().st_other & MANAGED != 0);
+    Some(Contents::new(code, functions, &variables, has_managed))
 }
 
 /// Newer cubins note the release and the arguments of ptxas, which alone keep an `f` suffix.
@@ -69,9 +77,14 @@ pub(super) fn of_ptx(bytes: &[u8]) -> Option<Contents> {
     for symbol in module.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Variable && symbol.is_definition) {
         variables.push(symbol.name.of(text));
     }
-    Some(Contents::new(Code::Ptx(module.target?.0, module.version?.0), functions, &variables))
+    Some(Contents::new(
+        Code::Ptx(module.target?.0, module.version?.0),
+        functions,
+        &variables,
+        text.contains(".managed"),
+    ))
 }
 
-pub(super) fn is_empty_tile_code(bytes: &[u8]) -> bool {
-    memchr::memmem::find(bytes, PLACEHOLDER_KERNEL.as_bytes()).is_some()
+pub(super) fn of_tile_code(bytes: &[u8]) -> Holds {
+    if memchr::memmem::find(bytes, PLACEHOLDER_KERNEL.as_bytes()).is_some() { Holds::Nothing } else { Holds::Functions }
 }

@@ -10,7 +10,7 @@ use cuda_lsp_model::toolkits::IsaVersion;
 use cuda_lsp_model::{Arch, Release, Suffix};
 use object::ReadCache;
 
-use super::binary::{Code, Image, Module, Role};
+use super::binary::{Code, Holds, Image, Module, Role};
 use super::bytes::{little_endian, read_at, read_range};
 use super::contents;
 
@@ -21,7 +21,7 @@ const LZ4_FLAG: u64 = 0x2000;
 const ZSTD_FLAG: u64 = 0x8000;
 const SPECIFIC_FLAG: u64 = 0x10_0000;
 const FAMILY_FLAG: u64 = 0x20_0000;
-/// A larger image certainly holds something.
+/// A larger image is taken to hold functions.
 const LARGEST_EMPTY: u64 = 128 << 10;
 const MOST_UNPACKED: u64 = 256 << 20;
 
@@ -140,48 +140,43 @@ impl<'a> Reader<'a> {
 
     fn module(&mut self, range: Range<u64>, role: Role) -> Result<Module> {
         let mut module = Module { role, ..Module::default() };
-        let (mut at, mut is_empty_so_far) = (range.start, true);
+        let (mut at, mut has_functions) = (range.start, false);
         while at < range.end {
             let entry = Entry::read(self.file, at, range.end)?;
-            // One image with content settles it for a module, but a device link can leave single images empty.
-            let may_be_empty = entry.unpacked_size <= LARGEST_EMPTY && (is_empty_so_far || role == Role::Linked);
+            // One image with functions settles it for a module, but a device link can leave single images empty.
+            let may_be_empty = entry.unpacked_size <= LARGEST_EMPTY && (!has_functions || role == Role::Linked);
             let image = match self.depth {
                 Depth::Headers => entry.code.into(),
                 Depth::Contents => self.open(&entry, may_be_empty, module.images.is_empty()),
             };
-            is_empty_so_far &= image.is_empty;
+            has_functions |= image.holds == Holds::Functions;
             module.images.push(Image { is_zstd: entry.flags & ZSTD_FLAG != 0, ..image });
             at = entry.payload.end;
         }
         Ok(module)
     }
 
-    /// An image that cannot be opened counts as one with content.
     fn open(&mut self, entry: &Entry, may_be_empty: bool, is_first: bool) -> Image {
         let small_payload = || may_be_empty.then(|| entry.unpack(self.file)).flatten();
-        let is_empty = match entry.code {
+        let holds = match entry.code {
             Code::Sass(arch, _) => return self.open_sass(entry, arch, may_be_empty || is_first && !entry.is_packed()),
-            Code::Ptx(..) => {
-                small_payload().and_then(|text| contents::of_ptx(&text)).is_some_and(|ptx| ptx.image.is_empty)
-            }
-            Code::Tile(..) => small_payload().is_some_and(|bytes| contents::is_empty_tile_code(&bytes)),
-            Code::Lto | Code::Unknown(_) => false,
+            Code::Ptx(..) => small_payload().and_then(|text| contents::of_ptx(&text)).map(|ptx| ptx.image.holds),
+            Code::Tile(..) => small_payload().map(|bytes| contents::of_tile_code(&bytes)),
+            Code::Lto | Code::Unknown(_) => None,
         };
-        Image { is_empty, ..entry.code.into() }
+        Image { holds: holds.unwrap_or(Holds::Functions), ..entry.code.into() }
     }
 
     /// Unpacking every cubin of a library would take seconds, so most are taken to be of their neighbours' toolkit.
     fn open_sass(&mut self, entry: &Entry, arch: Arch, is_cheap: bool) -> Image {
-        let mut is_empty = false;
+        let mut holds = Holds::Functions;
         if is_cheap || !self.toolkits.contains_key(&entry.version) {
             let mut toolkit = None;
-            if let Some(Image { code: Code::Sass(_, release), is_empty: holds_nothing, .. }) =
-                entry.open_cubin(self.file)
-            {
-                (toolkit, is_empty) = (release, holds_nothing);
+            if let Some(opened @ Image { code: Code::Sass(_, release), .. }) = entry.open_cubin(self.file) {
+                (toolkit, holds) = (release, opened.holds);
             }
             self.toolkits.insert(entry.version, toolkit);
         }
-        Image { is_empty, ..Code::Sass(arch, self.toolkits[&entry.version]).into() }
+        Image { holds, ..Code::Sass(arch, self.toolkits[&entry.version]).into() }
     }
 }

@@ -2,7 +2,7 @@
 
 use cuda_lsp_model::{Release, spelled_enum, toolkits, words};
 
-use super::binary::{Code, Module, Role};
+use super::binary::{Code, Holds, Module, Role};
 use super::loading::{Demand, Target, demand, is_tegra};
 
 spelled_enum! {
@@ -38,7 +38,7 @@ struct Outcome {
 }
 
 fn outcome(module: &Module, target: Target, is_linked_by_driver: bool) -> Outcome {
-    let images = module.images.iter().filter(|image| !image.is_empty || module.role != Role::Linked);
+    let images = module.images.iter().filter(|image| image.holds != Holds::Nothing || module.role != Role::Linked);
     let mut demands: Vec<Demand> = images.filter_map(|image| demand(image, target.gpu, is_linked_by_driver)).collect();
     demands.sort_by_key(|demand| (!demand.is_native, demand.oldest_driver));
     let has = |is_kind: fn(Code) -> bool| module.images.iter().any(|image| is_kind(image.code));
@@ -58,10 +58,15 @@ fn outcome(module: &Module, target: Target, is_linked_by_driver: bool) -> Outcom
     Outcome { runs, demand: demands.into_iter().min_by_key(|demand| demand.oldest_driver) }
 }
 
+/// A module of variables alone. Without a device link no kernel can reach them, so only host code may use them.
+fn is_optional(module: &Module) -> bool {
+    module.role == Role::Whole && module.holds() == Holds::Variables
+}
+
 /// One for each module that the program needs.
-fn outcomes(modules: &[Module], target: Target) -> Vec<Outcome> {
+fn outcomes(modules: &[&Module], target: Target) -> Vec<Outcome> {
     let of_role = |role: Role, is_linked_by_driver: bool| -> Vec<Outcome> {
-        let needed = modules.iter().filter(|module| module.role == role && !module.is_empty());
+        let needed = modules.iter().filter(|module| module.role == role && module.holds() != Holds::Nothing);
         needed.map(|module| outcome(module, target, is_linked_by_driver)).collect()
     };
     let is_linked = modules.iter().any(|module| module.role == Role::Linked);
@@ -82,6 +87,19 @@ fn driver_for_gpu(target: Target) -> Option<Release> {
 
 /// A binary runs as its worst module does.
 pub fn verdict(modules: &[Module], target: Target) -> Verdict {
+    let has_functions = modules.iter().any(|module| module.holds() == Holds::Functions);
+    let (optional, needed): (Vec<_>, Vec<_>) = modules.iter().partition(|module| has_functions && is_optional(module));
+    let mut verdict = of_needed(&needed, target);
+    let lost = optional.iter().filter(|module| !outcome(module, target, false).runs.is_yes()).count();
+    if verdict.runs.is_yes() && lost > 0 {
+        let modules = words::count(lost, "module");
+        verdict.reason +=
+            &format!("; it fails if it uses the variables of {modules} without functions that cannot be loaded");
+    }
+    verdict
+}
+
+fn of_needed(modules: &[&Module], target: Target) -> Verdict {
     let (gpu, outcomes) = (target.gpu, outcomes(modules, target));
     let Some(runs) = outcomes.iter().map(|outcome| outcome.runs).min() else {
         return Verdict { runs: Runs::NotLoaded, reason: "it holds no function or variable".to_owned() };
