@@ -6,4 +6,7 @@ pub mod folders;
 pub mod gpu;
 pub mod process;
 pub mod scan;
+pub mod stamp;
+mod stuck;
 pub mod toolkit;
+pub mod trial;

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -10,6 +11,10 @@ use std::time::{Duration, Instant};
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
 pub const MOST_OUTPUT: u64 = 256 << 20;
+
+/// How long a tool runs before we first look whether it is stuck on a pipe, and the longest time between two looks.
+const FIRST_LOOK: Duration = Duration::from_millis(100);
+const RAREST_LOOK: Duration = Duration::from_secs(2);
 
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static IN_USE: AtomicUsize = AtomicUsize::new(0);
@@ -61,6 +66,8 @@ pub enum RunError {
     TimedOut(Duration),
     #[error("wrote more than {} MiB of output", MOST_OUTPUT >> 20)]
     Flooded,
+    #[error("was stopped, since it opened {}, which is not a regular file", .0.display())]
+    SpecialFile(PathBuf),
     #[error("could not be run: {0}")]
     Io(#[from] io::Error),
 }
@@ -92,6 +99,7 @@ pub fn run(mut command: Command, limit: Duration, cancel: &Cancel) -> Result<Out
     command.wrap(process_wrap::std::JobObject);
     let mut group = Group(command.spawn()?);
     let start = Instant::now();
+    let mut next_look = FIRST_LOOK;
     let status = loop {
         let status = group.0.try_wait()?;
         if log.metadata()?.len() > MOST_OUTPUT {
@@ -102,6 +110,11 @@ pub fn run(mut command: Command, limit: Duration, cancel: &Cancel) -> Result<Out
             return Err(RunError::Cancelled);
         } else if start.elapsed() > limit {
             return Err(RunError::TimedOut(limit));
+        } else if start.elapsed() > next_look {
+            next_look += (next_look / 2).min(RAREST_LOOK);
+            if let Some(path) = crate::stuck::special_file(group.0.id()) {
+                return Err(RunError::SpecialFile(path));
+            }
         }
         std::thread::sleep((start.elapsed() / 100).clamp(Duration::from_micros(300), Duration::from_millis(20)));
     };

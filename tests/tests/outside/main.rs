@@ -24,6 +24,7 @@ mod ptx;
 mod saved_files;
 mod scan;
 mod settings;
+mod special_files;
 mod status;
 mod toolkits;
 mod trust;

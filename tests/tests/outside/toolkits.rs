@@ -1,6 +1,6 @@
 use cuda_lsp_tests::{Project, SPILLING, toolkit};
 use cuda_lsp_toolchain::toolkit::{Environment, Toolkits};
-use serde_json::json;
+use serde_json::{Value, json};
 
 fn mock(project: &Project, root: &str, include: &str, release: u32) {
     project.script(
@@ -57,10 +57,100 @@ fn every_layout_is_found_in_order() {
     assert!(toolkits.choose(Some("12.0")).is_err());
 }
 
+const KERNEL: &str = "__global__ void k(int *p) { *p = 1; }";
+
+/// The release that compiles `a.cu`.
+#[track_caller]
+fn compiler(project: &Project) -> Value {
+    project.check("a.cu --arch 80").expect(0, "").list("kernels")[0]["toolkit"].clone()
+}
+
 #[test]
-fn a_wrong_choice_is_an_error_and_no_fall_back() {
-    let project = Project::new(&[("a.cu", "")]).with("CUDA_TOOLKIT_PATH", "/nowhere");
-    project.run("check a.cu").expect(2, "CUDA_TOOLKIT_PATH names `/nowhere`");
+fn a_variable_that_names_no_compiler_is_passed_over_and_doctor_tells_of_it() {
+    let files = [("a.cu", KERNEL), ("runtime/include/cuda.h", "#define CUDA_VERSION 12040"), ("empty/notes", "")];
+    for (variable, value) in [
+        ("CUDA_PATH", "runtime"),
+        ("CUDA_HOME", "empty"),
+        ("CUDA_TOOLKIT_PATH", "/nowhere"),
+        ("CUDACXX", "/nowhere/nvcc -O2"),
+        ("CUDACXX", "nvcc-9"),
+    ] {
+        let project = Project::without_toolkit(&files).with(variable, value);
+        project.check("a.cu --no-compile").expect(0, "");
+        let project = project.with("CONDA_PREFIX", toolkit("12.9"));
+        assert_eq!(compiler(&project), "12.9", "{variable}");
+        project.run("doctor").expect(0, &format!("{variable} names `"));
+    }
+}
+
+#[test]
+fn nvcc_is_found_through_links_and_from_a_targets_folder() {
+    let project = Project::without_toolkit(&[("a.cu", KERNEL)]);
+    let project = project.with("CUDA_PATH", toolkit("12.9").join("targets/x86_64-linux"));
+    assert_eq!(compiler(&project), "12.9");
+    let nvcc = toolkit("13.3").join("bin/nvcc");
+    project.shell(&format!(
+        "mkdir -p ../links/bin; cd ../links; ln -s '{}' first; ln -s ../first bin/nvcc",
+        nvcc.display()
+    ));
+    let links = project.beside("links");
+    assert_eq!(compiler(&project.with("CUDA_PATH", links)), "13.3");
+
+    let project = Project::without_toolkit(&[]).with("CUDA_PATH", "cuda/targets/x86_64-linux");
+    mock(&project, "cuda", "targets/x86_64-linux/include", 4);
+    assert_eq!(project.run("toolkit list --format json").json()[0]["parts"], json!(["nvcc", "headers"]));
+}
+
+#[test]
+fn cudacxx_may_have_arguments_spaces_a_launcher_or_a_bare_name() {
+    let mut project = Project::without_toolkit(&[]);
+    mock(&project, "my cuda", "include", 4);
+    mock(&project, "other", "include", 5);
+    project.shell("mv other/bin/nvcc other/bin/nvcc-12.5 && ln -s nvcc-12.5 other/bin/nvcc");
+    let (nvcc, on_path) = (project.path("my cuda/bin/nvcc").display().to_string(), project.path("other/bin"));
+    project = project.with("PATH", on_path);
+    for (value, version) in [
+        (nvcc.clone(), "12.4"),
+        (format!("{nvcc} --std c++17 -I/x"), "12.4"),
+        (format!("ccache \"{nvcc}\" -O2"), "12.4"),
+        ("nvcc -O2".to_owned(), "12.5"),
+        ("nvcc-12.5".to_owned(), "12.5"),
+    ] {
+        project = project.with("CUDACXX", &value);
+        let first = &project.run("toolkit list --format json").json()[0];
+        assert_eq!(json!([first["origin"], first["version"]]), json!(["CUDACXX", version]), "{value}");
+    }
+    let project = project.with("CUDACXX", "clang++ --cuda-path /opt/nvcc");
+    assert_eq!(project.run("toolkit list --format json").stderr, "");
+}
+
+#[test]
+fn the_host_compiler_that_cudacxx_names_is_used() {
+    let project = Project::new(&[("a.cu", "__global__ void k(int *p) { *p = FROM_HOST; }")]);
+    project.script("../host/g++", "exec g++ -DFROM_HOST=1 \"$@\"");
+    let line = format!("{}/bin/nvcc -ccbin {}", toolkit("13.3").display(), project.beside("host/g++").display());
+    assert_eq!(compiler(&project.with("CUDACXX", line)), "13.3");
+}
+
+#[test]
+fn the_compilers_fatal_error_is_kept_and_the_host_compiler_is_blamed_only_for_its_own() {
+    let cure = "Install a C++ compiler";
+    let accepted = |project: &Project| project.run("doctor --format json").json()["host_compiler"]["accepted"].clone();
+    // Started through a link, nvcc does not find its own headers.
+    let project = Project::new(&[("a.cu", KERNEL)]).with_nvcc("ln -s $REAL nvcc; exec ./nvcc \"$@\"");
+    let said = "fatal error: cuda_runtime.h: No such file or directory";
+    project.check("a.cu").expect(2, said);
+    assert!(!project.run("doctor").expect(0, said).stdout.contains(cure));
+    assert_eq!(accepted(&project), Value::Null);
+
+    let project = Project::new(&[]).with("NVCC_APPEND_FLAGS", "--no-such-flag");
+    assert!(!project.run("doctor").expect(0, "Look at the flags in NVCC_APPEND_FLAGS").stdout.contains(cure));
+
+    let project = Project::new(&[]).with("NVCC_CCBIN", "/nowhere/g++");
+    project.run("doctor").expect(0, cure);
+    project.script("../host/g++", "exec g++ -U__GNUC__ -D__GNUC__=99 \"$@\"");
+    let too_new = project.beside("host/g++");
+    assert_eq!(accepted(&project.with("NVCC_CCBIN", too_new)), false);
 }
 
 #[test]

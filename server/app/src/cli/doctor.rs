@@ -1,15 +1,11 @@
 //! `cuda-lsp doctor`: what is in effect, and each problem with its fix.
 
 use std::path::PathBuf;
-use std::process::Command;
-use std::time::Duration;
 
 use anyhow::Result;
-use cuda_lsp_model::{toolkits, words};
-use cuda_lsp_toolchain::compile::Job;
-use cuda_lsp_toolchain::compile::flags::BuildFlags;
-use cuda_lsp_toolchain::process::{self, Cancel};
+use cuda_lsp_model::words;
 use cuda_lsp_toolchain::toolkit::{Toolkit, none_found};
+use cuda_lsp_toolchain::trial::{self, Culprit};
 use serde_json::json;
 
 use super::options::Options;
@@ -18,8 +14,6 @@ use super::{Status, toolkit};
 use crate::project::files::identity;
 use crate::project::settings::Settings;
 use crate::project::setup::{Origin, Setup};
-
-const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,30 +24,6 @@ pub struct Arguments {
     options: Options,
     #[arg(long, value_enum, default_value_t)]
     format: TextOrJson,
-}
-
-fn host_compiler() -> Option<String> {
-    let mut command =
-        Command::new(std::env::var_os("NVCC_CCBIN").unwrap_or(if cfg!(windows) { "cl" } else { "gcc" }.into()));
-    command.arg("--version").current_dir(std::env::temp_dir());
-    process::run(command, TIME_LIMIT, &Cancel::default()).ok()?.text.lines().next().map(str::to_owned)
-}
-
-/// Compiles an empty kernel. The error is what the compiler says.
-fn try_nvcc(toolkit: &Toolkit) -> Result<(), String> {
-    let file = tempfile::NamedTempFile::with_suffix(".cu")
-        .and_then(|file| std::fs::write(&file, "__global__ void k() {}\n").map(|()| file))
-        .map_err(|error| error.to_string())?;
-    let arch = toolkits::of(toolkit.release).default_arch;
-    let job = Job {
-        source: file.path().to_owned(),
-        arch,
-        toolkit: toolkit.clone(),
-        flags: BuildFlags::default(),
-        time_limit: TIME_LIMIT,
-    };
-    let (compilation, _) = job.compile(&Cancel::default()).map_err(|failure| failure.to_string())?;
-    compilation.errors.first().map_or(Ok(()), |error| Err(error.text.clone()))
 }
 
 /// Each one's name, value and origin.
@@ -107,6 +77,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let setup = workspace.setup(&if path.is_dir() { path.join("any.cu") } else { path });
     let (toolkits, chosen) = (workspace.toolkits(), setup.toolkit(&workspace));
     let mut problems = setup.problems.clone();
+    problems.extend(toolkits.idle_variables());
     match &chosen {
         Ok(Some(toolkit)) => problems
             .extend(toolkit.problems().into_iter().map(|problem| format!("CUDA {}: {problem}", toolkit.release))),
@@ -114,10 +85,14 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         Err(problem) => problems.extend((!problems.contains(problem)).then(|| problem.clone())),
     }
     let chosen = chosen.ok().flatten();
-    let (host, acceptance) = (host_compiler(), chosen.as_ref().filter(|toolkit| toolkit.nvcc.is_some()).map(try_nvcc));
-    if let Some(Err(error)) = &acceptance {
-        problems.push(format!("nvcc cannot compile an empty kernel: {error} Install a C++ compiler that it supports, and name it with NVCC_CCBIN."));
-    }
+    let host = trial::host_compiler_version(chosen.as_ref());
+    let trial = chosen.as_ref().filter(|toolkit| toolkit.nvcc.is_some()).map(trial::compile_empty_kernel);
+    let is_host_accepted = match &trial {
+        Some(Ok(())) => Some(true),
+        Some(Err(fault)) if fault.culprit == Culprit::HostCompiler => Some(false),
+        _ => None,
+    };
+    problems.extend(trial.and_then(Result::err).map(|fault| fault.to_string()));
     let verdicts =
         setup.named_archs.iter().filter_map(|arch| cuda_lsp_analysis::targets::check(*arch, 0..0, &setup.matrix));
     problems.extend(
@@ -140,15 +115,15 @@ pub fn run(arguments: Arguments) -> Result<Status> {
             "toolkits": toolkits.found.iter().map(toolkit::to_json).collect::<Vec<_>>(),
             "toolkit": chosen.as_ref().map(toolkit::to_json),
             "rejected": toolkits.rejected.iter().map(|one| json!({ "path": one.path.to_string_lossy(), "origin": one.origin, "reason": one.reason })).collect::<Vec<_>>(),
-            "host_compiler": { "version": host, "accepted": acceptance.map(|result| result.is_ok()) },
+            "host_compiler": { "version": host, "accepted": is_host_accepted },
             "gpus": gpus.iter().flatten().map(|gpu| json!({ "name": gpu.name, "arch": gpu.arch().to_string(), "driver": gpu.driver().map(|release| release.to_string()) })).collect::<Vec<_>>(),
             "index": { "names": names, "releases": texts(all), "from_headers": texts(from_headers) },
             "settings": settings.iter().map(|[name, value, origin]| json!({ "name": name, "value": value, "origin": origin })).collect::<Vec<_>>(),
             "problems": problems,
         }))?;
     } else {
-        let accepted =
-            acceptance.map_or("", |result| if result.is_ok() { "nvcc accepts it" } else { "nvcc fails with it" });
+        let accepted = is_host_accepted
+            .map_or("", |is_accepted| if is_accepted { "nvcc accepts it" } else { "nvcc fails with it" });
         let gpu = |gpu: &cuda_lsp_toolchain::gpu::Gpu| {
             vec![
                 gpu.name.clone(),

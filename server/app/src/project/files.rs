@@ -4,16 +4,15 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::{Source, decode};
 use cuda_lsp_toolchain::compile::plain_path;
+pub(super) use cuda_lsp_toolchain::stamp::Stamp;
 use dashmap::DashMap;
 
 /// Hashing a path as bytes is several times faster than by its components.
 type ByPath<T> = DashMap<OsString, T, rustc_hash::FxBuildHasher>;
-pub(super) type Stamp = (u64, Option<SystemTime>);
 
 #[derive(Clone, Default)]
 pub struct Files {
@@ -38,18 +37,9 @@ pub fn identity(path: &Path) -> PathBuf {
     )
 }
 
-/// Honours `.gitignore` outside a repository too, and skips hidden folders.
+/// Honours `.gitignore` outside a repository too, and skips hidden folders and Python environments.
 pub fn walk(root: &Path) -> ignore::Walk {
-    let is_environment = |entry: &ignore::DirEntry| {
-        entry.depth() > 0
-            && entry.file_type().is_some_and(|kind| kind.is_dir())
-            && entry.path().join("pyvenv.cfg").exists()
-    };
-    ignore::WalkBuilder::new(root)
-        .require_git(false)
-        .sort_by_file_name(Ord::cmp)
-        .filter_entry(move |entry| !is_environment(entry))
-        .build()
+    super::walking::walk(root, identity(root))
 }
 
 pub fn read_bytes(path: &Path, most: usize) -> io::Result<Vec<u8>> {
@@ -129,5 +119,5 @@ impl Files {
 }
 
 pub(super) fn stamp(path: &Path) -> io::Result<Stamp> {
-    path.metadata().map(|file| (file.len(), file.modified().ok()))
+    path.metadata().map(|file| Stamp::from(&file))
 }

@@ -24,6 +24,7 @@ pub mod settings;
 pub mod setup;
 mod trust;
 pub mod tune;
+mod walking;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;

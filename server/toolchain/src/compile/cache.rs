@@ -1,4 +1,4 @@
-//! Keeps compiles on disk, by the content of all that they read, the flags and the toolkit.
+//! Keeps compiles on disk, by the flags, the tools, and all that they read or looked for.
 //!
 //! An entry is one file, written atomically and checked when read, so processes can share the cache and a corrupt
 //! entry is only a miss.
@@ -11,13 +11,13 @@ use std::time::SystemTime;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Artifacts, Job};
+use super::inputs::Inputs;
+use super::snapshot::Snapshot;
+use super::{Artifacts, Job, tools};
 use crate::folders::hash;
+use crate::stamp::Stamp;
 
 const MOST_BYTES: u64 = 1 << 30;
-/// They change what nvcc does.
-const VARIABLES: [&str; 6] =
-    ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH", "PATH"];
 
 pub struct Cache {
     folder: PathBuf,
@@ -27,21 +27,14 @@ pub struct Cache {
 /// The first line of an entry, after its own hash. The PTX and the cubin follow.
 #[derive(Serialize, Deserialize)]
 struct Head<T> {
-    inputs: Vec<(PathBuf, u64)>,
-    /// Where a new file would hide a header that was read.
-    absent: Vec<PathBuf>,
+    snapshot: Snapshot,
+    /// Those that the host compiler started, which show only once it has run.
+    programs: Vec<PathBuf>,
+    programs_fingerprint: u64,
     links: Vec<(PathBuf, PathBuf)>,
     ptx_length: usize,
     artifacts_hash: u64,
     result: T,
-}
-
-/// Installed headers change only by being replaced, which their size and time show. The rest is read.
-fn fingerprint(path: &Path, job: &Job) -> Option<u64> {
-    if job.is_of_toolkit(path) || path.starts_with("/usr/include") || path.starts_with("/usr/lib") {
-        return path.metadata().ok().map(|file| hash((file.len(), file.modified().ok())));
-    }
-    fs::read(path).ok().map(hash)
 }
 
 impl Cache {
@@ -56,16 +49,9 @@ impl Cache {
     }
 
     fn path(&self, job: &Job) -> PathBuf {
-        let stamp = |path: Option<PathBuf>| path.and_then(|path| Some((path.metadata().ok()?.modified().ok()?, path)));
-        let tools = [
-            job.toolkit.nvcc.clone(),
-            job.toolkit.ptxas.clone(),
-            job.toolkit.nvdisasm.clone(),
-            std::env::current_exe().ok(),
-        ]
-        .map(stamp);
-        self.folder
-            .join(format!("{:016x}", hash((&job.source, job.arch, &job.flags, tools, VARIABLES.map(std::env::var_os)))))
+        let (tools, environment) = (tools::fingerprint(&tools::of_job(job)), tools::environment_fingerprint());
+        let key = hash((&job.source, job.arch, &job.flags, &job.toolkit.host_arguments, tools, environment));
+        self.folder.join(format!("{key:016x}"))
     }
 
     fn open<T: DeserializeOwned>(&self, job: &Job) -> Option<(Head<T>, BufReader<File>)> {
@@ -74,8 +60,7 @@ impl Cache {
         reader.read_line(&mut line).ok()?;
         let (_, json) = line.trim_end().split_once(' ').filter(|(sum, json)| sum.parse() == Ok(hash(json)))?;
         let head: Head<T> = serde_json::from_str(json).ok()?;
-        let is_current = head.inputs.iter().all(|(path, then)| fingerprint(path, job) == Some(*then))
-            && !head.absent.iter().any(|path| path.exists());
+        let is_current = tools::fingerprint(&head.programs) == head.programs_fingerprint && head.snapshot.is_current();
         // The time of last use decides what is dropped first. A read-only cache still serves.
         let _ = reader.get_ref().set_modified(SystemTime::now());
         is_current.then_some((head, reader))
@@ -91,39 +76,25 @@ impl Cache {
         reader.read_to_end(&mut ptx).ok()?;
         let cubin = (head.ptx_length <= ptx.len()).then(|| ptx.split_off(head.ptx_length))?;
         let ptx = String::from_utf8(ptx).ok().filter(|ptx| hash((ptx, &cubin)) == head.artifacts_hash)?;
-        let inputs = head.inputs.into_iter().map(|(path, _)| path).collect();
-        Some((head.result, Artifacts { ptx, cubin, links: head.links, inputs, started: SystemTime::now() }))
+        let inputs = Inputs::new(head.snapshot.files(), SystemTime::now());
+        Some((head.result, Artifacts { ptx, cubin, links: head.links, inputs }))
     }
 
-    /// Keeps nothing if a file changed while it was compiled.
+    /// Keeps nothing if a file or a tool changed while it was compiled.
     pub fn store<T: Serialize>(&self, job: &Job, result: &T, artifacts: &Artifacts) -> io::Result<()> {
-        let fingerprints = artifacts.inputs.iter().filter(|path| !path.is_dir()).map(|path| {
-            let content = fingerprint(path, job)?;
-            let changed = path.metadata().and_then(|file| file.modified()).ok()?;
-            (changed < artifacts.started || changed > SystemTime::now()).then(|| (path.clone(), content))
-        });
-        let Some(inputs) = fingerprints.collect::<Option<Vec<_>>>() else { return Ok(()) };
-        let folders: Vec<&Path> =
-            job.source.parent().into_iter().chain(job.flags.include.iter().map(PathBuf::as_path)).collect();
-        let rivals = |path: &PathBuf| {
-            let (position, name) = folders
-                .iter()
-                .enumerate()
-                .rev()
-                .find_map(|(position, folder)| Some((position, path.strip_prefix(folder).ok()?)))?;
-            Some(
-                folders[..position]
-                    .iter()
-                    .map(|earlier| earlier.join(name))
-                    .filter(|rival| !rival.exists())
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let absent = artifacts.inputs.iter().filter_map(rivals).flatten().collect();
+        let (path, inputs) = (self.path(job), &artifacts.inputs);
+        let programs_fingerprint = tools::fingerprint(&inputs.programs);
+        let Some(snapshot) = Snapshot::take(job, inputs) else { return Ok(()) };
+        let is_new =
+            |tool: &PathBuf| tool.metadata().is_ok_and(|file| Stamp::from(&file).changed_since(inputs.started));
+        if tools::of_job(job).iter().chain(&inputs.programs).any(is_new) {
+            return Ok(());
+        }
         let artifacts_hash = hash((&artifacts.ptx, &artifacts.cubin));
         let json = serde_json::to_string(&Head {
-            inputs,
-            absent,
+            snapshot,
+            programs: inputs.programs.clone(),
+            programs_fingerprint,
             links: artifacts.links.clone(),
             ptx_length: artifacts.ptx.len(),
             artifacts_hash,
@@ -131,7 +102,7 @@ impl Cache {
         })?;
         let head = format!("{} {json}\n", hash(json.as_str()));
         crate::folders::write_atomically(
-            &self.path(job),
+            &path,
             &[head.as_bytes(), artifacts.ptx.as_bytes(), &artifacts.cubin].concat(),
         )?;
         self.trim()

@@ -37,9 +37,11 @@ fn regex(pattern: &str) -> Regex {
 static IN_SOURCE: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"^(.+?)(?:\((\d+)\)|:(\d+)(?::\d+)?): (?:catastrophic |fatal )?[Ee]rror(?: [#C]\d+(?:-D)?)?: (.*)")
 });
-static OF_TOOL: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"^(ptxas|nvcc|cicc|Error|gcc|cc1plus)(?: .*, line (\d+);)?:? *(?:error|fatal error|fatal)? *: +(.*)")
-});
+static OF_TOOL: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^(ptxas|nvcc|cicc|Error)(?: .*, line (\d+);)?:? *(?:error|fatal error|fatal)? *: +(.*)"));
+/// An error of the host compiler that is on no line: `cc1plus: fatal error: …`, `<command-line>: error: …`.
+static OF_HOST: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^(?:<command.line>[:\d]*|[^ :()]+): (?:fatal error|error|internal compiler error): "));
 static LEADS_THERE: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?:^In file included|^ +) from (.+):(\d+)[,:]$|at line (\d+) of (.+)$"));
 static MISSING: LazyLock<Regex> = LazyLock::new(|| {
@@ -51,13 +53,26 @@ pub(super) fn shorten(text: &str) -> String {
     printable.take(LONGEST_MESSAGE).chain((text.chars().count() > LONGEST_MESSAGE).then_some('…')).collect()
 }
 
+/// The line that says most about a failure in which [`errors`] finds none.
+pub(super) fn cause(output: &str) -> String {
+    let is_noise = |line: &str| {
+        let starts = ["COLLECT_GCC", "Configured with:", "COMPILER_PATH=", "LIBRARY_PATH=", "compilation terminated"];
+        line.trim().is_empty() || starts.iter().any(|start| line.starts_with(start))
+    };
+    let mut lines = output.lines().filter(|line| !is_noise(line));
+    let telling = lines.clone().find(|line| line.contains("error") && line.contains(": "));
+    shorten(telling.or(lines.next_back()).unwrap_or("it printed nothing"))
+}
+
 pub(super) fn errors(output: &str, origin: &Origin) -> Vec<Message> {
     let lines = LineIndex::new(origin.ptx);
     let at =
         |path: &str, line: &str| Some(SourceLine { path: original_path(origin.links, path), line: line.parse().ok()? });
     let (mut errors, mut includers): (Vec<Message>, Vec<SourceLine>) = Default::default();
     for line in output.lines().take(100_000).filter(|line| line.len() < 100_000) {
-        if let Some(found) = IN_SOURCE.captures(line) {
+        if OF_HOST.is_match(line) {
+            errors.push(Message { kind: MessageKind::Setup, text: shorten(line), trail: Vec::new() });
+        } else if let Some(found) = IN_SOURCE.captures(line) {
             let missing =
                 MISSING.captures(&found[4]).and_then(|name| Some(name.get(1).or(name.get(2))?.as_str().to_owned()));
             let kind = missing.map_or(
@@ -125,7 +140,7 @@ mod tests {
         let output = "In file included from /p/a (1).cu:3,\n                 from unit.cu:1:\n\
             include0/b.h:2:10: fatal error: cublas_v2.h: No such file or directory\n\
             /p/c.h(7): error #20: identifier \"x\" is undefined\n   instantiation of \"void f<T>()\" at line 9 of /p/a.cu\n\
-            nvcc fatal   : Unsupported gpu architecture 'sm_70'\nptxas info    : 0 bytes gmem\nptxas warning : x";
+            nvcc fatal   : Unsupported gpu architecture 'sm_70'\nptxas info    : 0 bytes gmem\nptxas warning : x\n/p/d.h(1): error: expected a \")\"\ncc1plus: fatal error: x";
         let show = |error: Message| {
             let trail: Vec<_> =
                 error.trail.iter().map(|place| format!("{}:{}", place.path.display(), place.line)).collect();
@@ -137,6 +152,8 @@ mod tests {
             [
                 "MissingHeader(\"cublas_v2.h\") /p/$(x)/b.h:2 < /p/a (1).cu:3 < unit.cu:1",
                 "Code /p/c.h:7 < /p/a.cu:9",
+                "Setup ",
+                "Code /p/d.h:1",
                 "Setup "
             ]
         );

@@ -3,12 +3,16 @@
 mod cache;
 mod calls;
 pub mod flags;
+mod inputs;
 mod listing;
+mod lookups;
 mod messages;
 mod mirror;
 mod printed;
 mod resources;
 pub mod sass;
+mod snapshot;
+mod tools;
 mod verdict;
 mod workspace;
 
@@ -24,6 +28,7 @@ use crate::process::{Cancel, Output, RunError, run};
 use crate::toolkit::Toolkit;
 pub use cache::Cache;
 use flags::BuildFlags;
+use inputs::Inputs;
 pub use listing::{ListingLine, ptx_listing};
 pub use messages::{Message, MessageKind};
 pub use mirror::ChangedFile;
@@ -53,9 +58,7 @@ pub struct Artifacts {
     pub cubin: Vec<u8>,
     /// What the PTX's `.file` names mean, for those that are links of ours.
     pub links: Vec<(PathBuf, PathBuf)>,
-    /// Every file that was read.
-    inputs: Vec<PathBuf>,
-    started: SystemTime,
+    inputs: Inputs,
 }
 
 /// The compiler gave no verdict.
@@ -106,13 +109,7 @@ impl Job {
             .args(arguments)
             .current_dir(workspace.path())
             .envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, workspace.path())));
-        // A relative entry would be looked up where nvcc runs, among the links to the project's folders.
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        command.env(
-            "PATH",
-            std::env::join_paths(std::env::split_paths(&path).filter(|folder| folder.is_absolute()))
-                .unwrap_or_default(),
-        );
+        command.env("PATH", std::env::join_paths(tools::search_path()).unwrap_or_default());
         let name = tool.file_stem().unwrap_or_default().display();
         run(command, self.time_limit, cancel).map_err(|error| match error {
             RunError::Cancelled => Failure::Cancelled,
@@ -125,6 +122,10 @@ impl Job {
 
     pub fn compile(&self, cancel: &Cancel) -> Result<(Compilation, Option<Artifacts>), Failure> {
         let started = SystemTime::now();
+        // An editor's buffer can be named like a pipe, which would wait for a writer.
+        if self.source.metadata().is_ok_and(|file| !file.is_file()) {
+            return Err(Failure::Other(format!("{} is not a regular file.", self.source.display())));
+        }
         let mut workspace = Workspace::new()?;
         let output = if is_ptx(&self.source) {
             let text = cuda_lsp_syntax::decode(&std::fs::read(&self.source)?);
@@ -139,9 +140,8 @@ impl Job {
         let origin = resources::Origin { module: &module, ptx: &ptx, source: &self.source, links: &workspace.links };
         if !output.status.success() {
             let errors = messages::errors(&output.text, &origin);
-            let last_words = output.text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it printed nothing");
             let crashed = || {
-                Failure::Other(format!("The compiler failed ({}): {}", output.status, messages::shorten(last_words)))
+                Failure::Other(format!("The compiler failed ({}): {}", output.status, messages::cause(&output.text)))
             };
             return if errors.is_empty() {
                 Err(crashed())
@@ -153,8 +153,9 @@ impl Job {
         if functions.is_empty() && module.functions.iter().any(|function| function.is_kernel && function.has_body) {
             return Err(Failure::Other("ptxas ran, and we could not read its figures.".to_owned()));
         }
-        let (cubin, inputs) = (std::fs::read(workspace.file("unit.cubin"))?, workspace.inputs(&self.source));
-        let artifacts = Artifacts { ptx, cubin, links: workspace.links.clone(), inputs, started };
+        let cubin = std::fs::read(workspace.file("unit.cubin"))?;
+        let inputs = workspace.inputs(&self.source, &output.text, started);
+        let artifacts = Artifacts { ptx, cubin, links: workspace.links.clone(), inputs };
         Ok((Compilation { functions, errors: Vec::new() }, Some(artifacts)))
     }
 

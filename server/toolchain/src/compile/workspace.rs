@@ -5,9 +5,11 @@
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
 
 use tempfile::TempDir;
 
+use super::inputs::Inputs;
 use super::{Failure, Job};
 use crate::process::InUse;
 
@@ -99,6 +101,9 @@ impl Workspace {
             ["-cubin", "unit.cu", "-o", "unit.cubin", "--keep", "-Xptxas=-v", "-w", "-Wno-deprecated-gpu-targets"];
         let mut arguments: Vec<String> = fixed.map(str::to_owned).to_vec();
         arguments.push(format!("-arch={}", job.arch));
+        arguments.extend(job.toolkit.host_arguments.iter().cloned());
+        // The host compiler then says where it looks for headers.
+        arguments.extend(cfg!(unix).then(|| "-Xcompiler=-v".to_owned()));
         arguments.extend((!job.flags.is_debug()).then(|| "-lineinfo".to_owned()));
         arguments.extend(job.flags.options().iter().cloned());
         for folder in &job.flags.include {
@@ -124,8 +129,15 @@ impl Workspace {
         Ok(arguments)
     }
 
-    /// The files that the preprocessor read, from its line markers.
-    pub fn inputs(&self, source: &Path) -> Vec<PathBuf> {
+    /// `output` is what the compiler printed.
+    pub fn inputs(&self, source: &Path, output: &str, started: SystemTime) -> Inputs {
+        let mut inputs = Inputs::new(self.files_read(source), started);
+        inputs.add_report(output, |folder| through_links(&self.links, folder));
+        inputs
+    }
+
+    /// From the preprocessor's line markers.
+    fn files_read(&self, source: &Path) -> Vec<PathBuf> {
         let mut names = BTreeSet::new();
         let passes = ["unit.cpp1.ii", "unit.cpp4.ii"].map(|name| std::fs::read(self.file(name)).unwrap_or_default());
         for text in &passes {

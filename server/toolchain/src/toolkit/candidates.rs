@@ -8,7 +8,10 @@ use std::path::{Path, PathBuf};
 
 use cuda_lsp_model::Release;
 
-const VARIABLES: [&str; 5] = ["CUDA_TOOLKIT_PATH", "CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CUDACXX"];
+use super::cudacxx;
+
+const FOLDER_VARIABLES: [&str; 4] = ["CUDA_TOOLKIT_PATH", "CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"];
+const COMPILER_VARIABLE: &str = "CUDACXX";
 
 /// What discovery reads of a machine.
 pub struct Environment {
@@ -21,13 +24,21 @@ pub struct Environment {
 pub(super) struct Candidate {
     pub path: PathBuf,
     pub origin: String,
-    pub is_explicit: bool,
+    pub host_arguments: Vec<String>,
+    /// A bare name that is not on `PATH`. It must not be looked up in the working folder, which may be the project.
+    pub is_unknown_command: bool,
     /// Not worth a word if there is no toolkit.
     pub is_guess: bool,
 }
 
-pub(super) fn is_explicit(origin: &str) -> bool {
-    VARIABLES.contains(&origin)
+impl Candidate {
+    fn new(path: PathBuf, origin: &str, is_guess: bool) -> Self {
+        Self { path, origin: origin.to_owned(), host_arguments: Vec::new(), is_unknown_command: false, is_guess }
+    }
+}
+
+pub(super) fn is_variable(origin: &str) -> bool {
+    FOLDER_VARIABLES.contains(&origin) || origin == COMPILER_VARIABLE
 }
 
 /// The folders in `folder` whose names start so, the highest version first.
@@ -69,33 +80,30 @@ impl Environment {
             .into_iter()
             .flat_map(std::env::split_paths)
             .filter(|folder| folder.is_absolute());
-        folders
-            .map(|folder| folder.join(tool).with_extension(std::env::consts::EXE_EXTENSION))
-            .filter(|path| path.is_file())
-            .collect()
+        let name = format!("{}{}", tool.trim_end_matches(".exe"), std::env::consts::EXE_SUFFIX);
+        folders.map(|folder| folder.join(&name)).filter(|path| path.is_file()).collect()
+    }
+
+    fn named_compiler(&self) -> Option<Candidate> {
+        let named = cudacxx::parse(&self.variables.get(COMPILER_VARIABLE)?.to_string_lossy())?;
+        let is_bare = Path::new(&named.program).components().count() == 1;
+        let on_path = is_bare.then(|| self.on_path(&named.program).into_iter().next()).flatten();
+        Some(Candidate {
+            host_arguments: named.host_arguments,
+            is_unknown_command: is_bare && on_path.is_none(),
+            ..Candidate::new(on_path.unwrap_or(named.program.into()), COMPILER_VARIABLE, false)
+        })
     }
 
     pub(super) fn candidates(&self) -> Vec<Candidate> {
         let mut found = Vec::new();
-        let mut add = |paths: Vec<PathBuf>, origin: &str, is_guess: bool| {
-            found.extend(paths.into_iter().map(|path| Candidate {
-                path,
-                origin: origin.to_owned(),
-                is_explicit: is_explicit(origin),
-                is_guess,
-            }));
-        };
-        for variable in VARIABLES {
-            let value = self.path(variable);
-            let is_command =
-                variable == "CUDACXX" && value.as_ref().is_some_and(|value| value.components().count() == 1);
-            match value {
-                // CMake takes clang here too, which is no toolkit.
-                Some(path) if variable == "CUDACXX" && !path.to_string_lossy().contains("nvcc") => {}
-                Some(_) if is_command => add(self.on_path("nvcc"), variable, false),
-                _ => add(Vec::from_iter(value), variable, false),
-            }
+        for variable in FOLDER_VARIABLES {
+            found.extend(self.path(variable).map(|path| Candidate::new(path, variable, false)));
         }
+        found.extend(self.named_compiler());
+        let mut add = |paths: Vec<PathBuf>, origin: &str, is_guess: bool| {
+            found.extend(paths.into_iter().map(|path| Candidate::new(path, origin, is_guess)));
+        };
         add(self.on_path("nvcc"), "PATH", false);
         add(Vec::from_iter(self.path("CONDA_PREFIX")), "the conda environment", true);
         for nvidia in self.site_packages().iter().map(|packages| packages.join("nvidia")) {

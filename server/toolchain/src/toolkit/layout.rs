@@ -6,7 +6,10 @@ use std::time::Duration;
 
 use cuda_lsp_model::Release;
 
+use crate::compile::plain_path;
 use crate::process::{Cancel, run};
+
+const MOST_LINKS: usize = 40;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Toolkit {
@@ -19,6 +22,8 @@ pub struct Toolkit {
     pub nvcc: Option<PathBuf>,
     pub ptxas: Option<PathBuf>,
     pub nvdisasm: Option<PathBuf>,
+    /// What `CUDACXX` tells nvcc about the host compiler.
+    pub host_arguments: Vec<String>,
 }
 
 fn tool(root: &Path, name: &str) -> Option<PathBuf> {
@@ -27,6 +32,35 @@ fn tool(root: &Path, name: &str) -> Option<PathBuf> {
         .iter()
         .map(|folder| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION))
         .find(|path| path.is_file())
+}
+
+/// nvcc finds its parts through the `nvcc.profile` beside the path that it was started by, so a link cannot be run
+/// unless it has one. This follows links up to the first that has.
+fn beside_its_profile(nvcc: &Path) -> Option<PathBuf> {
+    let mut path = nvcc.to_owned();
+    for _ in 0..MOST_LINKS {
+        let folder = plain_path(path.parent()?.canonicalize().ok()?);
+        if folder.join("nvcc.profile").is_file() {
+            return Some(folder.join(path.file_name()?));
+        }
+        path = folder.join(path.read_link().ok()?);
+    }
+    None
+}
+
+/// `path` is a toolkit's folder, its `bin`, one of its tools, or its `targets/x86_64-linux`.
+fn root_of(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    let nvcc = path.is_file().then(|| beside_its_profile(&path)).flatten();
+    let path = nvcc.unwrap_or(plain_path(path.canonicalize().ok()?));
+    let mut root = if path.is_file() { path.parent()? } else { &path };
+    for part in ["bin", "cuda_nvcc"] {
+        if root.ends_with(part) {
+            root = root.parent()?;
+        }
+    }
+    let whole = root.parent().filter(|parent| parent.ends_with("targets")).and_then(Path::parent);
+    Some(whole.filter(|whole| tool(whole, "nvcc").is_some()).unwrap_or(root).to_owned())
 }
 
 fn include_folder(root: &Path) -> Option<PathBuf> {
@@ -59,20 +93,20 @@ pub fn tool_release(tool: &Path) -> Result<Release, String> {
 impl Toolkit {
     /// `path` is the toolkit's folder, its `bin`, or one of its tools. The error says why it is none.
     pub fn at(path: &Path, origin: &str) -> Result<Self, String> {
-        let path = crate::compile::plain_path(path.canonicalize().map_err(|_| "it does not exist")?);
-        let folder = if path.is_file() { path.parent().unwrap_or(&path) } else { &path };
-        let root = if folder.ends_with("bin") { folder.parent().unwrap_or(folder) } else { folder };
-        let root = if root.ends_with("cuda_nvcc") { root.parent().unwrap_or(root) } else { root };
+        let named = root_of(path).ok_or("it does not exist")?;
+        let real_nvcc = tool(&named, "nvcc").and_then(|nvcc| beside_its_profile(&nvcc));
+        let root = &real_nvcc.as_deref().and_then(root_of).unwrap_or(named.clone());
         if root.to_string_lossy().contains(['$', '`', '"']) {
             return Err("nvcc would hand the `$`, backtick or quote in its path to a shell".to_owned());
         }
-        let (nvcc, ptxas, include) = (tool(root, "nvcc"), tool(root, "ptxas"), include_folder(root));
+        let find = |name: &str| tool(root, name).or_else(|| tool(&named, name));
+        let (nvcc, ptxas, include) = (real_nvcc.or_else(|| find("nvcc")), find("ptxas"), include_folder(root));
         let header_release = include.as_deref().and_then(header_release);
         let release = match nvcc.as_ref().or(ptxas.as_ref()) {
             Some(tool) => tool_release(tool)?,
             None => header_release.ok_or("it holds no nvcc, ptxas or cuda.h")?,
         };
-        let nvdisasm = tool(root, "nvdisasm");
+        let nvdisasm = find("nvdisasm");
         Ok(Self {
             root: root.to_owned(),
             origin: origin.to_owned(),
@@ -82,6 +116,7 @@ impl Toolkit {
             nvcc,
             ptxas,
             nvdisasm,
+            host_arguments: Vec::new(),
         })
     }
 

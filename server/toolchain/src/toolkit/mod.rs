@@ -1,6 +1,7 @@
 //! CUDA toolkits: finding them, reading their versions, installing them.
 
 mod candidates;
+mod cudacxx;
 pub mod install;
 mod layout;
 mod manual;
@@ -32,45 +33,56 @@ pub struct Rejected {
 pub struct Toolkits {
     pub found: Vec<Toolkit>,
     pub rejected: Vec<Rejected>,
-    /// A variable names something that is no toolkit, and nothing before it names one.
-    wrong_choice: Option<Rejected>,
 }
 
 impl Toolkits {
     pub fn discover(environment: &Environment) -> Self {
         let mut toolkits = Self::default();
         for candidate in environment.candidates() {
-            match Toolkit::at(&candidate.path, &candidate.origin) {
-                Ok(toolkit) if toolkits.found.iter().any(|known| known.root == toolkit.root) => {}
-                Ok(toolkit) => toolkits.found.push(toolkit),
+            let toolkit = match candidate.is_unknown_command {
+                true => Err("it is not on PATH".to_owned()),
+                false => Toolkit::at(&candidate.path, &candidate.origin),
+            };
+            match toolkit {
+                Ok(toolkit) => toolkits.add(Toolkit { host_arguments: candidate.host_arguments, ..toolkit }),
                 Err(_) if candidate.is_guess => {}
                 Err(reason) => {
-                    let rejected = Rejected { path: candidate.path, origin: candidate.origin, reason };
-                    if candidate.is_explicit && toolkits.found.is_empty() {
-                        toolkits.wrong_choice.get_or_insert(rejected.clone());
-                    }
-                    toolkits.rejected.push(rejected);
+                    toolkits.rejected.push(Rejected { path: candidate.path, origin: candidate.origin, reason })
                 }
             }
         }
-        // Headers that a Python package brought along must not hide a compiler.
-        toolkits.found.sort_by_key(|toolkit| !candidates::is_explicit(&toolkit.origin) && toolkit.nvcc.is_none());
+        // Other programs read the same variables and need only the runtime. Its headers must not hide a compiler.
+        toolkits.found.sort_by_key(|toolkit| toolkit.nvcc.is_none());
         toolkits
+    }
+
+    fn add(&mut self, toolkit: Toolkit) {
+        match self.found.iter_mut().find(|known| known.root == toolkit.root) {
+            Some(known) => known.host_arguments.extend(toolkit.host_arguments),
+            None => self.found.push(toolkit),
+        }
+    }
+
+    /// Each variable that names no compiler and is passed over, with its cure.
+    pub fn idle_variables(&self) -> Vec<String> {
+        let sentence = |origin: &str, path: &Path, reason: &str| {
+            format!("{origin} names `{}`, but {reason}, so it is passed over. Correct or unset it.", path.display())
+        };
+        let mut sentences = Vec::new();
+        for rejected in self.rejected.iter().filter(|rejected| candidates::is_variable(&rejected.origin)) {
+            sentences.push(sentence(&rejected.origin, &rejected.path, &rejected.reason));
+        }
+        for toolkit in self.found.iter().skip(1) {
+            if toolkit.nvcc.is_none() && candidates::is_variable(&toolkit.origin) {
+                sentences.push(sentence(&toolkit.origin, &toolkit.root, "it holds no nvcc"));
+            }
+        }
+        sentences
     }
 
     /// `choice` is a path or a version. A wrong choice is an error, never a fall-back.
     pub fn choose(&self, choice: Option<&str>) -> Result<Option<Toolkit>, String> {
-        let Some(choice) = choice else {
-            return match &self.wrong_choice {
-                Some(wrong) => Err(format!(
-                    "{} names `{}`, but {}. Correct or unset it.",
-                    wrong.origin,
-                    wrong.path.display(),
-                    wrong.reason
-                )),
-                None => Ok(self.found.first().cloned()),
-            };
-        };
+        let Some(choice) = choice else { return Ok(self.found.first().cloned()) };
         match choice.parse::<Release>() {
             Ok(release) if !choice.contains(['/', '\\']) => {
                 let found = self.found.iter().find(|toolkit| toolkit.release == release).cloned();
