@@ -131,7 +131,9 @@ impl Job {
             let text = cuda_lsp_syntax::decode(&std::fs::read(&self.source)?);
             self.assemble_in(&workspace, &text, &[], cancel)?
         } else {
-            let arguments = workspace.nvcc_arguments(self)?;
+            let mut arguments = workspace.nvcc_arguments(self)?;
+            // The host compiler then says where it looks for headers.
+            arguments.extend(cfg!(unix).then(|| "-Xcompiler=-v".to_owned()));
             self.run(&workspace, self.toolkit.nvcc.as_ref(), arguments, cancel)?
         };
         let ptx =

@@ -102,8 +102,6 @@ impl Workspace {
         let mut arguments: Vec<String> = fixed.map(str::to_owned).to_vec();
         arguments.push(format!("-arch={}", job.arch));
         arguments.extend(job.toolkit.host_arguments.iter().cloned());
-        // The host compiler then says where it looks for headers.
-        arguments.extend(cfg!(unix).then(|| "-Xcompiler=-v".to_owned()));
         arguments.extend((!job.flags.is_debug()).then(|| "-lineinfo".to_owned()));
         arguments.extend(job.flags.options().iter().cloned());
         for folder in &job.flags.include {
