@@ -20,6 +20,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use cuda_lsp_syntax::limits::STACK_BYTES;
 
+use crate::lsp;
 use output::{print, print_json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,7 +94,10 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).panic_handler(drop).build_global()?;
     }
     match command {
-        Command::Serve(arguments) => crate::lsp::serve(!arguments.untrusted),
+        Command::Serve(arguments) => match lsp::serve(!arguments.untrusted)? {
+            lsp::Ending::AfterShutdown => Ok(Status::Clean),
+            lsp::Ending::WithoutShutdown => Ok(Status::Failed),
+        },
         Command::Check(arguments) => check::run(arguments),
         Command::Api(arguments) => api::run(arguments),
         Command::Index(command) => crawl::run(command),

@@ -8,9 +8,12 @@ use cuda_lsp_syntax::Source;
 use super::following::Follower;
 use crate::project::results::Results;
 
-/// Stands before a lens.
-pub const OLD_MARK: &str = "(old)";
 pub const OLD_NOTE: &str = "This result is old: the code or its settings have changed since it was compiled.";
+
+/// For a lens or a message, which has no room for the note.
+pub fn marked_if(is_old: bool, text: String) -> String {
+    if is_old { format!("(old) {text}") } else { text }
+}
 
 /// Drops what the compiler said of a line that has been edited since, and marks the rest as old.
 /// `own` are the findings that need no compiler.

@@ -8,6 +8,9 @@ use super::positions::Encoding;
 /// Stands for half of a surrogate pair. It is as long as that half, in UTF-16 and in the UTF-8 that editors make of it.
 pub const HALF_CHARACTER: char = char::REPLACEMENT_CHARACTER;
 
+pub const OUT_OF_STEP: &str =
+    "A change to this file did not arrive whole, so places may be off and no edit is offered. Save the file.";
+
 pub struct Buffer {
     pub text: Rope,
     pub version: i32,

@@ -1,29 +1,36 @@
 //! The language server. No other module knows the protocol.
+//!
+//! A message goes from `transport` through `router` to its file in `requests` or `notifications`. A request reads an
+//! immutable `view` of a `document`. A notification changes the `server`'s state, and queues `publishing` and `compiling`.
 
-mod actions;
 mod ageing;
+mod answering;
+mod arch_words;
 mod buffer;
-mod capabilities;
 mod commands;
+mod compiles;
 mod compiling;
 mod diagnostics;
 mod document;
+mod editor;
+mod edits;
+mod findings;
 mod following;
-mod handlers;
-mod hints;
-mod hover;
 mod inputs;
-mod kernels;
-mod lenses;
+mod kernel_choice;
+mod locking;
+mod notifications;
 mod positions;
 mod progress;
 mod ptx;
-mod report;
-mod semantic_tokens;
+mod publishing;
+mod renewing;
+mod requests;
+mod router;
 mod server;
 mod settings;
-mod status;
 mod transport;
+mod view;
 mod wire;
 
-pub use transport::serve;
+pub use transport::{Ending, serve};

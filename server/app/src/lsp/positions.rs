@@ -22,8 +22,14 @@ impl Encoding {
 pub struct Positions<'a> {
     source: &'a Source,
     encoding: Encoding,
-    /// The last offset and its position. Counting on from it keeps a very long line linear.
-    last: Cell<(usize, Position)>,
+    /// Counting on from it keeps a very long line linear.
+    last: Cell<Converted>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Converted {
+    offset: usize,
+    position: Position,
 }
 
 impl<'a> Positions<'a> {
@@ -32,15 +38,18 @@ impl<'a> Positions<'a> {
     }
 
     pub fn position(&self, offset: usize) -> Position {
-        let (text, lines) = (&self.source.text, self.source.lines());
-        let (line, (last, known)) = (lines.line_of(offset), self.last.get());
-        let character = match known.line as usize == line {
-            true if last <= offset => known.character as usize + self.encoding.units(&text[last..offset]),
-            true => known.character as usize - self.encoding.units(&text[offset..last]),
-            false => self.encoding.units(&text[lines.span(line).start..offset]),
+        let units = |span: Span| self.encoding.units(&self.source.text[span]);
+        let line = self.source.lines().line_of(offset);
+        let last = self.last.get();
+        let character = if last.position.line as usize != line {
+            units(self.source.lines().span(line).start..offset)
+        } else if last.offset <= offset {
+            last.position.character as usize + units(last.offset..offset)
+        } else {
+            last.position.character as usize - units(offset..last.offset)
         };
         let position = Position::new(line as u32, character as u32);
-        self.last.set((offset, position));
+        self.last.set(Converted { offset, position });
         position
     }
 
@@ -54,12 +63,15 @@ impl<'a> Positions<'a> {
 
     pub fn offset(&self, position: Position) -> usize {
         let span = self.source.lines().span(position.line as usize);
-        let (line, mut units) = (self.source.text[span.clone()].trim_end_matches(['\r', '\n']), 0);
-        let is_past = |(_, character): &(usize, char)| {
+        let line = self.source.text[span.clone()].trim_end_matches(['\r', '\n']);
+        let mut units = 0;
+        for (at, character) in line.char_indices() {
             units += if self.encoding == Encoding::Utf8 { character.len_utf8() } else { character.len_utf16() };
-            units > position.character as usize
-        };
-        span.start + line.char_indices().find(is_past).map_or(line.len(), |(at, _)| at)
+            if units > position.character as usize {
+                return span.start + at;
+            }
+        }
+        span.start + line.len()
     }
 
     pub fn span(&self, range: Range) -> Span {

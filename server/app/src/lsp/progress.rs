@@ -2,46 +2,45 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use tower_lsp::lsp_types::notification::Progress;
+use tokio::sync::oneshot;
+use tower_lsp::Client;
 use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
 use tower_lsp::lsp_types::{
     ProgressParams, ProgressParamsValue, ProgressToken, WorkDoneProgress, WorkDoneProgressBegin,
-    WorkDoneProgressCreateParams, WorkDoneProgressEnd,
+    WorkDoneProgressCreateParams, WorkDoneProgressEnd, notification,
 };
 
 use super::server::Server;
 
-impl Server {
-    /// Shows progress until the returned sender is dropped.
-    pub fn progress(&self, title: &str, message: String) -> tokio::sync::oneshot::Sender<()> {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
-        let (done, finished) = tokio::sync::oneshot::channel();
-        let (client, token) =
-            (self.client.clone(), ProgressToken::String(format!("cuda-lsp/{}", COUNT.fetch_add(1, Ordering::Relaxed))));
-        let begin = WorkDoneProgressBegin {
-            title: title.to_owned(),
-            message: Some(self.editor().plain(&message)),
-            ..Default::default()
-        };
-        let show = async move {
-            client
-                .send_request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token.clone() })
-                .await
-                .ok()?;
-            let send = |step| {
-                client.send_notification::<Progress>(ProgressParams {
-                    token: token.clone(),
-                    value: ProgressParamsValue::WorkDone(step),
-                })
-            };
-            send(WorkDoneProgress::Begin(begin)).await;
-            _ = finished.await;
-            send(WorkDoneProgress::End(WorkDoneProgressEnd::default())).await;
-            Some(())
-        };
-        if self.editor().shows_progress {
-            tokio::spawn(show);
+/// It is shown until it is dropped.
+pub struct Progress {
+    _ends_on_drop: oneshot::Sender<()>,
+}
+
+impl Progress {
+    pub fn begin(server: &Server, title: &str, message: &str) -> Self {
+        let (sender, ended) = oneshot::channel();
+        if server.editor().shows_progress {
+            let message = Some(server.editor().plain(message));
+            let begin = WorkDoneProgressBegin { title: title.to_owned(), message, ..Default::default() };
+            tokio::spawn(show(server.client.clone(), begin, ended));
         }
-        done
+        Self { _ends_on_drop: sender }
     }
+}
+
+async fn show(client: Client, begin: WorkDoneProgressBegin, ended: oneshot::Receiver<()>) {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    let token = ProgressToken::String(format!("cuda-lsp/{}", COUNT.fetch_add(1, Ordering::Relaxed)));
+    let create = WorkDoneProgressCreateParams { token: token.clone() };
+    if client.send_request::<WorkDoneProgressCreate>(create).await.is_err() {
+        return;
+    }
+    let send = |step| {
+        let params = ProgressParams { token: token.clone(), value: ProgressParamsValue::WorkDone(step) };
+        client.send_notification::<notification::Progress>(params)
+    };
+    send(WorkDoneProgress::Begin(begin)).await;
+    _ = ended.await;
+    send(WorkDoneProgress::End(WorkDoneProgressEnd::default())).await;
 }

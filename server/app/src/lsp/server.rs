@@ -1,20 +1,22 @@
-//! The server's state: settings, and the open documents.
+//! The server's state: the editor, the workspace, and the open documents.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use dashmap::DashMap;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use tower_lsp::Client;
+use tower_lsp::lsp_types::request::CodeLensRefresh;
 use tower_lsp::lsp_types::{Diagnostic, MessageType, Url};
 
-use super::capabilities::Editor;
 use super::document::Document;
-use crate::cli::Status;
+use super::editor::Editor;
+use super::locking::lock;
+use super::settings;
+use super::view::View;
 use crate::project::Workspace;
 use crate::project::files::Files;
 use crate::project::settings::Settings;
@@ -36,11 +38,6 @@ pub struct Server {
     told: Mutex<HashSet<String>>,
 }
 
-/// A panic in one request must not fail every later one.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn new_workspace(settings: Settings, folders: Vec<PathBuf>, files: Files, is_trusted: bool) -> Arc<Workspace> {
     let workspace = Workspace::new(settings, folders, files);
     Arc::new(if is_trusted { workspace } else { workspace.untrusted() })
@@ -48,20 +45,17 @@ fn new_workspace(settings: Settings, folders: Vec<PathBuf>, files: Files, is_tru
 
 impl Server {
     pub fn new(client: Client, is_trusted: bool) -> Self {
-        let workspace = Mutex::new(new_workspace(Settings::default(), Vec::new(), Files::live(), is_trusted));
-        let compilers = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
-        let (editor, has_shut_down, config_diagnostics, listings, documents, told) = Default::default();
         Self {
             client,
             is_trusted,
-            editor,
-            has_shut_down,
-            compilers,
-            config_diagnostics,
-            listings,
-            workspace,
-            documents,
-            told,
+            editor: OnceLock::new(),
+            has_shut_down: AtomicBool::new(false),
+            compilers: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
+            config_diagnostics: DashMap::new(),
+            listings: Mutex::default(),
+            workspace: Mutex::new(new_workspace(Settings::default(), Vec::new(), Files::live(), is_trusted)),
+            documents: DashMap::new(),
+            told: Mutex::default(),
         }
     }
 
@@ -73,21 +67,17 @@ impl Server {
         lock(&self.workspace).clone()
     }
 
-    /// Also looks for toolkits afresh.
+    /// What is `None` stays as it is. Also looks for toolkits afresh.
     pub fn reconfigure(&self, settings: Option<Settings>, folders: Option<Vec<PathBuf>>) {
         let old = self.workspace();
-        let new = new_workspace(
-            settings.unwrap_or_else(|| old.settings.clone()),
-            folders.unwrap_or_else(|| old.folders.clone()),
-            old.files.clone(),
-            self.is_trusted,
-        );
-        *lock(&self.workspace) = new;
+        let settings = settings.unwrap_or_else(|| old.settings.clone());
+        let folders = folders.unwrap_or_else(|| old.folders.clone());
+        *lock(&self.workspace) = new_workspace(settings, folders, old.files.clone(), self.is_trusted);
     }
 
     /// Names what is wrong, and gives the rest. `None` if the message is not meant to change our settings.
     pub fn parse_settings(&self, message: &Value) -> Option<Settings> {
-        let received = super::settings::read(message);
+        let received = settings::read(message);
         if !received.problems.is_empty() {
             self.tell_once(format!("Left out of the editor's settings: {}.", received.problems.join("; ")));
         }
@@ -96,8 +86,23 @@ impl Server {
 
     pub fn tell_once(&self, message: String) {
         if lock(&self.told).insert(message.clone()) {
-            let (client, message) = (self.client.clone(), self.editor().plain(&message));
+            let client = self.client.clone();
+            let message = self.editor().plain(&message);
             tokio::spawn(async move { client.show_message(MessageType::WARNING, message).await });
+        }
+    }
+
+    pub fn refresh_lenses(&self) {
+        if self.editor().refreshes_lenses {
+            let client = self.client.clone();
+            tokio::spawn(async move { client.send_request::<CodeLensRefresh>(()).await });
+        }
+    }
+
+    pub fn refresh_hints(&self) {
+        if self.editor().refreshes_hints {
+            let client = self.client.clone();
+            tokio::spawn(async move { client.inlay_hint_refresh().await });
         }
     }
 
@@ -113,43 +118,38 @@ impl Server {
         self.documents.iter().map(|document| document.path.clone()).collect()
     }
 
-    pub fn open(&self, document: Arc<Document>) {
-        self.documents.insert(document.uri.clone(), document).inspect(|replaced| replaced.close());
-    }
-
-    pub fn close(&self, uri: &Url) -> Option<Arc<Document>> {
-        let (_, document) = self.documents.remove(uri)?;
-        document.close();
-        let (files, needed) = (
-            &self.workspace().files,
-            self.documents().iter().flat_map(|other| other.files_read()).collect::<HashSet<_>>(),
-        );
-        files.drop_buffer(&document.path);
-        files.keep_only(|path| needed.contains(path));
-        Some(document)
-    }
-
     /// The other open documents that read `path`.
-    pub fn dependents(&self, path: &Path) -> Vec<Arc<Document>> {
-        self.documents().into_iter().filter(|document| document.path != path && document.reads(path)).collect()
+    pub fn readers_of(&self, path: &Path) -> Vec<Arc<Document>> {
+        let mut documents = self.documents();
+        documents.retain(|document| document.path != path && document.reads(path));
+        documents
     }
 
-    /// An editor that dies closes our input, unless a child of its own has inherited the pipe.
-    pub async fn editor_gone(&self) {
-        let entry = |id: u32| PathBuf::from(format!("/proc/{id}"));
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        // In a container the editor's number means nothing, so only a process that we have seen counts.
-        let Some(entry) = self.editor.get().and_then(|editor| editor.process).map(entry).filter(|entry| entry.exists())
-        else {
-            return std::future::pending().await;
-        };
-        while entry.exists() {
-            tokio::time::sleep(Duration::from_secs(3)).await;
+    /// The view of the document's latest text and compiles. `None` if the analysis panicked.
+    pub async fn view(&self, document: &Arc<Document>) -> Option<Arc<View>> {
+        document.clone().view(self.workspace(), self.editor().clone()).await
+    }
+
+    pub fn last_views(&self) -> Vec<Arc<View>> {
+        self.documents().iter().filter_map(|document| document.last_view()).collect()
+    }
+
+    pub fn open(&self, document: Arc<Document>) {
+        if let Some(replaced) = self.documents.insert(document.uri.clone(), document) {
+            replaced.close();
         }
     }
 
-    pub fn finish(&self) -> Status {
-        lock(&self.listings).take();
-        if self.has_shut_down.load(Ordering::Relaxed) { Status::Clean } else { Status::Failed }
+    /// Also frees the headers that no open document reads any more.
+    pub fn close(&self, uri: &Url) -> Option<Arc<Document>> {
+        let (_, document) = self.documents.remove(uri)?;
+        document.close();
+        let views = self.last_views();
+        let needed: HashSet<&Path> =
+            views.iter().flat_map(|view| view.checked.files_read()).map(PathBuf::as_path).collect();
+        let files = &self.workspace().files;
+        files.drop_buffer(&document.path);
+        files.keep_only(|path| needed.contains(path));
+        Some(document)
     }
 }

@@ -1,80 +1,101 @@
 //! Runs the server on standard input and output, until the editor says `exit`, closes the pipe or dies.
 
 use std::future::{pending, poll_fn, ready};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::Result;
 use cuda_lsp_syntax::limits::STACK_BYTES;
 use futures::channel::mpsc;
-use futures::{FutureExt, Sink, SinkExt, StreamExt, stream};
+use futures::{FutureExt, Sink, SinkExt, Stream, StreamExt, stream};
 use tower_lsp::jsonrpc::{Request, Response};
 use tower_lsp::{ClientSocket, LspService};
 use tower_service::Service;
 
-use super::handlers::Handlers;
+use super::locking::lock;
+use super::notifications::documents::change_missed;
+use super::router::Router;
 use super::server::Server;
-use super::wire::{self, Message, MissedChange};
-use crate::cli::Status;
+use super::wire::{self, Message, Unreadable};
 
-type Call = <LspService<Handlers> as Service<Request>>::Future;
+type Call = <LspService<Router> as Service<Request>>::Future;
 
 const QUEUED_REQUESTS: usize = 100;
 /// Requests that wait for the compiler must not hold up edits.
 const CONCURRENT_REQUESTS: usize = 4096;
 
-pub fn serve(is_trusted: bool) -> Result<Status> {
+pub enum Ending {
+    AfterShutdown,
+    /// The protocol asks for status 1 then.
+    WithoutShutdown,
+}
+
+pub fn serve(is_trusted: bool) -> Result<Ending> {
     let runtime = tokio::runtime::Builder::new_current_thread().thread_stack_size(STACK_BYTES).enable_all().build()?;
-    let status = runtime.block_on(async {
-        let (service, socket) = LspService::build(|client| Handlers(Arc::new(Server::new(client, is_trusted))))
-            .custom_method("cuda-lsp/status", Handlers::status)
-            .custom_method("cuda-lsp/kernels", Handlers::kernels)
-            .custom_method("cuda-lsp/pressure", Handlers::pressure)
-            .custom_method("cuda-lsp/listing", Handlers::listing)
-            .custom_method("cuda-lsp/tune", Handlers::tune)
-            .finish();
-        let server = service.inner().0.clone();
+    let has_shut_down = runtime.block_on(async {
+        let (service, socket) = Router::service(is_trusted);
+        let server = service.inner().server.clone();
         tokio::select! {
             () = exchange(service, socket) => {}
-            () = server.editor_gone() => {}
+            () = editor_gone(&server) => {}
         }
-        server.finish()
+        // Removes their folder.
+        lock(&server.listings).take();
+        server.has_shut_down.load(Ordering::Relaxed)
     });
     // Shutting it down would wait for analyses, or detach threads as they end, which can crash glibc.
     std::mem::forget(runtime);
-    Ok(status)
+    Ok(if has_shut_down { Ending::AfterShutdown } else { Ending::WithoutShutdown })
 }
 
-async fn exchange(service: LspService<Handlers>, socket: ClientSocket) {
+/// An editor that dies closes our input, unless a child of its own has inherited the pipe.
+async fn editor_gone(server: &Server) {
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    let process = server.editor.get().and_then(|editor| editor.process);
+    let entry = process.map(|id| PathBuf::from(format!("/proc/{id}")));
+    // In a container the editor's number means nothing, so only a process that we have seen counts.
+    let Some(entry) = entry.filter(|entry| entry.exists()) else { return pending().await };
+    while entry.exists() {
+        tokio::time::sleep(Duration::from_secs(3)).await;
+    }
+}
+
+async fn exchange(service: LspService<Router>, socket: ClientSocket) {
     let (to_editor, from_editor) = socket.split();
-    let ((calls, queued), (answers, answered)) = (mpsc::channel(QUEUED_REQUESTS), mpsc::channel(0));
+    let (calls, queued) = mpsc::channel(QUEUED_REQUESTS);
+    let (answers, answered) = mpsc::channel(0);
     let reading = async {
         dispatch(service, from_editor, calls).await;
         // The answer to `shutdown` may still be on its way out.
         tokio::time::sleep(Duration::from_millis(100)).await;
     };
     // Apart from the writing, so that edits are applied while the editor is not reading.
-    let answering = (queued.buffer_unordered(CONCURRENT_REQUESTS))
-        .filter_map(|answer| ready(answer.ok().flatten().map(|response| Ok(Message::Response(response)))))
-        .forward(answers);
-    let writing = async {
-        let until_last_answer = answered.map(Some).chain(stream::iter([None]));
-        let mut outgoing = stream::select(until_last_answer, to_editor.map(|request| Some(Message::Request(request))));
-        let mut output = tokio::io::stdout();
-        while let Some(Some(message)) = outgoing.next().await
-            && wire::write(&mut output, &message).await.is_ok()
-        {}
-    };
+    let responses = queued.buffer_unordered(CONCURRENT_REQUESTS).filter_map(|answer| ready(answer.ok().flatten()));
+    let answering = responses.map(Ok).forward(answers);
     tokio::select! {
         () = reading => {}
-        () = writing => {}
+        () = write(answered, to_editor) => {}
         () = answering.then(|_| pending()) => {}
+    }
+}
+
+/// Ends with the last response, or when the editor no longer reads.
+async fn write(responses: impl Stream<Item = Response> + Unpin, requests: impl Stream<Item = Request> + Unpin) {
+    let responses_then_end = responses.map(|response| Some(Message::Response(response))).chain(stream::iter([None]));
+    let mut outgoing = stream::select(responses_then_end, requests.map(|request| Some(Message::Request(request))));
+    let mut output = tokio::io::stdout();
+    while let Some(Some(message)) = outgoing.next().await {
+        if wire::write(&mut output, &message).await.is_err() {
+            return;
+        }
     }
 }
 
 /// Starts a call for each message, in their order, until `exit` or the end of the input.
 async fn dispatch(
-    mut service: LspService<Handlers>,
+    mut service: LspService<Router>,
     mut responses: impl Sink<Response> + Unpin,
     mut calls: mpsc::Sender<Call>,
 ) -> Option<()> {
@@ -87,30 +108,16 @@ async fn dispatch(
                 calls.send(service.call(request)).await.ok()?;
             }
             Ok(Message::Response(response)) => responses.send(response).await.ok()?,
-            Err(unreadable) => {
-                let server = service.inner().0.clone();
-                let problem = unreadable.problem;
-                server
-                    .tell_once(format!("A message from the editor is not valid JSON-RPC and was skipped: {problem}."));
-                // In its turn among the calls, since one before it may open the document or send its whole text.
-                let note = async move {
-                    miss_change(&server, &unreadable.missed);
-                    Ok(None)
-                };
-                calls.send(note.boxed()).await.ok()?;
-            }
+            Err(unreadable) => calls.send(skip(service.inner().server.clone(), unreadable)).await.ok()?,
         }
     }
 }
 
-fn miss_change(server: &Arc<Server>, missed: &MissedChange) {
-    let documents = match missed {
-        MissedChange::None => Vec::new(),
-        MissedChange::Of(uri) => Vec::from_iter(server.document(uri)),
-        MissedChange::OfAnyDocument => server.documents(),
-    };
-    for document in documents {
-        document.miss_change();
-        server.refresh(document);
-    }
+/// It waits for its turn among the calls, since one before it may open the document or send its whole text.
+fn skip(server: Arc<Server>, Unreadable { problem, missed }: Unreadable) -> Call {
+    Box::pin(async move {
+        server.tell_once(format!("A message from the editor is not valid JSON-RPC and was skipped: {problem}."));
+        change_missed(&server, &missed);
+        Ok(None)
+    })
 }

@@ -5,7 +5,7 @@ use cuda_lsp_model::Figures;
 use cuda_lsp_model::hardware::{Demand, Hardware, MOST_REGISTERS, MOST_THREADS, WARP};
 use serde::Serialize;
 
-use super::document::View;
+use crate::lsp::view::View;
 
 /// Occupancy by one quantity.
 type Curve = Vec<(u32, f64)>;

@@ -1,0 +1,59 @@
+//! What the compiler has said of a saved text.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use cuda_lsp_analysis::kernels::{Instance, demangle};
+use cuda_lsp_model::{Arch, Figures};
+use cuda_lsp_syntax::Source;
+use cuda_lsp_toolchain::compile::Job;
+
+use super::inputs::Inputs;
+use crate::project::results::{Outcome, builds};
+
+#[derive(Clone)]
+pub struct Compiles {
+    /// The text that the compiler read.
+    pub source: Arc<Source>,
+    pub inputs: Arc<Inputs>,
+    /// One for each architecture whose figures are known.
+    pub outcomes: Vec<Outcome>,
+    /// How many jobs have not ended yet.
+    pub running: usize,
+    /// Why some or all of it is not compiled.
+    pub gaps: Vec<String>,
+    /// Those of the save before.
+    pub earlier_figures: Arc<FiguresByKernel>,
+}
+
+#[derive(Default)]
+pub struct FiguresByKernel(HashMap<KernelKey, Figures>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct KernelKey {
+    name: String,
+    arch: Arch,
+}
+
+impl FiguresByKernel {
+    pub fn of(&self, instance: &Instance) -> Option<Figures> {
+        self.0.get(&KernelKey { name: instance.name.clone(), arch: instance.arch }).copied()
+    }
+}
+
+impl Compiles {
+    pub fn job_for(&self, arch: Arch) -> Option<&Job> {
+        self.outcomes.iter().map(|outcome| &outcome.job).find(|job| job.arch == arch)
+    }
+
+    /// The figures to compare the next compile with. One that failed keeps those before it.
+    pub fn latest_figures(&self) -> Arc<FiguresByKernel> {
+        let mut figures = HashMap::new();
+        for (job, build) in builds(&self.outcomes) {
+            for function in &build.compilation.functions {
+                figures.insert(KernelKey { name: demangle(&function.mangled), arch: job.arch }, function.total());
+            }
+        }
+        if figures.is_empty() { self.earlier_figures.clone() } else { Arc::new(FiguresByKernel(figures)) }
+    }
+}

@@ -1,0 +1,88 @@
+//! `textDocument/codeAction`.
+
+use cuda_lsp_analysis::kernels::{Instance, base_name};
+use cuda_lsp_model::Span;
+use tower_lsp::lsp_types::{CodeAction, CodeActionKind, CodeActionOrCommand, Range};
+
+use crate::lsp::edits::workspace_edit;
+use crate::lsp::view::View;
+use crate::lsp::{commands, diagnostics};
+use crate::project::fixing::mechanical_edits;
+use crate::project::kind::Kind;
+
+const QUICK_FIX: &str = "quickfix";
+const FIX_ALL: &str = "source.fixAll.cuda-lsp";
+/// Editors show this kind under the light bulb.
+const ON_KERNEL: &str = "refactor.cuda-lsp";
+pub const KINDS: [&str; 3] = [QUICK_FIX, FIX_ALL, ON_KERNEL];
+
+const MOST_FINDINGS: usize = 50;
+const MOST_KERNELS: usize = 4;
+
+pub fn answer(view: &View, range: Range, only: Option<Vec<CodeActionKind>>) -> Vec<CodeActionOrCommand> {
+    let wanted = view.positions().span(range);
+    let mut actions = quick_fixes(view, &wanted);
+    actions.extend(fix_all(view));
+    for instance in kernels_on(view, view.line_of(wanted.start)).take(MOST_KERNELS) {
+        actions.extend(on_kernel(view, instance));
+    }
+    if let Some(kinds) = only {
+        actions.retain(|action| kinds.iter().any(|kind| is_of_kind(action, kind)));
+    }
+    actions.into_iter().map(Into::into).collect()
+}
+
+fn is_of_kind(action: &CodeAction, kind: &CodeActionKind) -> bool {
+    action.kind.as_ref().is_some_and(|own| own.as_str().starts_with(kind.as_str()))
+}
+
+fn action(title: String, kind: &'static str) -> CodeAction {
+    CodeAction { title, kind: Some(CodeActionKind::new(kind)), ..CodeAction::default() }
+}
+
+fn quick_fixes(view: &View, wanted: &Span) -> Vec<CodeAction> {
+    let positions = view.positions();
+    let touches = |span: &Span| span.start <= wanted.end && wanted.start <= span.end;
+    let mut actions = Vec::new();
+    for finding in view.results.findings.iter().filter(|finding| touches(&finding.span)).take(MOST_FINDINGS) {
+        for fix in &finding.fixes {
+            let Ok(edit) = workspace_edit(view, &fix.edits) else { continue };
+            actions.push(CodeAction {
+                diagnostics: Some(vec![diagnostics::of_finding(view, &positions, finding)]),
+                edit: Some(edit),
+                is_preferred: Some(fix.mechanical),
+                ..action(fix.title.clone(), QUICK_FIX)
+            });
+        }
+    }
+    actions
+}
+
+fn fix_all(view: &View) -> Option<CodeAction> {
+    let edits = mechanical_edits(&view.results.findings);
+    if edits.is_empty() {
+        return None;
+    }
+    let edit = workspace_edit(view, &edits).ok()?;
+    Some(CodeAction { edit: Some(edit), ..action("Apply every safe CUDA migration".to_owned(), FIX_ALL) })
+}
+
+/// The worst instance of each compiled kernel whose name stands on `line`.
+fn kernels_on(view: &View, line: usize) -> impl Iterator<Item = &Instance> {
+    let kernels = view.results.kernels.iter().filter(move |kernel| view.line_of(kernel.span.start) == line);
+    kernels.map(|kernel| kernel.worst()).filter(|instance| instance.toolkit.is_some() && instance.compiled.is_kernel)
+}
+
+fn on_kernel(view: &View, instance: &Instance) -> Vec<CodeAction> {
+    let offer = |what: &str, command: &str| {
+        let title = format!("{what} of {}", base_name(&instance.name));
+        let command = commands::command(&title, command, view, Some(instance));
+        CodeAction { command: Some(command), ..action(title, ON_KERNEL) }
+    };
+    let mut actions = vec![offer("Show the SASS", commands::SHOW_SASS)];
+    if view.checked.kind != Kind::Ptx {
+        actions.push(offer("Show the PTX", commands::SHOW_PTX));
+        actions.push(offer("Tune the launch bounds", commands::TUNE));
+    }
+    actions
+}

@@ -1,0 +1,71 @@
+//! `cuda-lsp/status`: the targets and toolkits in effect for a file, and those to choose from.
+
+use cuda_lsp_model::{Arch, Matrix, toolkits};
+use cuda_lsp_toolchain::toolkit::Toolkit;
+use serde::Serialize;
+
+use crate::lsp::view::View;
+use crate::project::check::Report;
+
+#[derive(Serialize)]
+pub struct Status {
+    cuda: String,
+    cuda_origin: &'static str,
+    arch: Vec<String>,
+    arch_origin: &'static str,
+    compiles: bool,
+    toolkit: Option<InstalledToolkit>,
+    toolkits: Vec<InstalledToolkit>,
+    known_archs: Vec<KnownArch>,
+}
+
+#[derive(Serialize)]
+struct InstalledToolkit {
+    version: String,
+    path: String,
+}
+
+#[derive(Serialize)]
+struct KnownArch {
+    name: String,
+    generation: Option<&'static str>,
+    products: Option<&'static str>,
+}
+
+pub fn answer(view: &View) -> Option<Status> {
+    if matches!(view.checked.report, Report::Nothing) {
+        return None;
+    }
+    let setup = &view.checked.setup;
+    let mut status = Status {
+        cuda: setup.matrix.range_text(),
+        cuda_origin: setup.range_origin.text(),
+        arch: setup.matrix.archs().iter().map(Arch::to_string).collect(),
+        arch_origin: setup.arch_origin.text(),
+        compiles: setup.compiles(),
+        toolkit: None,
+        toolkits: Vec::new(),
+        known_archs: known_archs(&setup.matrix),
+    };
+    // Looking for toolkits runs them, which must wait until compiling is allowed.
+    if setup.compiles() {
+        status.toolkit = setup.toolkit(&view.workspace).ok().flatten().as_ref().map(installed);
+        status.toolkits = view.workspace.toolkits().found.iter().map(installed).collect();
+    }
+    Some(status)
+}
+
+fn installed(toolkit: &Toolkit) -> InstalledToolkit {
+    InstalledToolkit { version: toolkit.release.to_string(), path: toolkit.root.to_string_lossy().into_owned() }
+}
+
+/// Those that some release of the range builds.
+fn known_archs(matrix: &Matrix) -> Vec<KnownArch> {
+    let mut known = Vec::new();
+    for arch in toolkits::known_archs().iter() {
+        if matrix.releases().iter().any(|release| toolkits::builds(*release, *arch)) {
+            known.push(KnownArch { name: arch.to_string(), generation: arch.generation(), products: arch.products() });
+        }
+    }
+    known
+}

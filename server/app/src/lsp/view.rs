@@ -1,0 +1,93 @@
+//! All that is known of one version of a document. It never changes, so requests read it without a lock.
+
+use std::sync::Arc;
+
+use cuda_lsp_analysis::kernels::Kernel;
+use cuda_lsp_syntax::Source;
+use tower_lsp::lsp_types::Url;
+
+use super::compiles::Compiles;
+use super::editor::Editor;
+use super::findings::Evidence;
+use super::following::Follower;
+use super::positions::Positions;
+use crate::project::Workspace;
+use crate::project::check::Checked;
+use crate::project::results::Results;
+
+/// What a view is made from.
+pub struct Basis {
+    pub uri: Url,
+    pub version: i32,
+    pub is_in_step: bool,
+    pub editor: Arc<Editor>,
+    pub workspace: Arc<Workspace>,
+    pub checked: Arc<Checked>,
+    pub compiles: Option<Arc<Compiles>>,
+}
+
+pub struct View {
+    pub uri: Url,
+    pub version: i32,
+    /// The text is certainly the editor's.
+    pub is_in_step: bool,
+    pub editor: Arc<Editor>,
+    pub workspace: Arc<Workspace>,
+    pub checked: Arc<Checked>,
+    pub compiles: Option<Arc<Compiles>>,
+    /// Leads from the text that was compiled to this one.
+    pub follower: Follower,
+    /// The compiler's results are for other code or settings than these.
+    pub is_old: bool,
+    pub results: Results,
+}
+
+impl View {
+    pub fn new(basis: Basis) -> Self {
+        let Basis { uri, version, is_in_step, editor, workspace, checked, compiles } = basis;
+        let compiled = compiles.as_ref().map_or(&checked.source, |compiles| &compiles.source);
+        let follower = Follower::new(compiled.clone(), checked.source.clone());
+        let is_old = compiles.as_ref().is_some_and(|compiles| {
+            let is_current = || follower.is_same_code() && compiles.inputs.still_surround(&workspace, &checked);
+            !compiles.outcomes.is_empty() && !is_current()
+        });
+        let evidence = Evidence {
+            workspace: &workspace,
+            checked: &checked,
+            compiles: compiles.as_deref(),
+            follower: &follower,
+            is_old,
+            is_in_step,
+        };
+        let results = evidence.results();
+        Self { uri, version, is_in_step, editor, workspace, checked, compiles, follower, is_old, results }
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.checked.source
+    }
+
+    pub fn text(&self) -> &str {
+        &self.source().text
+    }
+
+    /// Counted from 0.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.source().lines().line_of(offset)
+    }
+
+    pub fn positions(&self) -> Positions<'_> {
+        Positions::new(self.source(), self.editor.encoding)
+    }
+
+    /// Where a line of the text that was compiled stands now. Both count from 1, as the compiler does.
+    pub fn line_now(&self, compiled_line: u32) -> Option<u32> {
+        let line = self.follower.line((compiled_line as usize).checked_sub(1)?)?;
+        Some(line as u32 + 1)
+    }
+
+    /// An estimate is never old, since it comes from the text as it is.
+    pub fn is_kernel_old(&self, kernel: &Kernel) -> bool {
+        self.is_old && kernel.worst().toolkit.is_some()
+    }
+}
