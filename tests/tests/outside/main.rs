@@ -15,6 +15,7 @@ mod fuzz;
 mod generated_fixes;
 mod guards;
 mod headers;
+mod imports;
 mod kernels;
 mod limits;
 mod neovim;
