@@ -87,8 +87,6 @@ withWorkbench("untrusted", { theme: "Default Dark Modern", ...untrusted }, async
 
   await code.type("F1", "Manage Workspace Trust");
   await code.page.locator(".workspace-trust-editor .monaco-button", { hasText: /^Trust$/ }).click();
-  await code.page.keyboard.press("Escape");
-  await code.open("blur.cu");
   await code.see(".codelens-decoration", "registers");
 });
 
