@@ -109,16 +109,19 @@ fn of_needed(modules: &[&Module], target: Target) -> Verdict {
         let reason = format!("{gpu} needs a driver for CUDA {first} or newer; {this_driver}");
         return Verdict { runs: Runs::No, reason };
     }
-    let worst: Vec<&Outcome> = outcomes.iter().filter(|outcome| outcome.runs == runs).collect();
+    let worst = outcomes.iter().filter(|outcome| outcome.runs == runs);
+    let (with_image, without): (Vec<&Outcome>, Vec<&Outcome>) = worst.partition(|outcome| outcome.demand.is_some());
+    let others_run = with_image.len() + without.len() < outcomes.len();
+    // Modules can fail for want of an image or of a newer driver. The reason is the commoner one.
+    let worst = if with_image.len() > without.len() { with_image } else { without };
     let which = match worst.len() {
         1 if outcomes.len() == 1 => "it has".to_owned(),
         all if all == outcomes.len() => format!("all {all} modules have"),
         1 => format!("1 of {} modules has", outcomes.len()),
         some => format!("{some} of {} modules have", outcomes.len()),
     };
-    let demands: Option<Vec<&Demand>> = worst.iter().map(|outcome| outcome.demand.as_ref()).collect();
-    let highest = demands.and_then(|demands| demands.into_iter().max_by_key(|demand| demand.oldest_driver));
-    let reason = match (runs, highest.map(Demand::text)) {
+    let highest = worst.iter().filter_map(|outcome| outcome.demand.as_ref()).max_by_key(|demand| demand.oldest_driver);
+    let mut reason = match (runs, highest.map(Demand::text)) {
         (Runs::Native, _) => format!("{which} SASS for {gpu}"),
         (Runs::NotLoaded, _) => format!("{which} input for link-time optimisation; scan what is linked from it"),
         (Runs::Unknown, _) => format!("{which} an image of a kind that we do not know, and no other for {gpu}"),
@@ -129,6 +132,9 @@ fn of_needed(modules: &[&Module], target: Target) -> Verdict {
         }
         _ => format!("{which} neither SASS nor PTX that {gpu} can load"),
     };
+    if runs == Runs::No && others_run {
+        reason += "; only the kernels of its other modules can run";
+    }
     Verdict { runs, reason }
 }
 
@@ -154,6 +160,18 @@ mod tests {
         assert_eq!(runs(&[&[sass, ptx], &[sass]], 86), Runs::Native);
         assert_eq!(runs(&[&[sass, ptx], &[ptx]], 86), Runs::Jit);
         assert_eq!(runs(&[&[sass, ptx], &[sass]], 90), Runs::No);
+    }
+
+    #[test]
+    fn the_reason_counts_only_the_modules_that_it_is_true_of() {
+        let module = |arch| Module::new(vec![Code::Sass(Arch::plain(arch), Some(Release::new(13, 0))).into()]);
+        let modules = [module(80), module(90), module(90)];
+        let reason =
+            |driver: &str| verdict(&modules, Target { gpu: Arch::plain(90), driver: driver.parse().ok() }).reason;
+        assert!(reason("12.9").starts_with("2 of 3 modules have only SASS of CUDA 13.0, which needs"));
+        assert!(
+            reason("13.0").starts_with("1 of 3 modules has neither") && reason("13.0").ends_with("modules can run")
+        );
     }
 
     #[test]
