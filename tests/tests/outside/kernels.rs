@@ -191,6 +191,13 @@ namespace lib { inline namespace v2 {
 static __global__ void __launch_bounds__(512) k(float *p) { __shared__ float s[10000]; s[threadIdx.x] = *p; *p = s[1]; }
 } }"#;
 
+fn block_sizes(run: &Run) -> Vec<String> {
+    let block = |kernel: Value| format!("{} {}", kernel["name"].as_str().unwrap(), kernel["block_size"]);
+    let mut blocks: Vec<String> = run.list("kernels").into_iter().map(block).collect();
+    blocks.sort();
+    blocks
+}
+
 #[test]
 fn a_launch_and_a_kernel_take_only_each_others_figures() {
     let using = "namespace lib {}\nusing namespace lib;";
@@ -202,14 +209,26 @@ fn a_launch_and_a_kernel_take_only_each_others_figures() {
         let run = project.check("a.cu");
         let expected: Vec<String> = lines.iter().map(|line| format!("a.cu:{line} error launch-invalid")).collect();
         assert_eq!(run.problems(), expected);
-        let block = |kernel: Value| format!("{} {}", kernel["name"].as_str().unwrap(), kernel["block_size"]);
-        let mut blocks: Vec<String> = run.list("kernels").into_iter().map(block).collect();
-        blocks.sort();
         assert_eq!(
-            blocks,
+            block_sizes(&run),
             ["lib::v2::k(float*) 128", "other::k(float*) 96", "tile<256>(float*, int) 256", "tile<32>(float*, int) 32"]
         );
     }
+}
+
+#[test]
+fn a_launch_finds_a_deduced_instantiation_and_a_kernel_that_a_headers_macro_makes() {
+    let header = "#define MAKE(name) __global__ void name##_kernel() {}\nMAKE(made)";
+    let source = r#"#include "made.cuh"
+template <class T> __global__ void t(T *p) { __shared__ T s[5000]; s[threadIdx.x] = *p; *p = s[1]; }
+void run(float *narrow, double *wide) {
+  t<<<1, 32, 80000>>>(narrow);
+  t<<<1, 64, 80000>>>(wide);
+  made_kernel<<<1, 96>>>();
+}"#;
+    let run = Project::new(&[("a.cu", source), ("made.cuh", header)]).check("a.cu --arch 86");
+    assert_eq!(run.problems(), ["a.cu:4 warning launch-invalid", "a.cu:5 error launch-invalid"]);
+    assert_eq!(block_sizes(&run), ["made_kernel() 96", "t<double>(double*) 64", "t<float>(float*) 32"]);
 }
 
 const CALLERS: &str = r#"#include "turn.cuh"

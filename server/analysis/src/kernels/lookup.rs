@@ -50,7 +50,14 @@ impl<'a> Lookup<'a> {
             declarations
                 .extend(in_headers.map(|found| (*name, found.code.tokens[found.declaration.name].span.clone())));
         }
-        let declares = |text: &str| declarations.iter().any(|(name, span)| text.get(span.clone()) == Some(name));
+        // A kernel that a macro makes in a header shows only once that is expanded.
+        let is_undeclared = |at: &&usize| program.resolve(code, code.text(**at), **at).is_empty();
+        let undeclared: FxHashSet<&str> = wanted.iter().filter(is_undeclared).map(|at| code.text(*at)).collect();
+        let declares = |text: &str| {
+            declarations.iter().any(|(name, span)| text.get(span.clone()) == Some(name))
+                || undeclared.iter().any(|name| text.contains(name))
+                || !undeclared.is_empty() && text.contains("##") && text.contains("__global__")
+        };
         let lookup = Self::reading(program, &names, declares);
         let is_plain = |at: &usize| {
             let overloads = lookup.overloads.get(code.text(*at)).map_or(&[][..], Vec::as_slice);
@@ -139,37 +146,33 @@ impl<'a> Lookup<'a> {
             return Callee::default();
         }
         let template_arguments = template_arguments(program, code, name);
-        let mut callee = Callee { name: code.text(name).to_owned(), candidates: Vec::new(), template_arguments };
+        let mut callee = Callee { name: code.text(name).to_owned(), template_arguments, ..Callee::default() };
         let Some(overloads) = self.overloads.get(&callee.name).filter(|all| all.len() <= MOST_OVERLOADS) else {
             return callee;
         };
+        let is_found_by_arguments = arguments.is_some() && !is_qualified;
+        // They are needed only where there is a choice, and a pack hides their number.
+        let has_choice = overloads.len() > 1 || overloads[0].is_template;
+        let arguments = arguments.filter(|all| has_choice && !all.iter().any(|one| code.has(one.clone(), "...")));
+        callee.pointers = arguments.iter().flatten().map(|argument| self.pointer_type(argument)).collect();
         let visible = self.qualified_names(name);
         for overload in overloads {
             let is_found = visible.contains(&overload.candidate.qualified_name)
-                || overload.is_found_by_arguments && arguments.is_some() && !is_qualified;
-            let takes_arguments = |arguments: &Vec<Tokens>| overloads.len() == 1 || self.takes(overload, arguments);
-            if is_found && overload.suits(&callee) && arguments.as_ref().is_none_or(takes_arguments) {
+                || overload.is_found_by_arguments && is_found_by_arguments;
+            let takes_so_many =
+                overloads.len() == 1 || arguments.as_ref().is_none_or(|all| overload.arity.contains(&all.len()));
+            if is_found && takes_so_many && overload.suits(&callee) {
                 callee.candidates.push(overload.candidate.clone());
             }
         }
         callee
     }
 
-    /// False only if their number is wrong, or a pointer is to another type.
-    fn takes(&self, overload: &Overload, arguments: &[Tokens]) -> bool {
-        let code = &self.program.code;
-        if arguments.iter().any(|tokens| code.has(tokens.clone(), "...")) {
-            return true;
-        }
-        let fits = |(parameter, tokens): (&Argument, &Tokens)| {
-            let is_pointer = matches!(parameter, Argument::Type(name) if name.ends_with('*'));
-            let given = self.program.type_of(code, tokens.clone()).filter(|it| is_pointer && it.indirections > 0);
-            given.is_none_or(|it| {
-                parameter.may_equal(&Argument::of_type(&(it.name + &"*".repeat(it.indirections.into()))))
-            })
-        };
-        overload.arity.contains(&arguments.len())
-            && overload.candidate.parameters.iter().flatten().zip(arguments).all(fits)
+    fn pointer_type(&self, argument: &Tokens) -> Argument {
+        let found = self.program.type_of(&self.program.code, argument.clone()).filter(|found| found.indirections > 0);
+        found.map_or(Argument::Unknown, |found| {
+            Argument::of_type(&(found.name + &"*".repeat(found.indirections.into())))
+        })
     }
 }
 
@@ -182,6 +185,10 @@ impl Overload {
     }
 
     fn suits(&self, callee: &Callee) -> bool {
+        let parameters = self.candidate.parameters.iter().flatten();
+        if !parameters.zip(&callee.pointers).all(|(parameter, pointer)| parameter.may_take(pointer)) {
+            return false;
+        }
         let Some(written) = &callee.template_arguments else { return true };
         self.is_template && written.iter().zip(&self.template_arguments).all(|(one, other)| one.may_equal(other))
     }

@@ -47,6 +47,10 @@ impl Callee {
         if !self.may_be_source_of(name, compiled) {
             return false;
         }
+        let parameters = members(name.parameters.unwrap_or("")).into_iter().map(Argument::of_type);
+        if !parameters.zip(&self.pointers).all(|(parameter, pointer)| parameter.may_take(pointer)) {
+            return false;
+        }
         match (&self.template_arguments, name.template_arguments) {
             (Some(written), Some(actual)) => {
                 agree(written, &members(actual).into_iter().map(template_argument).collect::<Vec<_>>())

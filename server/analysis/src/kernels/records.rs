@@ -48,6 +48,11 @@ impl Argument {
         Self::Type(name.to_owned() + &"*".repeat(spelling.matches('*').count()))
     }
 
+    /// Whether a parameter of this type may take the `pointer`.
+    pub fn may_take(&self, pointer: &Self) -> bool {
+        !matches!(self, Self::Type(name) if name.ends_with('*')) || self.may_equal(pointer)
+    }
+
     pub fn may_equal(&self, other: &Self) -> bool {
         self == other || *self == Self::Unknown || *other == Self::Unknown
     }
@@ -75,6 +80,8 @@ pub struct Callee {
     pub candidates: Vec<Candidate>,
     /// The leading ones. `None` if it is not known to be a template.
     pub template_arguments: Option<Vec<Argument>>,
+    /// The types of a launch's leading arguments, as far as they are pointers. Other types convert too freely to tell.
+    pub pointers: Vec<Argument>,
 }
 
 #[derive(Clone, Debug)]

@@ -3,6 +3,9 @@
 use cuda_lsp_syntax::cuda::Code;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// Where more namespaces than this are in use at once, no name is looked up, since each would cost too much.
+const MOST_NOMINATED: usize = 64;
+
 /// `a::b::`, or empty for the global namespace. Anonymous namespaces are left out; a block has its position as a name.
 pub(super) type Scope = String;
 
@@ -129,50 +132,53 @@ impl Scopes {
         let mut parts = path.split_inclusive("::");
         let mut found = match parts.next() {
             Some("::") | None => vec![Scope::new()],
-            Some(first) => self.unqualified(first, scope, at),
+            Some(first) => self.unqualified(first, scope, at).unwrap_or_default(),
         };
         for part in parts {
-            found = found.iter().flat_map(|namespace| self.qualified(part, namespace, at)).collect();
+            found = found.iter().filter_map(|namespace| self.qualified(part, namespace, at)).flatten().collect();
             found.sort();
             found.dedup();
         }
         found
     }
 
-    fn unqualified(&self, name: &str, scope: &str, at: usize) -> Vec<String> {
+    fn unqualified(&self, name: &str, scope: &str, at: usize) -> Option<Vec<String>> {
         let mut nominated = FxHashSet::default();
         for level in enclosing(scope) {
-            nominated.extend(self.reached(level, at, |kind| kind != LinkKind::Alias));
+            nominated.extend(self.reached(level, at, |kind| kind != LinkKind::Alias)?);
             // A nominated namespace's names appear in the nearest scope that holds both it and the directive.
             let found = self.members(nominated.iter().copied().filter(|inner| inner.starts_with(level)), name, at);
             if !found.is_empty() {
-                return found;
+                return Some(found);
             }
         }
-        Vec::new()
+        None
     }
 
-    fn qualified(&self, name: &str, namespace: &str, at: usize) -> Vec<String> {
-        let own = self.members(self.reached(namespace, at, |kind| kind == LinkKind::Inline), name, at);
-        match own.is_empty() {
-            true => self.members(self.reached(namespace, at, |kind| kind != LinkKind::Alias), name, at),
-            false => own,
+    fn qualified(&self, name: &str, namespace: &str, at: usize) -> Option<Vec<String>> {
+        let own = self.members(self.reached(namespace, at, |kind| kind == LinkKind::Inline)?, name, at);
+        if !own.is_empty() {
+            return Some(own);
         }
+        Some(self.members(self.reached(namespace, at, |kind| kind != LinkKind::Alias)?, name, at))
     }
 
     fn links_of(&self, key: &str, at: usize) -> impl Iterator<Item = &Link> + use<'_> {
         self.links.get(key).into_iter().flatten().filter(move |link| link.from <= at)
     }
 
-    /// A scope, and every namespace that its links of the `followed` kinds lead to.
-    fn reached<'a>(&'a self, scope: &'a str, at: usize, followed: fn(LinkKind) -> bool) -> FxHashSet<&'a str> {
+    /// A scope, and every namespace that its links of the `followed` kinds lead to. `None` if they are too many.
+    fn reached<'a>(&'a self, scope: &'a str, at: usize, followed: fn(LinkKind) -> bool) -> Option<FxHashSet<&'a str>> {
         let (mut reached, mut pending) = (FxHashSet::default(), vec![scope]);
         while let Some(next) = pending.pop() {
             if reached.insert(next) {
                 pending.extend(self.links_of(next, at).filter(|link| followed(link.kind)).map(|link| &*link.target));
             }
+            if reached.len() + pending.len() > MOST_NOMINATED {
+                return None;
+            }
         }
-        reached
+        Some(reached)
     }
 
     fn members<'a>(&self, scopes: impl IntoIterator<Item = &'a str>, name: &str, at: usize) -> Vec<String> {
