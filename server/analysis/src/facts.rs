@@ -1,6 +1,5 @@
 //! What the rules read: one file, as one matrix compiles it.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use cuda_lsp_model::Matrix;
@@ -8,14 +7,16 @@ use cuda_lsp_model::api::ApiIndex;
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::cuda::Program;
 use cuda_lsp_syntax::limits::Refusal;
-use cuda_lsp_syntax::preprocess::{Headers, Options, Unit};
+use cuda_lsp_syntax::preprocess::{Headers, Options, Reading, Unit};
 
 use crate::api::{self, ApiUse};
 
+#[derive(Clone)]
 pub struct Input<'a> {
+    /// The file that the unit starts from.
     pub source: Arc<Source>,
-    /// For a header: source files that may include it. It is read as the widest of them reads it.
-    pub includers: Vec<Arc<Source>>,
+    /// The reading of one of its headers that is to be analysed in its stead.
+    pub focus: Option<&'a Reading>,
     pub options: &'a Options,
     pub headers: &'a dyn Headers,
     pub index: &'a ApiIndex,
@@ -28,33 +29,26 @@ pub(crate) struct Facts<'a> {
 }
 
 impl<'a> Input<'a> {
+    pub fn unit(&self, matrix: &'a Matrix) -> Result<Unit<'a>, Refusal> {
+        Unit::read(self.source.clone(), matrix, self.index, self.options, self.headers)
+    }
+
     pub(crate) fn facts<'m>(&self, matrix: &'m Matrix) -> Result<Facts<'m>, Refusal>
     where
         'a: 'm,
     {
-        let read = |source: &Arc<Source>| Unit::read(source.clone(), matrix, self.index, self.options, self.headers);
-        let mut widest: Option<(usize, Unit, usize)> = None;
-        for unit in self.includers.iter().filter_map(|includer| read(includer).ok()) {
-            let Some((focus, width)) = width_of(&unit, &self.source.path) else { continue };
-            let is_whole = unit.visits[focus].presence == unit.visits[0].presence;
-            if widest.as_ref().is_none_or(|(widest, ..)| width > *widest) {
-                widest = Some((width, unit, focus));
-            }
-            if is_whole {
-                break;
-            }
-        }
-        let program = match widest {
-            Some((_, unit, focus)) => Program::new(unit, focus)?,
-            None => Program::new(read(&self.source)?, 0)?,
-        };
-        Ok(Facts { api_uses: api::uses(&program), program, matrix })
+        let input: &Input<'m> = self;
+        Facts::of(input.unit(matrix)?, self.focus)
     }
 }
 
-fn width_of(unit: &Unit, header: &Path) -> Option<(usize, usize)> {
-    let focus = unit.visit_of(header)?;
-    Some((focus, unit.visits[focus].presence.cells().iter().map(|cell| *cell as usize).sum()))
+impl<'a> Facts<'a> {
+    pub fn of(mut unit: Unit<'a>, focus: Option<&Reading>) -> Result<Self, Refusal> {
+        let (matrix, visit) =
+            (unit.matrix, focus.map_or(Ok(0), |reading| unit.focus(reading).ok_or(Refusal::Changed))?);
+        let program = Program::new(unit, visit)?;
+        Ok(Facts { api_uses: api::uses(&program), program, matrix })
+    }
 }
 
 impl Facts<'_> {

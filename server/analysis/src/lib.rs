@@ -19,5 +19,6 @@ pub mod targets;
 #[cfg(test)]
 mod testing;
 
-pub use cuda::{CudaReport, Hint, analyze_cuda};
+pub use cuda::{CudaReport, Hint, analyze_cuda, analyze_readings};
 pub use facts::Input;
+pub use guards::BUILD_STOPS_HERE;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use cuda_lsp_model::{Arch, Cell, Certainty, Matrix, Presence, Release, Span, ptx, toolkits, words};
 use cuda_lsp_syntax::limits::Refusal;
+use cuda_lsp_syntax::preprocess::Doubt;
 use cuda_lsp_syntax::ptx::Module;
 
 use crate::api::misfits;
@@ -37,19 +38,16 @@ pub fn obstacles(input: &Input, matrix: &Matrix) -> Result<Vec<Obstacle<Span>>, 
         what: need.feature.name(),
         fails: need.fails,
     }));
-    for visit in &facts.program.unit.visits {
-        let is_here = std::ptr::eq(visit, facts.program.visit());
-        let what = if is_here {
-            "#error".to_owned()
+    // A fragment comes with its includer's code around it, which has empty spans.
+    found.retain(|obstacle| !obstacle.place.is_empty());
+    for out in facts.program.unit.ruled_out.iter().filter(|out| out.doubt != Some(Doubt::NotBuiltHere)) {
+        let fails = out.cells.clone();
+        if out.source.path == facts.program.source().path {
+            found.push(Obstacle { place: out.span.clone(), what: "#error".to_owned(), fails });
         } else {
-            format!("#error in {}", visit.source.path.file_name().unwrap_or_default().display())
-        };
-        let obstacle = |out: &cuda_lsp_syntax::preprocess::RuledOut| Obstacle {
-            place: if is_here { out.span.clone() } else { 0..0 },
-            what: what.clone(),
-            fails: out.cells.clone(),
-        };
-        found.extend(visit.ruled_out.iter().map(obstacle));
+            let what = format!("#error in {}", out.source.path.file_name().unwrap_or_default().display());
+            found.push(Obstacle { place: 0..0, what, fails });
+        }
     }
     let mut seen = rustc_hash::FxHashSet::default();
     found.retain(|obstacle| obstacle.fails.best() >= Certainty::Likely && seen.insert(obstacle.fails.clone()));

@@ -6,7 +6,8 @@ use rustc_hash::FxHashSet;
 
 const MARKER: &str = "cuda-lsp:";
 
-/// Drops the findings that a comment allows, and reports comments that name no rule.
+/// Drops the findings that a comment allows, and reports comments that name no rule. What was not checked cannot be
+/// allowed, or it would pass as clean.
 pub fn apply(source: &Source, findings: &mut Vec<Finding>) {
     let text = &source.text;
     // `None` stands for every line.
@@ -40,8 +41,9 @@ pub fn apply(source: &Source, findings: &mut Vec<Finding>) {
     }
     if !allowed.is_empty() {
         let scopes = |finding: &Finding| [None, Some(source.lines().line_of(finding.span.start))];
-        findings
-            .retain(|finding| !scopes(finding).iter().any(|scope| allowed.contains(&(*scope, finding.rule.as_str()))));
+        let is_allowed =
+            |finding: &Finding| scopes(finding).iter().any(|scope| allowed.contains(&(*scope, finding.rule.as_str())));
+        findings.retain(|finding| finding.incomplete || !is_allowed(finding));
     }
     findings.append(&mut mistakes);
 }

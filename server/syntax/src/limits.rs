@@ -21,4 +21,6 @@ pub enum Refusal {
     Expansion,
     #[error("it enters headers more than {INCLUSIONS} times")]
     Inclusions,
+    #[error("the file that included it has changed meanwhile")]
+    Changed,
 }

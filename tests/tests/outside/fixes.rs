@@ -148,7 +148,7 @@ fn a_file_that_would_gain_an_error_is_left_alone() {
     let files = [("a.c", source.as_str()), ("b.cpp", &source), ("c.cu", &source), ("fine.cu", EXIT)];
     let project = Project::new(&files);
     let run = project.check(&format!("{RANGE} --fix")).expect(1, "Fixed 1 file");
-    assert_eq!(run.stdout.matches("would gain an error in CUDA 13.3").count(), 3, "{run:?}");
+    assert_eq!(run.json()["findings"].to_string().matches("would gain an error in CUDA 13.3").count(), 3, "{run:?}");
     assert!(run.list("findings").iter().all(|finding| finding["fixable"] == false));
     assert_eq!(["a.c", "b.cpp", "c.cu"].map(|name| project.read(name)), [source.as_str(); 3]);
     assert_eq!(project.read("fine.cu"), EXIT.replace("ThreadExit", "DeviceReset"));

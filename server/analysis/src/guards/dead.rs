@@ -1,4 +1,4 @@
-//! `guard-dead` and `ruled-out`: code that no cell compiles, and cells that the code refuses.
+//! `guard-dead`: code that no cell compiles.
 
 use cuda_lsp_model::{Certainty, Finding, Rule, Severity};
 
@@ -28,31 +28,6 @@ pub(super) fn check(facts: &Facts) -> Vec<Finding> {
                     .then(|| Finding::new(Rule::GuardDead, Severity::Hint, start..start + code.len(), message)),
             );
         }
-    }
-    for ruled_out in &visit.ruled_out {
-        let cells = matrix.cells_at(&ruled_out.cells, Certainty::Yes);
-        let (releases, device): (Vec<_>, Vec<_>) = cells.into_iter().partition(|cell| cell.arch.is_none());
-        let which = if releases.is_empty() {
-            matrix.device_text(&device)
-        } else {
-            format!("CUDA {}", matrix.releases_text(&releases))
-        };
-        let message = format!("This stops the build for {which}, so the file is not checked there.");
-        findings.push(Finding::new(Rule::RuledOut, Severity::Info, ruled_out.span.clone(), message));
-    }
-    if visit.ruled_out.is_empty() && !facts.program.unit.viable.is_possible() {
-        let header = facts
-            .program
-            .unit
-            .visits
-            .iter()
-            .find(|other| !other.ruled_out.is_empty())
-            .and_then(|other| other.source.path.file_name());
-        let message = format!(
-            "`{}` stops the build for all that you target, so this file is not checked.",
-            header.unwrap_or_default().display()
-        );
-        findings.push(Finding::new(Rule::RuledOut, Severity::Info, 0..0, message));
     }
     findings
 }

@@ -2,6 +2,7 @@
 
 mod dead;
 mod off_by_one;
+mod ruled_out;
 mod suspect;
 
 use cuda_lsp_model::{Arch, Certainty, Finding, Release, words};
@@ -11,6 +12,7 @@ use crate::api::Context;
 use crate::facts::Facts;
 use crate::hover::Subject;
 use crate::{CudaReport, Hint};
+pub use ruled_out::BUILD_STOPS_HERE;
 
 /// `NAME OPERATOR NUMBER` in a condition, whichever way round it is written.
 struct Comparison<'a> {
@@ -65,11 +67,20 @@ fn subjects_of(facts: &Facts, arms: &[Arm]) -> (bool, bool) {
 }
 
 pub(crate) fn check(context: &Context) -> Vec<Finding> {
-    [suspect::check(context.facts), off_by_one::check(context), dead::check(context.facts)].concat()
+    [
+        suspect::check(context.facts),
+        off_by_one::check(context),
+        dead::check(context.facts),
+        ruled_out::check(context.facts),
+    ]
+    .concat()
 }
 
 pub(crate) fn annotate(facts: &Facts, report: &mut CudaReport) {
     let matrix = facts.matrix;
+    let arms = facts.program.visit().conditionals.iter().flat_map(|conditional| &conditional.arms);
+    report.skipped = arms.filter(|arm| arm.presence.best() == Certainty::No).map(|arm| arm.body.clone()).collect();
+    report.refused = ruled_out::refused_cells(facts);
     for conditional in facts.program.visit().conditionals.iter().filter(|found| found.presence.is_possible()) {
         let (is_of_releases, is_of_archs) = subjects_of(facts, &conditional.arms);
         for arm in conditional.arms.iter().filter(|_| is_of_releases || is_of_archs) {

@@ -1,20 +1,21 @@
 //! All that can be said of one file without a compiler.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cuda_lsp_analysis::requires::{self, Obstacle};
 use cuda_lsp_analysis::{CudaReport, Input, analyze_cuda, build_files, ptx, targets};
-use cuda_lsp_model::{ArchRequest, Finding, Matrix, Rule, Severity, Span};
+use cuda_lsp_model::{ArchRequest, Finding, Matrix, Related, Rule, Severity, Span};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::limits::Refusal;
-use cuda_lsp_syntax::preprocess::{Language, Options};
+use cuda_lsp_syntax::preprocess::{Language, Options, Reading, Start};
 use cuda_lsp_syntax::ptx::Module;
 
 use super::Workspace;
 use super::config::Config;
-use super::headers::ProjectHeaders;
-use super::kind::{Kind, has_device_code, may_use_cuda};
+use super::headers::{ProjectHeaders, SearchNotes};
+use super::kind::{Kind, has_device_code, may_use_cuda, needs_nvcc, stated_language};
+use super::listed::Listings;
 use super::setup::{Origin, Setup};
 
 pub enum Report {
@@ -25,6 +26,17 @@ pub enum Report {
     Nothing,
 }
 
+/// One way in which a header is read.
+pub struct Inclusion {
+    /// The file that the unit starts from, which may be the header itself.
+    pub root: Arc<Source>,
+    /// Among the root's [`Workspace::setups`].
+    pub setup: usize,
+    pub reading: Reading,
+    pub width: usize,
+    pub included_at: Vec<Related>,
+}
+
 pub struct Checked {
     pub source: Arc<Source>,
     pub kind: Kind,
@@ -33,8 +45,11 @@ pub struct Checked {
     /// Before comments and `[rules]` have their say.
     pub findings: Vec<Finding>,
     pub report: Report,
-    /// For a header: source files that may include it.
-    pub includers: Vec<PathBuf>,
+    pub start: Start,
+    /// For a header. `setup`, `language` and `start` are then those of its root.
+    pub inclusion: Option<Inclusion>,
+    /// The file under its other commands and inclusions. Their findings are among this one's.
+    pub other_ways: Vec<Checked>,
     /// Include folders that we found ourselves.
     pub guessed_include: Vec<PathBuf>,
 }
@@ -45,55 +60,115 @@ pub fn first_line(source: &Source) -> Span {
 }
 
 impl Checked {
+    fn new(source: Arc<Source>, kind: Kind, setup: Setup) -> Self {
+        let start = if kind == Kind::Header { Start::Header } else { Start::Source };
+        Self {
+            language: language(&source, kind, &setup),
+            source,
+            kind,
+            setup,
+            findings: Vec::new(),
+            report: Report::Nothing,
+            start,
+            inclusion: None,
+            other_ways: Vec::new(),
+            guessed_include: Vec::new(),
+        }
+    }
+
+    /// A file that a unit starts from, not yet analysed.
+    pub(super) fn of_root(source: &Arc<Source>, start: Start, setup: Setup) -> Self {
+        let kind = match start {
+            Start::Source => Kind::of(&source.path).unwrap_or(Kind::Source(Language::Cxx)),
+            Start::Header | Start::UnusedHeader => Kind::Header,
+        };
+        Self { start, ..Self::new(source.clone(), kind, setup) }
+    }
+
+    /// This one, then the others.
+    pub fn ways(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.other_ways)
+    }
+
+    pub(super) fn refuse(&mut self, cause: impl std::fmt::Display) {
+        let finding = Finding::not_checked(first_line(&self.source), format!("This file is not checked: {cause}."));
+        self.findings.push(finding);
+    }
+
+    pub(super) fn take_report(&mut self, mut report: CudaReport, notes: &SearchNotes) {
+        let mut findings = std::mem::take(&mut report.findings);
+        for header in &notes.unreadable {
+            if header.includer == self.source.path && !self.setup.excludes(&header.path) {
+                let name = header.path.file_name().unwrap_or_default().display();
+                let message = format!("`{name}`, which it includes, is not checked: {}.", header.error);
+                findings.push(Finding::not_checked(first_line(&self.source), message));
+            }
+        }
+        findings.iter_mut().for_each(|finding| self.relate(finding));
+        (self.findings, self.guessed_include, self.report) = (findings, notes.guessed.clone(), Report::Cuda(report));
+    }
+
+    /// Adds the lines that include this header. For mere advice, one is enough.
+    pub fn relate(&self, finding: &mut Finding) {
+        let most = if finding.severity >= Severity::Warning { usize::MAX } else { 1 };
+        finding.related.extend(self.inclusion.iter().flat_map(|found| &found.included_at).take(most).cloned());
+    }
+
     /// The first is the one that a compiler is given.
     pub fn files_read(&self) -> &[PathBuf] {
         if let Report::Cuda(report) = &self.report { &report.files } else { &[] }
     }
 
     /// Frees what only hover and hints need, since a run holds every file until its end.
-    pub fn without_editor_data(mut self) -> Self {
+    pub fn drop_editor_data(&mut self) {
         if let Report::Cuda(report) = &mut self.report {
             (report.hints, report.subjects) = Default::default();
             report.files.truncate(1);
             report.files.shrink_to_fit();
         }
-        self
+        self.other_ways.iter_mut().for_each(Self::drop_editor_data);
     }
 }
 
 impl Workspace {
+    /// The file under every way in which it is compiled. The headers that it includes are read, and not checked.
     pub fn check(&self, source: Arc<Source>, kind: Kind) -> Checked {
         let path = &source.path;
-        let is_relevant = !matches!(kind, Kind::Source(Language::C | Language::Cxx) | Kind::Header)
-            || may_use_cuda(&source.text)
-            || is_cuda_header(path);
-        let includers =
-            if kind == Kind::Header && is_relevant { self.includers.of(path, &self.root_of(path)) } else { Vec::new() };
-        let setup = match kind {
-            Kind::Config => self.setup_with(path, Some(Config::parse(path, &source.text).into())),
-            _ => self.setup_with(includers.first().unwrap_or(path), self.config_of(path)),
+        let kind = match kind {
+            Kind::Source(_) | Kind::Header => Listings::new(self).kind_of_named(path).unwrap_or(kind),
+            _ => kind,
         };
-        let language = language(&source, kind, includers.first(), &setup);
-        let mut checked = Checked {
-            source,
-            kind,
-            setup,
-            language,
-            findings: Vec::new(),
-            report: Report::Nothing,
-            includers,
-            guessed_include: Vec::new(),
+        let setups = match kind {
+            Kind::Header => {
+                // A fragment, whose name is no header's, is written in its includer's words.
+                let is_relevant = may_use_cuda(&source.text) || needs_nvcc(&source) || Kind::of(path).is_none();
+                let is_checked = is_relevant && !self.setup(path).excludes(path);
+                return if is_checked { self.check_header(source) } else { self.unread(source, kind) };
+            }
+            Kind::Source(_) => self.setups(path),
+            Kind::Config => vec![self.setup_with(path, Some(Config::parse(path, &source.text).into()))],
+            Kind::Ptx | Kind::BuildFile => vec![self.setup(path)],
         };
-        if is_relevant
-            && !checked.setup.excludes(&checked.source.path)
-            && let Err(refusal) = self.analyze(&mut checked)
-        {
-            checked.findings.push(Finding::not_checked(
-                first_line(&checked.source),
-                format!("This file is not checked: {refusal}."),
-            ));
-        }
-        checked
+        let way = |setup: Setup| {
+            let mut checked = Checked::new(source.clone(), kind, setup);
+            let is_relevant =
+                !matches!(kind, Kind::Source(_)) || checked.language == Language::Cuda || may_use_cuda(&source.text);
+            let is_excluded = kind != Kind::Config && checked.setup.excludes(path);
+            if is_relevant
+                && !is_excluded
+                && let Err(refusal) = self.analyze(&mut checked)
+            {
+                checked.refuse(refusal);
+            }
+            checked
+        };
+        Checked::merge(setups.into_iter().map(way).collect())
+    }
+
+    /// The file with its settings, and no findings.
+    pub fn unread(&self, source: Arc<Source>, kind: Kind) -> Checked {
+        let setup = self.setup(&source.path);
+        Checked::new(source, kind, setup)
     }
 
     fn analyze(&self, checked: &mut Checked) -> Result<(), Refusal> {
@@ -103,10 +178,8 @@ impl Workspace {
         }
         match checked.kind {
             Kind::Source(_) | Kind::Header => {
-                let (report, guessed) = self.with_input(checked, |input| analyze_cuda(input, matrix));
-                let mut report = report?;
-                (checked.findings, checked.guessed_include) = (std::mem::take(&mut report.findings), guessed);
-                checked.report = Report::Cuda(report);
+                let (report, notes) = self.with_input(checked, |input| analyze_cuda(input, matrix));
+                checked.take_report(report?, &notes);
             }
             Kind::Ptx => {
                 let module = Module::parse(&source.text)?;
@@ -130,34 +203,50 @@ impl Workspace {
         Ok(())
     }
 
-    pub(super) fn with_input<T>(&self, checked: &Checked, run: impl FnOnce(&Input) -> T) -> (T, Vec<PathBuf>) {
+    pub(super) fn with_input<T>(&self, checked: &Checked, run: impl FnOnce(&Input) -> T) -> (T, SearchNotes) {
+        self.with_newest(checked, Some(&checked.source), run)
+    }
+
+    /// `newest` is a file whose text may differ from the one that its path leads to.
+    pub(super) fn with_newest<T>(
+        &self,
+        checked: &Checked,
+        newest: Option<&Arc<Source>>,
+        run: impl FnOnce(&Input) -> T,
+    ) -> (T, SearchNotes) {
         let flags = &checked.setup.flags;
         let options = Options {
+            start: checked.start,
             language: checked.language,
             defines: flags.defines.clone(),
             undefines: flags.undefines.clone(),
             pre_include: flags.pre_include.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
             lists_every_define: checked.setup.command.as_ref().is_some_and(|(_, is_own)| *is_own),
         };
-        let headers = ProjectHeaders::new(&self.files, &self.subfolders, &flags.include, &checked.setup.root);
-        let includers = checked.includers.iter().filter_map(|path| self.files.try_load(path)).collect();
+        let mut headers = ProjectHeaders::new(&self.files, &self.subfolders, &flags.include, &checked.setup.root);
+        headers.newest = newest;
+        let inclusion = checked.inclusion.as_ref();
         let result = run(&Input {
-            source: checked.source.clone(),
-            includers,
+            source: inclusion.map_or(&checked.source, |inclusion| &inclusion.root).clone(),
+            focus: inclusion.map(|inclusion| &inclusion.reading),
             options: &options,
             headers: &headers,
             index: &self.index,
         });
-        (result, headers.guessed.into_inner())
+        (result, headers.notes.into_inner())
     }
 
     /// What keeps the file from which cells of `whole`, a [`requires::whole_matrix`].
     pub fn obstacles(&self, checked: &Checked, whole: &Matrix) -> Result<Vec<Obstacle<Span>>, Refusal> {
-        match &checked.report {
-            Report::Cuda(_) => self.with_input(checked, |input| requires::obstacles(input, whole)).0,
-            Report::Ptx(module) => Ok(requires::ptx_obstacles(module, whole)),
-            _ => Ok(Vec::new()),
+        let mut obstacles = Vec::new();
+        for way in checked.ways() {
+            if let Report::Ptx(module) = &way.report {
+                obstacles.extend(requires::ptx_obstacles(module, whole));
+            } else if matches!(way.report, Report::Cuda(_)) || way.inclusion.is_some() {
+                obstacles.extend(self.with_input(way, |input| requires::obstacles(input, whole)).0?);
+            }
         }
+        Ok(obstacles)
     }
 
     /// What is wrong with architectures that no file of ours names, and with how they suit the local GPU.
@@ -182,20 +271,13 @@ impl Workspace {
     }
 }
 
-fn is_cuda_header(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cuh"))
-}
-
-fn language(source: &Source, kind: Kind, includer: Option<&PathBuf>, setup: &Setup) -> Language {
-    let stated = setup.command.as_ref().filter(|(_, is_own)| *is_own).and_then(|(line, _)| line.language.as_deref());
-    match (stated, includer.and_then(|includer| Kind::of(includer)).unwrap_or(kind)) {
-        (Some("cu" | "cuda"), _) | (_, Kind::Source(Language::Cuda)) => Language::Cuda,
-        (Some("c++"), _) => Language::Cxx,
-        _ if is_cuda_header(&source.path)
-            || has_device_code(&source.text) && (kind == Kind::Header || source.text.contains("__global__")) =>
-        {
-            Language::Cuda
-        }
+fn language(source: &Source, kind: Kind, setup: &Setup) -> Language {
+    let stated = setup.command.as_ref().filter(|(_, is_own)| *is_own).and_then(|(line, _)| stated_language(line));
+    match (stated, kind) {
+        (_, Kind::Source(Language::Cuda)) => Language::Cuda,
+        (Some(language), _) => language,
+        (_, Kind::Header) if needs_nvcc(source) => Language::Cuda,
+        _ if source.text.contains("__global__") && has_device_code(&source.text) => Language::Cuda,
         (_, Kind::Source(language)) => language,
         _ => Language::Cxx,
     }

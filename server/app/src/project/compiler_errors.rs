@@ -1,8 +1,10 @@
 //! `compile-error`: puts the compiler's errors on a file's lines, as errors only where the code is to blame.
 
+use cuda_lsp_analysis::BUILD_STOPS_HERE;
 use cuda_lsp_model::api::Library;
-use cuda_lsp_model::{Arch, Finding, Rule, Severity, SourceLine, Span, words};
+use cuda_lsp_model::{Arch, Finding, Related, Rule, Severity, SourceLine, Span, words};
 use cuda_lsp_syntax::Source;
+use cuda_lsp_syntax::preprocess::Start;
 use cuda_lsp_toolchain::compile::{Job, Message, MessageKind};
 
 use super::check::{Checked, first_line};
@@ -63,7 +65,7 @@ impl Checked {
             MessageKind::Code if !matrix.releases().contains(&job.toolkit.release) => {
                 Some("This toolkit lies outside your range, and no installed one lies inside.")
             }
-            MessageKind::Code if is_root && self.kind == Kind::Header => {
+            MessageKind::Code if self.is_header_by_itself(job) => {
                 Some("No source file includes this header, so it was compiled by itself.")
             }
             MessageKind::Code if here.is_none() && !is_root => {
@@ -77,9 +79,17 @@ impl Checked {
             MessageKind::Code => None,
         };
         let text = format!("{location}{}", message.text);
-        doubt.map_or(Finding::new(Rule::CompileError, Severity::Error, span.clone(), &text), |doubt| {
-            unjudged(span, format!("{text}. {doubt}"))
-        })
+        let mut finding = match doubt {
+            Some(doubt) => unjudged(span, format!("{text}. {doubt}")),
+            None => Finding::new(Rule::CompileError, Severity::Error, span, text),
+        };
+        let origin = elsewhere.map(|place| Related { place: place.clone(), message: BUILD_STOPS_HERE.to_owned() });
+        finding.related.extend(origin);
+        finding
+    }
+
+    fn is_header_by_itself(&self, job: &Job) -> bool {
+        self.ways().any(|way| way.start != Start::Source && way.files_read().first() == Some(&job.source))
     }
 
     fn rests_on_arch(&self, message: &Message, span: &Span) -> bool {

@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use cuda_lsp_syntax::decode;
+use cuda_lsp_syntax::preprocess::Language;
 use cuda_lsp_toolchain::compile::flags::CommandLine;
 use serde::Deserialize;
 
 use super::files::{Files, identity, read_bytes};
+use super::kind::stated_language;
 
 pub const FILE_NAME: &str = "compile_commands.json";
 const LARGEST: usize = 512 << 20;
@@ -24,7 +26,7 @@ struct Entry {
     arguments: Vec<String>,
 }
 
-pub struct Database(Result<HashMap<PathBuf, Entry>, String>);
+pub struct Database(Result<HashMap<PathBuf, Vec<Entry>>, String>);
 
 /// The nearest one at or above `file`, up to `root`, also in a usual build folder.
 pub fn find(files: &Files, file: &Path, root: &Path) -> Option<PathBuf> {
@@ -56,12 +58,33 @@ impl Database {
                 .map_err(|error| format!("{} is not a compilation database: {error}", path.display()))
         });
         let folder = path.parent().unwrap_or(path);
-        let keyed = |entry: Entry| {
-            let directory = folder.join(&entry.directory);
-            (identity(&directory.join(&entry.file)), Entry { directory, ..entry })
+        let by_file = |entries: Vec<Entry>| {
+            let mut by_file: HashMap<PathBuf, Vec<Entry>> = HashMap::new();
+            for entry in entries {
+                let directory = folder.join(&entry.directory);
+                by_file.entry(identity(&directory.join(&entry.file))).or_default().push(Entry { directory, ..entry });
+            }
+            by_file
         };
-        // Of several entries for one file, the first counts.
-        Self(entries.map(|entries| entries.into_iter().rev().map(keyed).collect()))
+        Self(entries.map(by_file))
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.iter().flat_map(HashMap::keys)
+    }
+
+    fn entries_of(&self, file: &Path) -> &[Entry] {
+        self.0.as_ref().ok().and_then(|entries| entries.get(file)).map_or(&[], Vec::as_slice)
+    }
+
+    /// How often the build compiles it.
+    pub fn count_of(&self, file: &Path) -> usize {
+        self.entries_of(file).len()
+    }
+
+    /// Those of its commands that can be read.
+    pub fn own_commands(&self, file: &Path) -> impl Iterator<Item = CommandLine> {
+        self.entries_of(file).iter().filter_map(|entry| entry.command_line().ok())
     }
 
     /// Whether none of its files exists, as after the checkout has moved.
@@ -70,7 +93,7 @@ impl Database {
     }
 
     /// A file that it does not list borrows the command of the nearest file of its kind. True if it is the file's own.
-    pub fn command(&self, file: &Path) -> Result<Option<(CommandLine, bool)>, String> {
+    pub fn command(&self, file: &Path, position: usize) -> Result<Option<(CommandLine, bool)>, String> {
         let entries = self.0.as_ref().map_err(Clone::clone)?;
         let extension = if file.extension().is_some_and(|extension| extension == "cuh") {
             Some("cu".as_ref())
@@ -85,19 +108,29 @@ impl Database {
                 .filter(|(other, _)| other.extension() == extension)
                 .max_by_key(|(other, _)| (shared_folders(other), *other))
         };
-        let Some((listed, entry)) = entries.get_key_value(file).or_else(nearest) else { return Ok(None) };
-        Ok(Some((CommandLine::parse(&entry.arguments()?, &entry.directory), listed == file)))
+        let Some((listed, own)) = entries.get_key_value(file).or_else(nearest) else { return Ok(None) };
+        Ok(Some((own.get(position).unwrap_or(&own[0]).command_line()?, listed == file)))
     }
 
     /// The commands of its CUDA files.
     pub fn cuda_commands(&self) -> Vec<CommandLine> {
-        let entries =
-            self.0.iter().flatten().filter(|(file, _)| file.extension().is_some_and(|extension| extension == "cu"));
-        entries.filter_map(|(_, entry)| Some(CommandLine::parse(&entry.arguments().ok()?, &entry.directory))).collect()
+        let mut commands = Vec::new();
+        for file in self.files() {
+            let is_cuda = |line: &CommandLine| {
+                file.extension().is_some_and(|extension| extension == "cu")
+                    || stated_language(line) == Some(Language::Cuda)
+            };
+            commands.extend(self.own_commands(file).filter(is_cuda));
+        }
+        commands
     }
 }
 
 impl Entry {
+    fn command_line(&self) -> Result<CommandLine, String> {
+        Ok(CommandLine::parse(&self.arguments()?, &self.directory))
+    }
+
     /// With response files in place of their names.
     fn arguments(&self) -> Result<Vec<String>, String> {
         let mut pending = if self.arguments.is_empty() { split(&self.command)? } else { self.arguments.clone() };

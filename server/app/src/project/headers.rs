@@ -16,14 +16,30 @@ use super::folders::Folders;
 /// The includer's folder, the name, and whether it is quoted.
 type Query = (OsString, String, bool);
 
+/// A header that exists, and that the check had to do without.
+pub struct Unreadable {
+    pub includer: PathBuf,
+    pub path: PathBuf,
+    pub error: std::io::Error,
+}
+
+/// What the search came across beside the headers.
+#[derive(Default)]
+pub struct SearchNotes {
+    /// Folders that held a header and that no setting named.
+    pub guessed: Vec<PathBuf>,
+    pub unreadable: Vec<Unreadable>,
+}
+
 pub struct ProjectHeaders<'a> {
     files: &'a Files,
     folders: &'a Folders,
     include: Vec<&'a Path>,
     root: &'a Path,
     found: RefCell<FxHashMap<Query, Option<Arc<Source>>>>,
-    /// Folders that held a header and that no setting named.
-    pub guessed: RefCell<Vec<PathBuf>>,
+    /// Stands in for the file at its path.
+    pub newest: Option<&'a Arc<Source>>,
+    pub notes: RefCell<SearchNotes>,
 }
 
 fn is_of_toolkit(files: &Files, folder: &Path) -> bool {
@@ -38,13 +54,23 @@ fn is_of_toolkit(files: &Files, folder: &Path) -> bool {
 impl<'a> ProjectHeaders<'a> {
     pub fn new(files: &'a Files, folders: &'a Folders, include: &'a [PathBuf], root: &'a Path) -> Self {
         let include = include.iter().map(PathBuf::as_path).filter(|folder| !is_of_toolkit(files, folder)).collect();
-        Self { files, folders, include, root, found: Default::default(), guessed: Default::default() }
+        Self { files, folders, include, root, found: Default::default(), newest: None, notes: Default::default() }
     }
 
-    fn search(&self, name: &str, is_quoted: bool, folder: &Path) -> Option<Arc<Source>> {
-        let mut named = is_quoted.then_some(folder).into_iter().chain(self.include.iter().copied());
-        let found = named.find_map(|folder| self.files.try_load(&folder.join(name)));
-        let header = found.or_else(|| self.guess(name, is_quoted, folder))?;
+    fn search(&self, name: &str, is_quoted: bool, includer: &Path) -> Option<Arc<Source>> {
+        let folder = includer.parent()?;
+        let named = is_quoted.then_some(folder).into_iter().chain(self.include.iter().copied());
+        let paths = named.map(|folder| folder.join(name));
+        let found = paths.clone().find_map(|path| self.files.try_load(&path));
+        let Some(header) = found.or_else(|| self.guess(name, is_quoted, folder)) else {
+            for path in paths.filter(|path| path.symlink_metadata().is_ok_and(|entry| !entry.is_dir())) {
+                let failure = self.files.load(&path).err();
+                let unreadable = failure.map(|error| Unreadable { includer: includer.to_owned(), path, error });
+                self.notes.borrow_mut().unreadable.extend(unreadable);
+            }
+            return None;
+        };
+        let header = self.newest.filter(|newest| newest.path.as_os_str() == header.path).cloned().unwrap_or(header);
         // An editor waits for one file, so other cores are free. `check` has a file on each.
         if self.files.is_live && !header.is_indexed() {
             let header = header.clone();
@@ -76,7 +102,7 @@ impl<'a> ProjectHeaders<'a> {
         if is_of_toolkit(self.files, &folder) {
             return None;
         }
-        let mut guessed = self.guessed.borrow_mut();
+        let guessed = &mut self.notes.borrow_mut().guessed;
         if !guessed.contains(&folder) {
             guessed.push(folder);
         }
@@ -88,6 +114,6 @@ impl Headers for ProjectHeaders<'_> {
     fn find(&self, name: &str, is_quoted: bool, includer: &Path) -> Option<Arc<Source>> {
         let folder = includer.parent()?;
         let key = (folder.as_os_str().to_owned(), name.to_owned(), is_quoted);
-        self.found.borrow_mut().entry(key).or_insert_with(|| self.search(name, is_quoted, folder)).clone()
+        self.found.borrow_mut().entry(key).or_insert_with(|| self.search(name, is_quoted, includer)).clone()
     }
 }

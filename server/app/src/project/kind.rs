@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use cuda_lsp_analysis::build_files::is_build_file;
 use cuda_lsp_syntax::preprocess::Language;
-use cuda_lsp_syntax::{Lexer, limits};
+use cuda_lsp_syntax::{Lexer, Source, limits};
+use cuda_lsp_toolchain::compile::flags::CommandLine;
 use regex::Regex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +26,7 @@ impl Kind {
             // GCC reads `.C` as C++.
             "c" if extension == "c" => Self::Source(Language::C),
             "c" | "cc" | "cpp" | "cxx" | "c++" => Self::Source(Language::Cxx),
-            "cuh" | "h" | "hh" | "hpp" | "hxx" | "inl" | "ipp" | "tpp" => Self::Header,
+            "cuh" | "h" | "hh" | "hpp" | "hxx" | "inl" | "ipp" | "tpp" | "tcc" | "txx" | "h++" => Self::Header,
             "ptx" => Self::Ptx,
             _ if path.ends_with(super::config::FILE_NAME) => Self::Config,
             _ if is_build_file(path) => Self::BuildFile,
@@ -45,6 +46,22 @@ pub fn may_use_cuda(text: &str) -> bool {
         Regex::new(pattern).expect("a valid pattern")
     });
     SIGN.is_match(text)
+}
+
+/// What `-x` says.
+pub fn stated_language(command: &CommandLine) -> Option<Language> {
+    match command.language.as_deref()? {
+        "cu" | "cuda" => Some(Language::Cuda),
+        "c++" => Some(Language::Cxx),
+        "c" => Some(Language::C),
+        _ => None,
+    }
+}
+
+/// Whether a header is written for nvcc.
+pub fn needs_nvcc(header: &Source) -> bool {
+    header.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cuh"))
+        || has_device_code(&header.text)
 }
 
 /// Whether only nvcc can compile it.

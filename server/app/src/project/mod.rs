@@ -10,11 +10,14 @@ mod derived;
 pub mod files;
 pub mod fixing;
 mod folders;
+mod header_check;
 mod headers;
 mod includers;
 pub mod kind;
+pub mod listed;
 pub mod listing;
 mod local_gpu;
+mod merge;
 mod plan;
 mod python;
 pub mod results;
@@ -22,9 +25,11 @@ pub mod rewriting;
 pub mod salvage;
 pub mod settings;
 pub mod setup;
+mod survey;
 mod trust;
 pub mod tune;
 mod walking;
+pub mod ways;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -40,6 +45,7 @@ use files::Files;
 use folders::Folders;
 use includers::Includers;
 use settings::Settings;
+use survey::Surveys;
 
 pub struct Workspace {
     /// From the command line or the editor. They win over every file.
@@ -53,6 +59,7 @@ pub struct Workspace {
     configs: Derived<Config>,
     databases: Derived<Database>,
     includers: Includers,
+    surveys: Surveys,
     subfolders: Folders,
     toolkits: OnceLock<Toolkits>,
     toolkit: OnceLock<Result<Option<Toolkit>, String>>,
@@ -75,6 +82,7 @@ impl Workspace {
             configs,
             databases,
             includers,
+            surveys: Surveys::default(),
             subfolders,
             toolkits,
             toolkit,

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use cuda_lsp_analysis::CudaReport;
-use cuda_lsp_model::{Arch, toolkits};
-use cuda_lsp_syntax::preprocess::Language;
+use cuda_lsp_model::{Arch, Cell, toolkits};
+use cuda_lsp_syntax::preprocess::{Language, Start};
 use cuda_lsp_syntax::ptx::Module;
 use cuda_lsp_toolchain::compile::Job;
 use cuda_lsp_toolchain::toolkit::{HOW_TO_GET_ONE, Toolkit, none_found};
@@ -23,7 +23,24 @@ pub struct Plan {
 }
 
 impl Workspace {
+    /// A source file is compiled with its first command. A header is compiled through each file that sees it in a
+    /// way of its own, and through another header only if no source file will do.
     pub fn plan(&self, checked: &Checked) -> Plan {
+        let mut plan = self.plan_way(checked);
+        let others = checked.other_ways.iter().filter(|_| checked.kind == Kind::Header);
+        for way in others.filter(|way| {
+            way.start == Start::Source || checked.start != Start::Source || checked.language != Language::Cuda
+        }) {
+            let Plan { mut jobs, mut gaps } = self.plan_way(way);
+            jobs.retain(|job| plan.jobs.iter().all(|other| (&other.source, other.arch) != (&job.source, job.arch)));
+            gaps.retain(|gap| !plan.gaps.contains(gap));
+            plan.jobs.append(&mut jobs);
+            plan.gaps.append(&mut gaps);
+        }
+        plan
+    }
+
+    fn plan_way(&self, checked: &Checked) -> Plan {
         let setup = &checked.setup;
         let (source, unread) = match &checked.report {
             _ if !setup.compiles() => return Plan::default(),
@@ -42,6 +59,7 @@ impl Workspace {
         let mut plan = Plan::default();
         for arch in archs_to_compile(checked, &chosen) {
             match self.toolkit_for(checked, arch, &chosen) {
+                Ok(toolkit) if is_refused(checked, Cell { release: toolkit.release, arch: Some(arch) }) => {}
                 Ok(toolkit) => {
                     let mut flags = setup.flags.clone();
                     if setup.command.is_none() {
@@ -90,6 +108,11 @@ impl Workspace {
         };
         Ok(Toolkit { nvdisasm: toolkit.nvdisasm.clone().or_else(borrowed), ..toolkit.clone() })
     }
+}
+
+/// `ruled-out` has said all that a compiler would.
+fn is_refused(checked: &Checked, cell: Cell) -> bool {
+    matches!(&checked.report, Report::Cuda(report) if report.refused.contains(&cell))
 }
 
 /// A header is compiled for its kernels alone.

@@ -69,7 +69,29 @@ impl Workspace {
         self.setup_with(file, self.config_of(file))
     }
 
+    /// One for each distinct command with which the build compiles the file, and at least one.
+    pub fn setups(&self, file: &Path) -> Vec<Setup> {
+        let mut setups = vec![self.setup(file)];
+        let commands = setups[0].database.as_ref().map_or(0, |path| self.database_at(path).count_of(file));
+        for position in 1..commands {
+            let setup = self.setup_of_command(file, self.config_of(file), position);
+            let language = |setup: &Setup| setup.command.as_ref().and_then(|(line, _)| line.language.clone());
+            let is_same = |other: &Setup| {
+                (&other.flags, &other.matrix, &other.problems) == (&setup.flags, &setup.matrix, &setup.problems)
+                    && language(other) == language(&setup)
+            };
+            if !setups.iter().any(is_same) {
+                setups.push(setup);
+            }
+        }
+        setups
+    }
+
     pub fn setup_with(&self, file: &Path, config: Option<Arc<Config>>) -> Setup {
+        self.setup_of_command(file, config, 0)
+    }
+
+    fn setup_of_command(&self, file: &Path, config: Option<Arc<Config>>, position: usize) -> Setup {
         let root = self.root_of(file);
         let of_config = config.as_ref().map(|config| config.settings.clone()).unwrap_or_default();
         let mut problems = Vec::from_iter(self.index_problem.clone());
@@ -87,7 +109,7 @@ impl Workspace {
             problems,
             root,
         };
-        self.add_flags(&mut setup, file);
+        self.add_flags(&mut setup, file, position);
         let releases = self.releases(&mut setup);
         let archs = self.archs(&mut setup, releases[releases.len() - 1]);
         setup.matrix = Matrix::new(releases, archs);
@@ -106,27 +128,39 @@ impl Workspace {
     pub fn forget_project_layout(&self) {
         self.databases.clear();
         self.includers.clear();
+        self.surveys.clear();
         self.subfolders.clear();
     }
 
-    fn add_flags(&self, setup: &mut Setup, file: &Path) {
+    pub(super) fn database_of(&self, file: &Path) -> Option<Arc<Database>> {
+        Some(self.database_at(&self.database_path(file, &self.root_of(file), self.config_of(file).as_deref())?))
+    }
+
+    fn database_at(&self, path: &Path) -> Arc<Database> {
+        self.databases.of_file(path, || Database::read(path))
+    }
+
+    /// What the relative paths of the user's settings, and of the config's, start from.
+    fn base_folders(&self, file: &Path, root: &Path, config: Option<&Config>) -> [PathBuf; 2] {
         let opened = self.folders.iter().filter(|folder| file.starts_with(folder)).max();
-        let folders = [
-            opened.unwrap_or(&setup.root).as_path(),
-            setup.config.as_ref().map_or(&setup.root, |config| config.folder()),
-        ]
-        .map(Path::to_owned);
-        let named = setup
-            .layers
-            .iter()
-            .zip(&folders)
-            .find_map(|(layer, folder)| Some(folder.join(layer.compile_commands.as_ref()?)));
+        [opened.map_or(root, PathBuf::as_path), config.map_or(root, Config::folder)].map(Path::to_owned)
+    }
+
+    fn database_path(&self, file: &Path, root: &Path, config: Option<&Config>) -> Option<PathBuf> {
+        let layers = [Some(&self.settings), config.map(|config| &config.settings)];
+        let mut named = layers.into_iter().zip(self.base_folders(file, root, config));
+        let named = named.find_map(|(layer, folder)| Some(folder.join(layer?.compile_commands.as_ref()?)));
         let named = named.map(|path| if path.is_dir() { path.join(database::FILE_NAME) } else { path });
-        setup.database = named.or_else(|| database::find(&self.files, file, &setup.root));
+        named.or_else(|| database::find(&self.files, file, root))
+    }
+
+    fn add_flags(&self, setup: &mut Setup, file: &Path, position: usize) {
+        let folders = self.base_folders(file, &setup.root, setup.config.as_deref());
+        setup.database = self.database_path(file, &setup.root, setup.config.as_deref());
         if let Some(path) = &setup.database {
-            let database = self.databases.of_file(path, || Database::read(path));
+            let database = self.database_at(path);
             let cure = "Generate it again, or name another with `compile-commands`";
-            match database.command(file) {
+            match database.command(file, position) {
                 Ok(Some((line, true))) => setup.command = Some((line, true)),
                 _ if database.is_stale() => {
                     setup.problems.push(format!("{} is stale: none of its files exists. {cure}", path.display()))

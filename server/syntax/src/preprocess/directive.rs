@@ -1,11 +1,12 @@
 //! The directives of one file, read once whatever the matrix.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cuda_lsp_model::Span;
 use smol_str::SmolStr;
 
 use super::memo::{Memo, digest};
+use super::shape::Shape;
 use crate::{Lexeme, Lexer, TokenKind};
 
 /// A token of a directive.
@@ -41,7 +42,7 @@ pub(crate) enum DirectiveKind {
     Include(Vec<Word>),
     Error,
     /// No directive, but it rules cells out as `#error` does.
-    StaticAssert(Vec<Word>),
+    StaticAssert(Arc<[Word]>),
     Other,
 }
 
@@ -57,10 +58,25 @@ pub(crate) struct Directive {
 #[derive(Debug, Default)]
 pub(crate) struct Directives {
     pub list: Vec<Directive>,
-    /// By `#pragma once` or by a guard.
-    pub is_read_once: bool,
+    pub has_pragma_once: bool,
     /// The index of the `#ifndef` that covers the whole file.
     pub guard: Option<usize>,
+    /// Of the text of all of them.
+    pub digest: u64,
+    shape: OnceLock<Shape>,
+}
+
+impl Directives {
+    /// `text` is the one that they were read from.
+    pub(super) fn shape(&self, text: &str) -> &Shape {
+        self.shape.get_or_init(|| Shape::of(text))
+    }
+
+    /// The macro that its guard tests.
+    pub(super) fn guard_name(&self) -> Option<&SmolStr> {
+        let DirectiveKind::If(condition) = &self.list[self.guard?].kind else { return None };
+        tested_as_undefined(condition)
+    }
 }
 
 impl Word {
@@ -84,7 +100,7 @@ pub(crate) fn scan_directives(text: &str) -> Directives {
         if lexeme.starts_line && spelling == "#" {
             let line: Vec<Word> = std::iter::from_fn(|| lexemes.next_if(|next| !next.starts_line)).map(word).collect();
             let span = lexeme.span.start..line.last().map_or(lexeme.span.end, |last| last.span.end);
-            found.is_read_once |= line.iter().map(|word| word.text.as_str()).eq(["pragma", "once"]);
+            found.has_pragma_once |= line.iter().map(|word| word.text.as_str()).eq(["pragma", "once"]);
             found.list.push(Directive {
                 kind: classify(line),
                 span,
@@ -108,15 +124,15 @@ pub(crate) fn scan_directives(text: &str) -> Directives {
                 _ => continue,
             }
             found.list.push(Directive {
-                kind: DirectiveKind::StaticAssert(test),
+                kind: DirectiveKind::StaticAssert(test.into()),
                 span: lexeme.span,
                 memo: Memo::default(),
                 follows_code: true,
             });
         }
     }
+    found.digest = found.list.iter().fold(0, |before, directive| digest((before, &text[directive.span.clone()])));
     found.guard = guard(&found.list, code);
-    found.is_read_once |= found.guard.is_some();
     found
 }
 

@@ -49,6 +49,8 @@ pub(super) struct Expander<'a> {
     copies: usize,
     depth: usize,
     budget: usize,
+    /// If it is wanted, the names that `##` has made.
+    pub pasted: Option<Vec<SmolStr>>,
 }
 
 impl<'a> Expander<'a> {
@@ -61,6 +63,7 @@ impl<'a> Expander<'a> {
             active: Vec::new(),
             depth: 0,
             budget: limits::EXPANDED_TOKENS,
+            pasted: None,
         }
     }
 
@@ -298,6 +301,9 @@ impl<'a> Expander<'a> {
                 let kind = Lexer::new(&joined).next().map_or(TokenKind::Punctuation, |lexeme| lexeme.kind);
                 let presence = last.presence.and(&right.remove(0).presence);
                 *last = Token { presence, ..maker.makes(kind, joined.into()) };
+                if let Some(pasted) = &mut self.pasted {
+                    pasted.push(last.text.clone());
+                }
             }
             _ => {}
         }

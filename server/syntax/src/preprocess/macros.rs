@@ -89,6 +89,12 @@ impl Macros {
             .map_or((0, 0), |history| (history.identity, history.events.last().map_or(0, |event| event.place.time)))
     }
 
+    /// The times after `time` at which it was defined or undefined.
+    pub fn changes_after(&self, name: &str, time: u32) -> impl Iterator<Item = u32> {
+        let events = self.0.get(name).map_or(&[][..], |history| &history.events);
+        events[events.partition_point(|event| event.place.time <= time)..].iter().map(|event| event.place.time)
+    }
+
     pub fn is_mentioned(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }

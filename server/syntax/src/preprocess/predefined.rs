@@ -24,7 +24,7 @@ fn number(value: Option<impl Into<i64>>) -> Predefined {
 }
 
 /// Set by other vendors' compilers, or by builds for their GPUs.
-fn is_foreign(name: &str) -> bool {
+pub(super) fn is_foreign(name: &str) -> bool {
     const COMPILERS: [&str; 9] = [
         "__CUDA__",
         "__CUDACC_RTC__",

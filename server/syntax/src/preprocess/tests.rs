@@ -70,6 +70,27 @@ fn error_and_static_assert_rule_cells_out() {
 }
 
 #[test]
+fn an_assertion_that_may_hold_rules_nothing_out() {
+    for assertion in [
+        "template <int N> void f() { static_assert(CUDART_VERSION < 13000); }",
+        "template <int N> A<N>::A() : a{1} { static_assert(false); }",
+        "auto f = [](auto x) { static_assert(false); };",
+        "TEMPLATE_HEAD void f() { static_assert(false); }",
+        "static_assert(N + CUDART_VERSION < 13000);",
+        "static_assert(-1 == 0xffffffff);",
+    ] {
+        assert!(expand(&format!("{assertion} last")).ends_with(" last"), "{assertion}");
+    }
+}
+
+#[test]
+fn an_error_counts_only_where_no_include_guard_skips_it() {
+    let header = "#pragma once\n#if defined(__CUDA_ARCH__) && SEEN\n#error twice\n#endif\n#define SEEN 1";
+    let text = "#undef SEEN\n#if __CUDA_ARCH__ > 800\n#include \"h\"\n#endif\n#include \"h\"\na";
+    assert_eq!(try_expand(text, &[("h", header)]).unwrap(), "a");
+}
+
+#[test]
 fn nv_target_chooses_by_architecture() {
     assert_eq!(expand("NV_IF_TARGET(NV_PROVIDES_SM_80, (a), (b))"), "{ a[--Y--Y] } { b[YY-YY-] }");
 }

@@ -1,7 +1,7 @@
 //! A file with its headers, after the walk over their directives.
 
 use std::cell::RefCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cuda_lsp_model::api::{ApiIndex, Library};
@@ -13,7 +13,7 @@ use super::branches::Branches;
 use super::expand::{Expander, Stop};
 use super::macros::{Macros, Meaning};
 use super::memo::Known;
-use super::{Place, Token, Word, mark_asides};
+use super::{Place, Token, Trail, Word, mark_asides};
 use crate::limits::Refusal;
 use crate::{Lexer, Source};
 
@@ -28,8 +28,20 @@ pub enum Language {
     C,
 }
 
+/// What the unit's first file is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Start {
+    #[default]
+    Source,
+    /// A header that is read by itself, so that nothing is known of what comes before it.
+    Header,
+    /// Likewise, and the project includes it only in branches that no cell takes.
+    UnusedHeader,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    pub start: Start,
     pub language: Language,
     /// `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
@@ -73,12 +85,47 @@ pub struct Include {
     pub span: Span,
     pub presence: Presence,
     pub is_read: bool,
+    /// Among [`Unit::visits`], the file that it names.
+    pub visit: Option<usize>,
+}
+
+/// Why a build may not fail although we reach an `#error`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Doubt {
+    /// The file is for another vendor's compiler or for other targets. Its code is read all the same, as possible.
+    NotBuiltHere,
+    /// A header may refuse only to be included directly.
+    ReadByItself,
+    /// The build may give the file to nvcc.
+    Language,
+    /// The build, or a header that we have not read, may set a macro.
+    Macro,
+    GuessedRelease,
+    GuessedArch,
 }
 
 /// An `#error` or `static_assert` by which the code says that it does not support some cells.
 pub struct RuledOut {
+    pub source: Arc<Source>,
+    pub trail: Trail,
     pub span: Span,
     pub cells: Presence,
+    pub doubt: Option<Doubt>,
+}
+
+/// Names one reading of one file of a unit.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub path: PathBuf,
+    /// From [`Trail::route`].
+    pub route: u64,
+}
+
+/// The reading that [`Unit::focus`] has put in its file's place.
+pub(super) struct Focus {
+    pub visit: usize,
+    /// Where among the other readings the file's widest one lies meanwhile.
+    pub displaced: Option<usize>,
 }
 
 /// One reading of one file. A file that no cell includes has none.
@@ -88,7 +135,7 @@ pub struct Visit {
     /// Inner ones first.
     pub conditionals: Vec<Conditional>,
     pub includes: Vec<Include>,
-    pub ruled_out: Vec<RuledOut>,
+    pub trail: Trail,
     pub(super) segments: Vec<Segment>,
 }
 
@@ -98,6 +145,9 @@ pub struct Unit<'a> {
     pub options: &'a Options,
     /// For each file its widest reading. The first is the file that the walk started from.
     pub visits: Vec<Visit>,
+    pub(super) other_readings: Vec<Visit>,
+    pub(super) focus: Option<Focus>,
+    pub ruled_out: Vec<RuledOut>,
     /// The cells that no `#error` rules out.
     pub viable: Presence,
     pub(super) everywhere: Presence,
@@ -115,7 +165,19 @@ pub struct Unit<'a> {
     pub(super) foreign_header_from: Option<u32>,
 }
 
+impl Visit {
+    /// How surely, and in how many cells, it is read.
+    pub fn width(&self) -> usize {
+        self.presence.cells().iter().map(|cell| *cell as usize).sum()
+    }
+}
+
 impl Unit<'_> {
+    /// Every reading of every file.
+    pub fn readings(&self) -> impl Iterator<Item = &Visit> {
+        self.visits.iter().chain(&self.other_readings)
+    }
+
     pub fn visit_of(&self, path: &Path) -> Option<usize> {
         self.visits.iter().position(|visit| visit.source.path == path)
     }
@@ -142,10 +204,14 @@ impl Unit<'_> {
 
     /// The names that a condition rests on, through the code's own macros.
     pub fn names_behind(&self, arm: &Arm) -> Vec<smol_str::SmolStr> {
-        let mut names: Vec<_> = arm.condition.iter().map(|word| word.text.clone()).collect();
+        self.names_in(&arm.condition, arm.place)
+    }
+
+    pub(super) fn names_in(&self, condition: &[Word], place: Place) -> Vec<smol_str::SmolStr> {
+        let mut names: Vec<_> = condition.iter().map(|word| word.text.clone()).collect();
         let mut next = 0;
         while next < names.len().min(500) {
-            for (meaning, _) in self.meanings(&names[next].clone(), arm.place, &self.everywhere) {
+            for (meaning, _) in self.meanings(&names[next].clone(), place, &self.everywhere) {
                 let Meaning::Defined(definition) = meaning else { continue };
                 for word in &definition.body {
                     if !names.contains(&word.text) {
@@ -169,7 +235,24 @@ impl Unit<'_> {
 
     /// The code of `span` in one file, expanded, without what no cell compiles.
     pub fn tokens(&self, visit: usize, span: Span) -> Result<Vec<Token>, Refusal> {
+        let is_in_focus = self.focus.as_ref().is_some_and(|focus| focus.visit == visit);
         let visit = &self.visits[visit];
+        let tokens = self.tokens_of(visit, span.clone())?;
+        if is_in_focus && span.len() == visit.source.text.len() {
+            self.with_surroundings(visit, tokens)
+        } else {
+            Ok(tokens)
+        }
+    }
+
+    pub(super) fn tokens_of(&self, visit: &Visit, span: Span) -> Result<Vec<Token>, Refusal> {
+        Expander::for_code(self).expand(self.unexpanded(visit, span)).map_err(|stop| match stop {
+            Stop::Refused(refusal) => refusal,
+            Stop::Choose(..) => unreachable!("only conditions choose"),
+        })
+    }
+
+    pub(super) fn unexpanded(&self, visit: &Visit, span: Span) -> Vec<Token> {
         let text = &visit.source.text;
         let mut tokens = Vec::with_capacity(span.len() / BYTES_PER_TOKEN);
         let first = visit.segments.partition_point(|segment| segment.span.end <= span.start);
@@ -193,9 +276,6 @@ impl Unit<'_> {
             let arms: Vec<_> = conditional.arms.iter().map(|arm| at(arm.body.start)..at(arm.body.end)).collect();
             mark_asides(&mut tokens, arms);
         }
-        Expander::for_code(self).expand(tokens).map_err(|stop| match stop {
-            Stop::Refused(refusal) => refusal,
-            Stop::Choose(..) => unreachable!("only conditions choose"),
-        })
+        tokens
     }
 }

@@ -12,18 +12,23 @@ use super::directive::{self, Directive, DirectiveKind, Macro};
 use super::expand::Expander;
 use super::macros::Meaning;
 use super::memo::digest;
+use super::ruling_out::{self, Guards, SkippedDefinitions};
 use super::unit::Segment;
-use super::{Arm, Conditional, Headers, Include, Language, Options, Place, RuledOut, Token, Unit, Visit, Word};
+use super::{Arm, Conditional, Headers, Include, Language, Options, Place, Start, Token, Trail, Unit, Visit, Word};
 use crate::Source;
 use crate::limits::{self, Refusal};
 
-/// A guarded header is read again where its earlier readings were conditional, but only so often.
+/// A guarded header is read again where its earlier readings were conditional. Past this count, only if the reading
+/// is surer than those in some cell, or a macro that decided one of its conditions has changed.
 const MOST_READINGS_OF_GUARDED: usize = 4;
 
-#[derive(Default)]
 struct Readings {
     visit: usize,
     branches: Vec<BranchId>,
+    /// The surest of them in each cell.
+    presence: Presence,
+    /// When the latest ended.
+    ended: u32,
 }
 
 struct Walk<'a, 'h> {
@@ -32,6 +37,7 @@ struct Walk<'a, 'h> {
     readings: FxHashMap<OsString, Readings>,
     open_files: Vec<Arc<Source>>,
     pushed: FxHashMap<smol_str::SmolStr, Vec<Meaning>>,
+    skipped_definitions: SkippedDefinitions,
     time: u32,
     inclusions: usize,
 }
@@ -41,10 +47,15 @@ struct Walk<'a, 'h> {
 struct Scope {
     branch: BranchId,
     presence: Presence,
+    /// Where no include guard skips this reading. Its code counts in the other cells too, but its `#error` does not.
+    unguarded: Presence,
+    guards: Guards,
 }
 
 struct OpenConditional {
     outer: Scope,
+    /// With the conditions of its arms so far.
+    guards: Guards,
     id: u64,
     opened: u32,
     /// Where no arm so far is taken.
@@ -63,14 +74,15 @@ impl<'a> Unit<'a> {
         headers: &dyn Headers,
     ) -> Result<Self, Refusal> {
         let everywhere = matrix.everywhere();
-        // Nothing is known of what is included before a header that is read by itself.
-        let extension = source.path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
-        let from_start = (!matches!(extension.as_deref(), Some("cu" | "c" | "cc" | "cpp" | "cxx"))).then_some(0);
+        let from_start = (options.start != Start::Source).then_some(0);
         let mut unit = Unit {
             matrix,
             index,
             options,
             visits: Vec::new(),
+            other_readings: Vec::new(),
+            focus: None,
+            ruled_out: Vec::new(),
             viable: everywhere.clone(),
             macros: Default::default(),
             conditions: Default::default(),
@@ -103,10 +115,12 @@ impl<'a> Unit<'a> {
             readings: Default::default(),
             open_files: Vec::new(),
             pushed: Default::default(),
+            skipped_definitions: Default::default(),
             time: 0,
             inclusions: 0,
         };
-        walk.enter(source, Scope { branch: 0, presence })?;
+        let scope = Scope { branch: 0, presence, unguarded: matrix.everywhere(), guards: Guards::default() };
+        walk.enter(source, scope, Trail::default())?;
         Ok(walk.unit)
     }
 }
@@ -116,20 +130,42 @@ impl Walk<'_, '_> {
         Place { time: self.time, branch: scope.branch }
     }
 
-    fn has_read(&self, source: &Arc<Source>, scope: &Scope) -> bool {
-        let Some(readings) = self.readings.get(source.path.as_os_str()) else { return false };
-        if !source.directives().is_read_once {
-            return self.open_files.iter().filter(|open| open.path == source.path).count() > 1;
+    /// The scope in which to read a header, unless its guard or `#pragma once` skips it.
+    fn scope_for(&self, header: &Source, scope: &Scope) -> Option<Scope> {
+        let directives = header.directives();
+        let guard = directives.guard_name().filter(|name| self.unit.macros.is_mentioned(name));
+        let guarded = guard.map(|name| self.unit.is_defined(name, self.place(scope)));
+        let narrowed = |unread: &Presence| Scope { unguarded: scope.unguarded.and(unread), ..scope.clone() };
+        let Some(readings) = self.readings.get(header.path.as_os_str()) else {
+            // Another copy of the header may have come before.
+            return Some(guarded.map_or(scope.clone(), |guarded| narrowed(&scope.presence.and_not(&guarded))));
+        };
+        let is_guard_lifted = || guarded.as_ref().is_some_and(|guarded| !guarded.is_possible());
+        if !directives.has_pragma_once && (directives.guard.is_none() || is_guard_lifted()) {
+            let is_cycle = self.open_files.iter().filter(|open| open.path == header.path).count() > 1;
+            return (!is_cycle).then(|| scope.clone());
         }
         let mut unread = scope.presence.clone();
         for &branch in &readings.branches {
-            let Some(seen) = self.unit.branches.seen_from(branch, scope.branch) else { return true };
-            unread = unread.and_not(&seen);
+            unread = unread.and_not(&self.unit.branches.seen_from(branch, scope.branch)?);
         }
-        !unread.is_possible() || readings.branches.len() >= MOST_READINGS_OF_GUARDED
+        let may_differ = || {
+            readings.branches.len() < MOST_READINGS_OF_GUARDED
+                || !readings.presence.covers(&scope.presence)
+                || self.has_condition_changed(header, readings.ended)
+        };
+        (unread.is_possible() && may_differ()).then(|| narrowed(&unread))
     }
 
-    fn enter(&mut self, source: Arc<Source>, scope: Scope) -> Result<(), Refusal> {
+    fn has_condition_changed(&self, header: &Source, since: u32) -> bool {
+        let has_changed = |word: &Word| self.unit.macros.changes_after(&word.text, since).next().is_some();
+        header.directives().list.iter().any(|directive| match &directive.kind {
+            DirectiveKind::If(condition) | DirectiveKind::Elif(condition) => condition.iter().any(has_changed),
+            _ => false,
+        })
+    }
+
+    fn enter(&mut self, source: Arc<Source>, scope: Scope, trail: Trail) -> Result<(), Refusal> {
         self.inclusions += 1;
         if source.text.len() > limits::CUDA_FILE_BYTES {
             return Err(Refusal::Size(limits::CUDA_FILE_BYTES));
@@ -143,34 +179,45 @@ impl Walk<'_, '_> {
             presence,
             conditionals: Vec::new(),
             includes: Vec::new(),
-            ruled_out: Vec::new(),
+            trail: trail.clone(),
             segments: Vec::new(),
         };
         let readings = self.readings.entry(source.path.clone().into()).or_insert_with(|| {
             self.unit.visits.push(empty(self.unit.matrix.nowhere()));
-            Readings { visit: self.unit.visits.len() - 1, branches: Vec::new() }
+            let (visit, presence) = (self.unit.visits.len() - 1, self.unit.matrix.nowhere());
+            Readings { visit, branches: Vec::new(), presence, ended: u32::MAX }
         });
         readings.branches.push(scope.branch);
+        readings.presence = readings.presence.or(&scope.presence);
         let slot = readings.visit;
         let mut visit = empty(scope.presence.clone());
         self.open_files.push(source.clone());
         let forced = if self.inclusions == 1 { &self.unit.options.pre_include[..] } else { &[] };
-        for name in forced {
-            match self.headers.find(name, true, &source.path) {
-                Some(header) => self.enter(header, scope.clone())?,
-                None => self.note_unread(name),
+        for (position, name) in forced.iter().enumerate() {
+            let Some(header) = self.headers.find(name, true, &source.path) else {
+                self.note_unread(name);
+                continue;
+            };
+            if let Some(scope) = self.scope_for(&header, &scope) {
+                self.enter(header, scope, trail.then(&source, 0..0, position))?;
             }
         }
         self.walk(&source, scope, &mut visit)?;
         self.open_files.pop();
-        let width = |visit: &Visit| visit.presence.cells().iter().map(|cell| *cell as usize).sum::<usize>();
-        if width(&visit) > width(&self.unit.visits[slot]) || self.open_files.is_empty() {
-            self.unit.visits[slot] = visit;
+        if let Some(readings) = self.readings.get_mut(source.path.as_os_str()) {
+            readings.ended = self.time;
+        }
+        if visit.width() > self.unit.visits[slot].width() || self.open_files.is_empty() {
+            std::mem::swap(&mut self.unit.visits[slot], &mut visit);
+        }
+        // The empty visit that held the file's place has no code.
+        if !visit.segments.is_empty() {
+            self.unit.other_readings.push(visit);
         }
         Ok(())
     }
 
-    fn walk(&mut self, source: &Source, mut scope: Scope, visit: &mut Visit) -> Result<(), Refusal> {
+    fn walk(&mut self, source: &Arc<Source>, mut scope: Scope, visit: &mut Visit) -> Result<(), Refusal> {
         let list = &source.directives().list;
         let mut open: Vec<OpenConditional> = Vec::new();
         let mut code_from = 0;
@@ -191,8 +238,15 @@ impl Walk<'_, '_> {
                 DirectiveKind::If(_) => {
                     let rest = self.unit.everywhere.clone();
                     let id = digest((reading, at));
-                    let mut conditional =
-                        OpenConditional { outer: scope, id, opened: self.time, rest, arms: Vec::new(), live_arms: 0 };
+                    let mut conditional = OpenConditional {
+                        guards: scope.guards.clone(),
+                        outer: scope,
+                        id,
+                        opened: self.time,
+                        rest,
+                        arms: Vec::new(),
+                        live_arms: 0,
+                    };
                     scope = self.open_arm(&mut conditional, source, at);
                     open.push(conditional);
                 }
@@ -216,9 +270,9 @@ impl Walk<'_, '_> {
                         |last| matches!(&last.arms[..], [arm] if directive::tests_only(&arm.condition, name)),
                     ) =>
                 {
-                    self.obey(directive, source, &open[open.len() - 1].outer, visit)?;
+                    self.obey(source, at, &open[open.len() - 1].outer, visit)?;
                 }
-                _ => self.obey(directive, source, &scope, visit)?,
+                _ => self.obey(source, at, &scope, visit)?,
             }
         }
         self.add_code(visit, code_from..source.text.len(), &scope);
@@ -260,6 +314,9 @@ impl Walk<'_, '_> {
             }
             _ => self.unit.everywhere.clone(),
         };
+        if let Some(condition) = condition.filter(|_| is_reached && directives.guard != Some(at)) {
+            conditional.guards = conditional.guards.and(condition, place);
+        }
         let taken = conditional.rest.and(&holds);
         conditional.rest = conditional.rest.and_not(&holds);
         let presence = conditional.outer.presence.and(&taken);
@@ -285,19 +342,17 @@ impl Walk<'_, '_> {
                 identity: at as u64,
             }),
         };
-        Scope { branch, presence }
+        Scope { branch, presence, unguarded: conditional.outer.unguarded.clone(), guards: conditional.guards.clone() }
     }
 
-    fn obey(
-        &mut self,
-        directive: &Directive,
-        source: &Source,
-        scope: &Scope,
-        visit: &mut Visit,
-    ) -> Result<(), Refusal> {
+    fn obey(&mut self, source: &Arc<Source>, at: usize, scope: &Scope, visit: &mut Visit) -> Result<(), Refusal> {
+        let directive = &source.directives().list[at];
         let place = self.place(scope);
         if let DirectiveKind::Define(definition) = &directive.kind {
             self.unit.macros.own(&definition.name, self.time);
+            if scope.presence.best() == Certainty::No {
+                self.skipped_definitions.insert(definition.name.clone(), scope.guards.clone());
+            }
         }
         if scope.presence.best() == Certainty::No {
             return Ok(());
@@ -307,7 +362,7 @@ impl Walk<'_, '_> {
                 self.unit.macros.record(&found.name, place, Meaning::Defined(found.clone()), &self.unit.branches)
             }
             DirectiveKind::Undef(name) => self.unit.macros.record(name, place, Meaning::Undefined, &self.unit.branches),
-            DirectiveKind::Include(line) if scope.presence.is_possible() => self.include(line, source, scope, visit)?,
+            DirectiveKind::Include(line) if scope.presence.is_possible() => self.include(line, at, scope, visit)?,
             DirectiveKind::PushMacro(name) => {
                 let newest =
                     self.unit.meanings(name, place, &scope.presence).into_iter().next().map(|(meaning, _)| meaning);
@@ -318,38 +373,44 @@ impl Walk<'_, '_> {
                     self.unit.macros.record(name, place, meaning, &self.unit.branches);
                 }
             }
-            DirectiveKind::Error => self.rule_out(scope.presence.clone(), &directive.span, visit),
-            DirectiveKind::StaticAssert(test) => {
-                let fails = scope.presence.and_not(&self.unit.evaluate_once(&directive.memo, test, place));
-                // One that fails everywhere stands in a template that is not meant to be instantiated.
-                if fails != visit.presence {
-                    self.rule_out(fails, &directive.span, visit);
-                }
-            }
+            DirectiveKind::Error => self.rule_out(directive, scope, visit),
+            DirectiveKind::StaticAssert(test) => self.assert(directive, test, scope, visit),
             _ => {}
         }
         Ok(())
     }
 
-    /// A build needs its host pass and at least one device pass.
-    fn rule_out(&mut self, reached: Presence, span: &Span, visit: &mut Visit) {
-        let matrix = self.unit.matrix;
-        let failing = matrix.cells_at(&reached, Certainty::Likely);
-        if failing.is_empty() {
-            return;
+    fn assert(&mut self, directive: &Directive, test: &Arc<[Word]>, scope: &Scope, visit: &Visit) {
+        let (place, source) = (self.place(scope), &visit.source);
+        let fails = scope.presence.and_not(&self.unit.evaluate_once(&directive.memo, test, place));
+        // One in a template fails only for the instantiations that are made.
+        let may_be_in_template = || {
+            source.directives().shape(&source.text).may_be_in_template(directive.span.start)
+                || visit.trail.steps().any(|step| step.enclosure().is_some())
+        };
+        if fails.best() == Certainty::Yes && !may_be_in_template() {
+            let fails = self.unit.where_assertion_is_known(test, place, &fails);
+            let presence = fails.map(|cell| (cell == Certainty::Yes).into());
+            self.rule_out(
+                directive,
+                &Scope { presence, guards: scope.guards.and(test, place), ..scope.clone() },
+                visit,
+            );
         }
-        let cells = matrix.presence(|cell| {
-            let mut device =
-                matrix.cells().iter().filter(|other| other.release == cell.release && other.arch.is_some());
-            let has_no_device = device.clone().next().is_some() && device.all(|other| failing.contains(other));
-            has_no_device
-                || failing.iter().any(|out| out.release == cell.release && (out.arch.is_none() || *out == cell))
-        });
-        self.unit.viable = self.unit.viable.and_not(&cells);
-        visit.ruled_out.push(RuledOut { span: span.clone(), cells });
     }
 
-    fn include(&mut self, line: &[Word], source: &Source, scope: &Scope, visit: &mut Visit) -> Result<(), Refusal> {
+    fn rule_out(&mut self, directive: &Directive, scope: &Scope, visit: &Visit) {
+        let refusal = ruling_out::Refusal {
+            source: &visit.source,
+            trail: &visit.trail,
+            span: &directive.span,
+            reached: scope.presence.and(&scope.unguarded),
+            guards: scope.guards.clone(),
+        };
+        self.unit.rule_out(refusal, &self.skipped_definitions);
+    }
+
+    fn include(&mut self, line: &[Word], at: usize, scope: &Scope, visit: &mut Visit) -> Result<(), Refusal> {
         let written = directive::header_name(line.iter().map(|word| word.text.as_str()));
         let computed = || {
             let token =
@@ -359,7 +420,7 @@ impl Walk<'_, '_> {
         };
         let (Some(first), Some(last)) = (line.first(), line.last()) else { return Ok(()) };
         let (name, is_quoted) = written.or_else(computed).unwrap_or_else(|| (format!("{}.h", first.text), true));
-        let found = self.headers.find(&name, is_quoted, &source.path);
+        let found = self.headers.find(&name, is_quoted, &visit.source.path);
         if found.is_none() {
             self.note_unread(&name);
         }
@@ -368,11 +429,14 @@ impl Walk<'_, '_> {
             libraries.for_each(|library| self.unit.libraries |= 1 << *library as u32);
         }
         let (span, presence) = (first.span.start..last.span.end, scope.presence.clone());
-        visit.includes.push(Include { name, span, presence, is_read: found.is_some() });
-        match found {
-            Some(header) if !self.has_read(&header, scope) => self.enter(header, scope.clone()),
-            _ => Ok(()),
+        if let Some(header) = &found
+            && let Some(inner) = self.scope_for(header, scope)
+        {
+            self.enter(header.clone(), inner, visit.trail.then(&visit.source, span.clone(), at))?;
         }
+        let read = found.and_then(|header| Some(self.readings.get(header.path.as_os_str())?.visit));
+        visit.includes.push(Include { name, span, presence, is_read: read.is_some(), visit: read });
+        Ok(())
     }
 
     fn note_unread(&mut self, name: &str) {

@@ -1,22 +1,28 @@
 //! `cuda-lsp check`.
 
 mod baseline;
+mod collecting;
 mod compiling;
+mod echoes;
 mod fix;
 mod reading;
+mod record;
 mod render;
 mod requires;
+mod third_party;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-use cuda_lsp_model::{Finding, Rule, Severity};
+use cuda_lsp_model::{Rule, Severity};
 
 use super::Status;
 use super::options::Options;
+use super::output::printable;
 use crate::project::baseline::Baseline;
 use crate::project::settings::parse_rule;
-use render::Format;
+use record::Record;
+use render::{FileReport, Format};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -63,42 +69,68 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     if arguments.options.names_toolkit() {
         workspace.toolkit(None).map_err(anyhow::Error::msg)?;
     }
-    let files = reading::collect(&workspace, &arguments.paths)?;
-    if arguments.diff {
-        return fix::diff(&mut workspace, &files);
+    let mut record = Record::default();
+    let collection = collecting::collect(&workspace, &arguments.paths, &mut record)?;
+    if let Some(configs) = reading::wrong_configs(&workspace, &collection, &mut record)? {
+        let mut reports = configs.unread;
+        reports.extend(configs.checked.into_iter().map(|config| FileReport::of(config.source, config.findings)));
+        let account = record.close();
+        // Standard output is for a patch or for bounds then, and there are none.
+        match arguments.diff || arguments.requires {
+            true => eprint!("{}", printable(&account.summary())),
+            false => render::print(&reports, &account, arguments.format)?,
+        }
+        return Ok(account.status(false));
     }
-    let left_alone = if arguments.fix { fix::fix(&mut workspace, &files)? } else { Vec::new() };
-    let (checked, mut reports) = reading::analyze(&workspace, &files)?;
     if arguments.requires {
-        return requires::run(&workspace, &checked, &reports, arguments.format);
+        return requires::run(&workspace, &collection, record, arguments.format);
     }
-    reports.extend(compiling::compile_and_place(&workspace, checked));
+    if arguments.diff {
+        reading::analyze(&workspace, &collection, &mut record)?;
+        let of_fixes = fix::diff(&mut workspace, &collection.files)?;
+        let account = record.close();
+        eprint!("{}", printable(&account.summary()));
+        return Ok(if of_fixes == Status::Clean { account.status(false) } else { of_fixes });
+    }
+    let mut left_alone = Vec::new();
+    if arguments.fix {
+        left_alone = fix::fix(&mut workspace, &collection.files)?;
+        workspace.forget_project_layout();
+    }
+    let analysis = reading::analyze(&workspace, &collection, &mut record)?;
+    let mut reports = analysis.unread;
+    reports.extend(compiling::compile_and_place(&workspace, &collection, analysis.checked, &mut record));
     fix::report_left_alone(&left_alone, &mut reports);
     reports.sort_by(|a, b| a.source.path.cmp(&b.source.path));
-    for finding in reports.iter_mut().flat_map(|report| &mut report.results.findings) {
-        let is_denied = denied.contains(&finding.rule)
-            || finding.severity == Severity::Warning && arguments.deny.iter().any(|name| name == "warnings");
-        if is_denied && !finding.incomplete {
-            finding.severity = Severity::Error;
-        }
-    }
+    deny(&mut reports, &denied, arguments.deny.iter().any(|name| name == "warnings"));
+    answer(&mut record, &reports);
     let mut failing = Severity::Error;
     if let Some((baseline, path)) = baseline.zip(arguments.baseline.as_deref()) {
         failing = Severity::Warning;
         baseline::compare(&workspace, &baseline, path, &mut reports);
+        answer(&mut record, &reports);
     }
-    render::print(&reports, arguments.format)?;
-    let any = |holds: &dyn Fn(&Finding) -> bool| reports.iter().flat_map(|report| &report.results.findings).any(holds);
-    let is_incomplete = any(&|finding| finding.incomplete);
+    let account = record.close();
+    render::print(&reports, &account, arguments.format)?;
     if let Some(path) = &arguments.write_baseline {
-        ensure!(!is_incomplete, "no baseline is written, since not everything could be checked");
+        ensure!(account.is_complete(), "no baseline is written, since not everything could be checked");
         baseline::write(&workspace, path, &mut reports)?;
         eprintln!("Wrote {}.", path.display());
-        return Ok(Status::Clean);
+        return Ok(account.status(false));
     }
-    Ok(match any(&|finding| finding.severity >= failing && !finding.incomplete) {
-        true => Status::Failed,
-        false if is_incomplete => Status::NotDone,
-        false => Status::Clean,
-    })
+    let mut findings = reports.iter().flat_map(|report| &report.results.findings);
+    Ok(account.status(findings.any(|finding| finding.severity >= failing && !finding.incomplete)))
+}
+
+fn deny(reports: &mut [FileReport], rules: &[Rule], denies_warnings: bool) {
+    for finding in reports.iter_mut().flat_map(|report| &mut report.results.findings) {
+        let is_denied = rules.contains(&finding.rule) || finding.severity == Severity::Warning && denies_warnings;
+        if is_denied && !finding.incomplete {
+            finding.severity = Severity::Error;
+        }
+    }
+}
+
+fn answer(record: &mut Record, reports: &[FileReport]) {
+    reports.iter().for_each(|report| record.answer(&report.source.path, &report.results.findings));
 }

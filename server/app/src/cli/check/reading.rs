@@ -1,79 +1,137 @@
-//! Finds the files that paths stand for, and checks each without a compiler.
+//! Checks the collected files, and the headers that they include, without a compiler.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
-use cuda_lsp_model::{Finding, words};
+use anyhow::{Result, anyhow, bail};
+use cuda_lsp_model::{Finding, Matrix, Rule, Severity};
 use cuda_lsp_syntax::Source;
 use rayon::prelude::*;
 
+use super::collecting::Collection;
+use super::echoes::Originals;
+use super::record::Record;
 use super::render::FileReport;
-use crate::cli::options::kind_of;
+use super::third_party::ThirdParty;
 use crate::cli::output::progress;
 use crate::project::Workspace;
 use crate::project::check::Checked;
-use crate::project::files::{identity, walk};
 use crate::project::kind::Kind;
+use crate::project::ways::Request;
 
-/// The files to check, with the configs that apply to them.
-pub fn collect(workspace: &Workspace, paths: &[PathBuf]) -> Result<BTreeMap<PathBuf, Kind>> {
-    let mut files = BTreeMap::new();
-    for path in paths {
-        if !path.metadata().with_context(|| format!("cannot read {}", path.display()))?.is_dir() {
-            files.insert(identity(path), kind_of(path)?);
-            continue;
-        }
-        for entry in walk(&identity(path)) {
-            let entry = entry?;
-            // CMake's own probes and generated Makefiles are not the project's.
-            let is_generated = |kind: Kind| {
-                entry.path().iter().any(|part| part == "CMakeFiles")
-                    || kind == Kind::BuildFile && entry.path().with_file_name("CMakeFiles").exists()
-            };
-            if let Some(kind) = Kind::of(entry.path()).filter(|kind| entry.path().is_file() && !is_generated(*kind)) {
-                files.insert(if entry.path_is_symlink() { identity(entry.path()) } else { entry.into_path() }, kind);
-            }
-        }
-    }
-    ensure!(
-        !files.is_empty(),
-        "there is no CUDA, PTX, C or C++ file in {}",
-        words::or(paths.iter().map(|path| path.display()))
-    );
-    let configs: Vec<_> = files.keys().filter_map(|file| workspace.config_of(file)).collect();
-    files.retain(|file, _| !workspace.config_of(file).is_some_and(|config| config.excludes(file)));
-    files.extend(configs.into_iter().map(|config| (config.path.clone(), Kind::Config)));
-    Ok(files)
+#[derive(Default)]
+pub struct Analysis {
+    pub checked: Vec<Checked>,
+    /// A report for each file and folder that cannot be read.
+    pub unread: Vec<FileReport>,
 }
 
-/// The checked files, and a report for each that cannot be read.
-pub fn analyze(workspace: &Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<(Vec<Checked>, Vec<FileReport>)> {
-    let bar = progress(files.len(), "Checking");
-    let check = |(path, kind): (&PathBuf, &Kind)| {
-        let check = |source| catch_unwind(AssertUnwindSafe(|| workspace.check(source, *kind).without_editor_data()));
-        let checked = workspace
-            .files
-            .load(path)
-            .and_then(|source| check(source).map_err(|_| std::io::Error::other("cuda-lsp failed on it")));
-        bar.inc(1);
-        checked.map_err(|error| {
-            FileReport::of(
-                Source::new(path, "").into(),
-                vec![Finding::not_checked(0..0, format!("This file is not checked: {error}."))],
-            )
-        })
-    };
-    let (mut checked, mut unread) = (Vec::new(), Vec::new());
-    for result in files.par_iter().map(check).collect::<Vec<_>>() {
-        result.map_or_else(|report| unread.push(report), |file| checked.push(file));
+impl Analysis {
+    fn add_unread(&mut self, path: &Path, reason: String, record: &mut Record) {
+        record.gap(path, &reason);
+        let mut report = FileReport::of(Source::new(path, "").into(), vec![Finding::not_checked(0..0, reason)]);
+        report.is_read = false;
+        self.unread.push(report);
     }
-    // A wrong config shows where it is wrong. With it, nothing else would be checked as its owner means.
-    if checked.iter().any(|file| file.kind == Kind::Config && file.findings.iter().any(|finding| finding.incomplete)) {
-        checked.retain(|file| file.kind == Kind::Config);
-    } else if let Some(problem) = checked.iter().flat_map(|file| &file.setup.problems).next() {
+}
+
+/// The files of a collection that could be read.
+pub struct Loaded {
+    headers: Vec<Arc<Source>>,
+    sources: Vec<Arc<Source>>,
+    /// All but the headers.
+    others: Vec<(Arc<Source>, Kind)>,
+}
+
+impl Loaded {
+    pub fn request<'a>(&'a self, matrix: Option<&'a Matrix>) -> Request<'a> {
+        Request { headers: &self.headers, sources: &self.sources, follows_includes: true, matrix }
+    }
+}
+
+/// With a wrong setting nothing would be checked, or fixed, as its owner means. A wrong config shows where it is
+/// wrong, so this gives the configs if one is; any other wrong setting is an error.
+pub fn wrong_configs(workspace: &Workspace, collection: &Collection, record: &mut Record) -> Result<Option<Analysis>> {
+    let mut analysis = Analysis::default();
+    let (configs, others): (Vec<_>, Vec<_>) = collection.files.iter().partition(|(_, kind)| **kind == Kind::Config);
+    for (path, kind) in configs {
+        match workspace.files.load(path) {
+            Ok(source) => analysis.checked.push(workspace.check(source, *kind)),
+            Err(error) => analysis.add_unread(path, format!("This file is not checked: {error}."), record),
+        }
+    }
+    let findings = analysis.checked.iter().flat_map(|config| &config.findings);
+    if analysis.unread.is_empty() && !findings.into_iter().any(|finding| finding.incomplete) {
+        let problem = others.par_iter().find_map_first(|(path, _)| workspace.setup(path).problems.into_iter().next());
+        return problem.map_or(Ok(None), |problem| Err(anyhow!(problem)));
+    }
+    analysis.checked.iter().for_each(|config| record.answer(&config.source.path, &config.findings));
+    others.iter().for_each(|(path, _)| record.gap(path, "Nothing is checked while a cuda-lsp.toml is wrong."));
+    collection.gaps.iter().for_each(|(path, reason)| record.gap(path, reason));
+    Ok(Some(analysis))
+}
+
+/// Reads all, and checks all but the headers.
+pub fn analyze_sources(workspace: &Workspace, collection: &Collection, record: &mut Record) -> (Analysis, Loaded) {
+    let mut analysis = Analysis::default();
+    collection.gaps.iter().for_each(|(path, reason)| analysis.add_unread(path, reason.clone(), record));
+    let mut loaded = Loaded { headers: Vec::new(), sources: Vec::new(), others: Vec::new() };
+    let read: Vec<_> = collection.files.par_iter().map(|(path, _)| workspace.files.load(path)).collect();
+    for ((path, kind), source) in collection.files.iter().zip(read) {
+        match source {
+            Ok(source) if *kind == Kind::Header => loaded.headers.push(source),
+            Ok(source) => loaded.others.push((source, *kind)),
+            Err(error) => analysis.add_unread(path, format!("This file is not checked: {error}."), record),
+        }
+    }
+    let bar = progress(loaded.others.len(), "Checking");
+    let check = |(source, kind): &(Arc<Source>, Kind)| {
+        let checked = catch_unwind(AssertUnwindSafe(|| workspace.check(source.clone(), *kind)));
+        bar.inc(1);
+        let mut checked = checked.ok()?;
+        checked.drop_editor_data();
+        Some(checked)
+    };
+    let checked: Vec<Option<Checked>> = loaded.others.par_iter().map(check).collect();
+    for ((source, kind), checked) in loaded.others.iter().zip(checked) {
+        let Some(checked) = checked else {
+            analysis.add_unread(&source.path, "This file is not checked: cuda-lsp failed on it.".to_owned(), record);
+            continue;
+        };
+        loaded.sources.extend(matches!(kind, Kind::Source(_)).then(|| source.clone()));
+        analysis.checked.push(checked);
+    }
+    (analysis, loaded)
+}
+
+pub fn analyze(workspace: &Workspace, collection: &Collection, record: &mut Record) -> Result<Analysis> {
+    let (mut analysis, loaded) = analyze_sources(workspace, collection, record);
+    let mut by_path: BTreeMap<PathBuf, Checked> =
+        analysis.checked.drain(..).map(|file| (file.source.path.clone(), file)).collect();
+    let mut third_party = ThirdParty::new(workspace);
+    for mut header in workspace.check_headers(loaded.request(None)) {
+        let path = header.source.path.clone();
+        if !collection.files.contains_key(&path) && third_party.owns(&header) {
+            // As a compiler does for a system header: what breaks the build is told, and advice is not.
+            header.findings.retain(|finding| finding.severity == Severity::Error || finding.incomplete);
+        }
+        // A source file may be included as well.
+        let ways = by_path.remove(&path).into_iter().chain([header]).collect();
+        by_path.insert(path, Checked::merge(ways));
+    }
+    analysis.checked = by_path.into_values().collect();
+    if let Some(problem) = analysis.checked.iter().flat_map(|file| &file.setup.problems).next() {
         bail!("{problem}");
     }
-    Ok((checked, unread))
+    let originals = Originals::of(&analysis.checked);
+    for file in &mut analysis.checked {
+        originals.drop_echoes(&mut file.findings);
+        record.answer(&file.source.path, &file.findings);
+        if file.findings.iter().any(|finding| finding.rule == Rule::RuledOut && finding.severity == Severity::Error) {
+            record.leave_out(&file.source.path, "Where the code stops its own build, nothing else is checked.");
+        }
+    }
+    Ok(analysis)
 }

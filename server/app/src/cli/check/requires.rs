@@ -1,36 +1,55 @@
 //! `cuda-lsp check --requires`.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use cuda_lsp_analysis::requires::{Obstacle, Requirements, whole_matrix};
+use cuda_lsp_model::Rule;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::render::{FileReport, Format, position};
+use super::collecting::Collection;
+use super::reading;
+use super::record::Record;
+use super::render::{Format, position};
 use crate::cli::Status;
 use crate::cli::options::shown;
-use crate::cli::output::{columns, print, print_json};
+use crate::cli::output::{columns, print, print_json, printable};
 use crate::project::Workspace;
-use crate::project::check::Checked;
 
-pub fn run(workspace: &Workspace, files: &[Checked], unread: &[FileReport], format: Format) -> Result<Status> {
+pub fn run(workspace: &Workspace, collection: &Collection, mut record: Record, format: Format) -> Result<Status> {
     ensure!(matches!(format, Format::Text | Format::Json), "--requires prints text or JSON");
-    if let Some(report) = unread.first() {
-        bail!("{}: {}", report.name(), report.results.findings[0].message);
-    }
     let whole = whole_matrix(workspace.index.releases());
-    let of_file = |file: &Checked| {
-        let name = shown(&file.source.path);
-        if let Some(gap) = file.findings.iter().find(|finding| finding.incomplete) {
-            bail!("{name}: {}", gap.message);
-        }
+    let (analysis, loaded) = reading::analyze_sources(workspace, collection, &mut record);
+    let mut files = analysis.checked;
+    // What the configured targets never include may still bound the others.
+    let request = loaded.request(Some(&whole));
+    let headers = workspace.choose_ways(request);
+    request.headers.iter().for_each(|header| record.answer(&header.path, &[]));
+    for (path, reasons) in &headers.gaps {
+        reasons.iter().for_each(|reason| record.gap(path, reason));
+    }
+    files.extend(headers.ways);
+    let of_files: Vec<_> = files.par_iter().map(|file| workspace.obstacles(file, &whole)).collect();
+    let mut obstacles = Vec::new();
+    for (mut file, found) in files.into_iter().zip(of_files) {
+        // Here an `#error` is a bound like any other.
+        file.findings.retain(|finding| finding.rule != Rule::RuledOut);
+        record.answer(&file.source.path, &file.findings);
         let locate = |found: Obstacle<cuda_lsp_model::Span>| Obstacle {
-            place: (name.clone(), position(&file.source, found.place.start).0),
+            place: (shown(&file.source.path), position(&file.source, found.place.start).0),
             what: found.what,
             fails: found.fails,
         };
-        Ok(workspace.obstacles(file, &whole)?.into_iter().map(locate).collect::<Vec<_>>())
-    };
-    let obstacles = files.par_iter().map(of_file).collect::<Result<Vec<_>>>()?.concat();
+        match found {
+            Ok(found) => obstacles.extend(found.into_iter().map(locate)),
+            Err(refusal) => record.gap(&file.source.path, &format!("This file is not checked: {refusal}.")),
+        }
+    }
+    let account = record.close();
+    eprint!("{}", printable(&account.summary()));
+    // Bounds that part of the code had no say in would be too wide.
+    if !account.is_complete() {
+        return Ok(account.status(false));
+    }
     let found = Requirements::of(&whole, &obstacles);
     if format == Format::Json {
         let bound = |(bound, by): &(String, &Obstacle<(String, usize)>)| json!({ "bound": bound, "name": by.what, "file": by.place.0, "line": by.place.1 });
@@ -47,5 +66,5 @@ pub fn run(workspace: &Workspace, files: &[Checked], unread: &[FileReport], form
             .collect();
         print(&format!("{}\n{}", found.summary(), columns(&rows)))?;
     }
-    Ok(if found.releases.is_empty() { Status::Failed } else { Status::Clean })
+    Ok(account.status(found.releases.is_empty()))
 }

@@ -60,6 +60,7 @@ pub fn drafts(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Res
         }
         // A header is read through its includers, so these must find the draft too.
         workspace.files = Files::default();
+        workspace.surveys.clear();
         for draft in drafts.values() {
             workspace.files.set_buffer(Source::new(&draft.path, decode(&draft.new)).into());
         }

@@ -112,8 +112,7 @@ fn trials(workspace: &Workspace, drafts: &[Rewrite]) -> Vec<Trial> {
     };
     let mut units = BTreeSet::new();
     for checked in drafts.iter().filter_map(|draft| check(&draft.path)).filter(|checked| checked.setup.compiles()) {
-        units.extend(checked.files_read().first().cloned());
-        units.extend(checked.includers);
+        units.extend(checked.ways().filter_map(|way| way.files_read().first().cloned()));
     }
     let mut trials = Vec::new();
     for unit in units.iter().filter_map(|path| check(path)) {

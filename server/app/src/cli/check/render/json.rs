@@ -1,11 +1,16 @@
 //! `--format json`.
 
-use cuda_lsp_model::Figures;
+use cuda_lsp_model::{Figures, Related};
 use serde_json::{Value, json};
 
-use super::{FileReport, position};
+use super::{Account, FileReport, count_read, position};
+use crate::cli::options::shown;
 
-pub(super) fn of(reports: &[FileReport]) -> Value {
+fn related(Related { place, message }: &Related) -> Value {
+    json!({ "file": shown(&place.path), "line": place.line, "message": message })
+}
+
+pub(super) fn of(reports: &[FileReport], account: &Account) -> Value {
     let (mut findings, mut kernels) = (Vec::new(), Vec::new());
     for report in reports {
         let file = report.name();
@@ -16,6 +21,7 @@ pub(super) fn of(reports: &[FileReport]) -> Value {
                 "rule": finding.rule.as_str(), "severity": finding.severity.as_str(), "message": finding.message,
                 "file": file, "line": line, "column": column, "end_line": end_line, "end_column": end_column,
                 "fixable": finding.fixes.iter().any(|fix| fix.mechanical),
+                "related": finding.related.iter().map(related).collect::<Vec<_>>(),
             }));
         }
         for kernel in &report.results.kernels {
@@ -35,6 +41,13 @@ pub(super) fn of(reports: &[FileReport]) -> Value {
             }
         }
     }
-    let is_complete = reports.iter().all(|report| report.results.findings.iter().all(|finding| !finding.incomplete));
-    json!({ "findings": findings, "kernels": kernels, "files": reports.len(), "complete": is_complete })
+    let skipped: Vec<Value> = account
+        .skips
+        .iter()
+        .map(|skip| json!({ "file": shown(&skip.path), "reason": skip.reason, "incomplete": skip.is_gap }))
+        .collect();
+    json!({
+        "findings": findings, "kernels": kernels, "files": count_read(reports),
+        "complete": account.is_complete(), "skipped": skipped,
+    })
 }

@@ -5,15 +5,16 @@ use std::io::Write;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::Result;
 use cuda_lsp_analysis::kernels::{base_name, lens};
-use cuda_lsp_model::{Finding, Rule, Severity, words};
+use cuda_lsp_model::{Finding, Related, Rule, Severity, words};
 
-use super::{FileReport, position};
+use super::{Account, FileReport, count_read, position};
+use crate::cli::options::shown;
 use crate::cli::output::printable;
 
 /// A longer line is not quoted.
 const LONGEST_LINE: usize = 2000;
 
-pub(super) fn print(reports: &[FileReport]) -> Result<()> {
+pub(super) fn print(reports: &[FileReport], account: &Account) -> Result<()> {
     let mut out = anstream::AutoStream::auto(std::io::stdout().lock());
     for report in reports {
         let mut rest = String::new();
@@ -38,7 +39,7 @@ pub(super) fn print(reports: &[FileReport]) -> Result<()> {
             writeln!(out, "{}", printable(&rest))?;
         }
     }
-    eprintln!("{}", summary(reports));
+    eprintln!("{}{}", printable(&account.summary()), summary(reports, account));
     Ok(())
 }
 
@@ -53,8 +54,12 @@ fn snippet(report: &FileReport, finding: &Finding) -> String {
     let line = lines.span(number);
     let start = line.end - text[line.clone()].trim_start_matches('\u{feff}').len();
     let code = text[start..line.end].trim_end();
+    let notes = finding
+        .related
+        .iter()
+        .map(|Related { place, message }| printable(&format!("{}:{}: {message}", shown(&place.path), place.line)));
     if code.len() > LONGEST_LINE || code.is_empty() {
-        return printable(&one_line(report, finding));
+        return notes.fold(printable(&one_line(report, finding)), |text, note| format!("{text}\n  = note: {note}"));
     }
     let within = |offset: usize| offset.saturating_sub(start).min(code.len());
     let (name, message) = (printable(&report.name()), printable(&finding.message));
@@ -68,18 +73,20 @@ fn snippet(report: &FileReport, finding: &Finding) -> String {
         .iter()
         .find(|fix| fix.mechanical)
         .map(|fix| Level::HELP.message(format!("`--fix` does this: {}", fix.title)));
-    Renderer::styled().render(&[level.primary_title(&message).id(finding.rule.as_str()).element(source).elements(help)])
+    let title = level.primary_title(&message).id(finding.rule.as_str());
+    Renderer::styled()
+        .render(&[title.element(source).elements(notes.map(|note| Level::NOTE.message(note))).elements(help)])
 }
 
-fn summary(reports: &[FileReport]) -> String {
+fn summary(reports: &[FileReport], account: &Account) -> String {
     let findings = || reports.iter().flat_map(|report| &report.results.findings);
     let count = |severity: Severity| {
         words::count(findings().filter(|finding| finding.severity == severity).count(), severity.as_str())
     };
-    let gap = if findings().any(|finding| finding.incomplete) { " Not everything could be checked." } else { "" };
+    let gap = if account.is_complete() { "" } else { " Not everything could be checked." };
     format!(
         "Checked {}: {}, {}.{gap}",
-        words::count(reports.len(), "file"),
+        words::count(count_read(reports), "file"),
         count(Severity::Error),
         count(Severity::Warning)
     )

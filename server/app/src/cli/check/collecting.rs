@@ -1,0 +1,147 @@
+//! Finds the files that the named paths stand for.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use cuda_lsp_model::words;
+
+use super::record::Record;
+use crate::cli::options::kind_of;
+use crate::project::Workspace;
+use crate::project::files::{identity, walk};
+use crate::project::kind::Kind;
+use crate::project::listed::Listings;
+
+const EXCLUDED: &str = "`exclude` in cuda-lsp.toml leaves it out.";
+
+#[derive(Default)]
+pub struct Collection {
+    /// With the configs that apply to them.
+    pub files: BTreeMap<PathBuf, Kind>,
+    /// The folders that could not be checked, or not wholly, and why.
+    pub gaps: BTreeMap<PathBuf, String>,
+}
+
+struct Collector<'a> {
+    workspace: &'a Workspace,
+    listings: Listings<'a>,
+    record: &'a mut Record,
+    collection: Collection,
+    /// Those that have no file of ours at all.
+    empty_folders: Vec<&'a Path>,
+}
+
+pub fn collect(workspace: &Workspace, paths: &[PathBuf], record: &mut Record) -> Result<Collection> {
+    let listings = Listings::new(workspace);
+    let mut collector =
+        Collector { workspace, listings, record, collection: Collection::default(), empty_folders: Vec::new() };
+    for path in paths {
+        if path.metadata().with_context(|| format!("cannot read {}", path.display()))?.is_dir() {
+            collector.add_folder(path);
+        } else {
+            let file = identity(path);
+            let kind = collector.listings.kind_of_named(&file).map_or_else(|| kind_of(path), Ok)?;
+            collector.add_file(file, kind);
+        }
+    }
+    let Collector { mut collection, empty_folders, .. } = collector;
+    ensure!(
+        empty_folders.len() < paths.len(),
+        "there is no CUDA, PTX, C or C++ file in {}",
+        words::or(paths.iter().map(|path| path.display()))
+    );
+    for folder in empty_folders {
+        collection.gaps.insert(identity(folder), "There is no CUDA, PTX, C or C++ file in this folder.".to_owned());
+    }
+    collection.files.keys().chain(collection.gaps.keys()).for_each(|path| record.ask(path));
+    Ok(collection)
+}
+
+fn is_code(kind: Kind) -> bool {
+    !matches!(kind, Kind::BuildFile | Kind::Config)
+}
+
+impl<'a> Collector<'a> {
+    /// False if its config excludes it. A hook names every file that has changed, so that alone fails no run.
+    fn add_file(&mut self, file: PathBuf, kind: Kind) -> bool {
+        let config = self.workspace.config_of(&file);
+        self.collection.files.extend(config.iter().map(|config| (config.path.clone(), Kind::Config)));
+        let is_excluded = kind != Kind::Config && config.is_some_and(|config| config.excludes(&file));
+        if is_excluded {
+            self.record.leave_out(&file, EXCLUDED);
+        } else {
+            self.collection.files.insert(file, kind);
+        }
+        !is_excluded
+    }
+
+    fn add_folder(&mut self, named: &'a Path) {
+        let folder = identity(named);
+        let (mut has_files, mut has_code, mut has_excluded_code) = (false, false, false);
+        for entry in walk(&folder) {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    self.add_unreadable(&folder, &error);
+                    has_files = true;
+                    continue;
+                }
+            };
+            let path = if entry.path_is_symlink() { identity(entry.path()) } else { entry.path().to_owned() };
+            if entry.path_is_symlink() && path.is_dir() {
+                if !self.workspace.folders.iter().any(|named| path.starts_with(named)) {
+                    self.record.leave_out(entry.path(), "A link to a folder is followed only if you name it.");
+                }
+            } else if let Some(kind) = self.kind_in_folder(&entry) {
+                // A dangling link or a pipe goes with the rest, and is reported when it cannot be read.
+                let is_taken = self.add_file(path, kind);
+                has_files = true;
+                has_code |= is_taken && is_code(kind);
+                has_excluded_code |= !is_taken && is_code(kind);
+            }
+        }
+        if has_code {
+            return;
+        }
+        let cause = if has_excluded_code {
+            "`exclude` in cuda-lsp.toml leaves out"
+        } else if self.has_ignored_code(&folder) {
+            "an ignore file or a hidden name leaves out"
+        } else {
+            self.empty_folders.extend((!has_files).then_some(named));
+            return;
+        };
+        self.collection.gaps.insert(folder, format!("No code in this folder is checked, since {cause} all of it."));
+    }
+
+    fn kind_in_folder(&mut self, entry: &ignore::DirEntry) -> Option<Kind> {
+        let path = entry.path();
+        // CMake's own probes and generated Makefiles are not the project's.
+        if entry.file_type().is_some_and(|kind| kind.is_dir()) || path.iter().any(|part| part == "CMakeFiles") {
+            return None;
+        }
+        let kind = self.listings.kind_of(path)?;
+        (kind != Kind::BuildFile || !path.with_file_name("CMakeFiles").exists()).then_some(kind)
+    }
+
+    fn has_ignored_code(&mut self, folder: &Path) -> bool {
+        let mut everything = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+        everything.any(|entry| self.kind_in_folder(&entry).is_some_and(is_code))
+    }
+
+    fn add_unreadable(&mut self, folder: &Path, error: &ignore::Error) {
+        let mut inner = error;
+        while let ignore::Error::WithDepth { err, .. } = inner {
+            inner = err;
+        }
+        let path = if let ignore::Error::WithPath { path, .. } = inner { path } else { folder };
+        // A pattern for a folder matches only what lies in it.
+        if self.workspace.config_of(path).is_some_and(|config| config.excludes(&path.join("-"))) {
+            self.record.leave_out(path, EXCLUDED);
+        } else {
+            let cause = error.io_error().map_or_else(|| error.to_string(), |error| error.kind().to_string());
+            self.collection.gaps.insert(path.to_owned(), format!("This folder cannot be read: {cause}."));
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! What a run was asked for and what it did. The status, and each format's word on completeness, come from here alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use cuda_lsp_model::{Finding, words};
+
+use crate::cli::Status;
+use crate::cli::options::shown;
+
+/// A summary names so many files for one reason, and so many reasons.
+const MOST_NAMED: usize = 3;
+const MOST_REASONS: usize = 10;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Skip {
+    /// It was asked for, so the run is incomplete. Otherwise the project itself has left it out.
+    pub is_gap: bool,
+    pub reason: String,
+    pub path: PathBuf,
+}
+
+/// Nothing can be taken out of it, so no comment, level or baseline hides a gap.
+#[derive(Default)]
+pub struct Record {
+    asked: BTreeSet<PathBuf>,
+    /// Those that were looked at, or have a reason why not.
+    answered: BTreeSet<PathBuf>,
+    skips: BTreeSet<Skip>,
+}
+
+impl Record {
+    pub fn ask(&mut self, path: &Path) {
+        self.asked.insert(path.to_owned());
+    }
+
+    /// Takes note of a file that was looked at, and of each finding that says what was not checked in it.
+    pub fn answer(&mut self, path: &Path, findings: &[Finding]) {
+        self.answered.insert(path.to_owned());
+        findings.iter().filter(|finding| finding.incomplete).for_each(|finding| self.gap(path, &finding.message));
+    }
+
+    pub fn gap(&mut self, path: &Path, reason: &str) {
+        self.answered.insert(path.to_owned());
+        self.skips.insert(Skip { is_gap: true, reason: reason.to_owned(), path: path.to_owned() });
+    }
+
+    pub fn leave_out(&mut self, path: &Path, reason: &str) {
+        self.skips.insert(Skip { is_gap: false, reason: reason.to_owned(), path: path.to_owned() });
+    }
+
+    /// Whatever was asked for and never answered is a gap.
+    pub fn close(mut self) -> Account {
+        for path in self.asked.difference(&self.answered) {
+            self.skips.insert(Skip {
+                is_gap: true,
+                reason: "The run did not get to it.".to_owned(),
+                path: path.clone(),
+            });
+        }
+        Account { skips: self.skips.into_iter().collect() }
+    }
+}
+
+/// A closed record.
+pub struct Account {
+    pub skips: Vec<Skip>,
+}
+
+impl Account {
+    pub fn is_complete(&self) -> bool {
+        !self.skips.iter().any(|skip| skip.is_gap)
+    }
+
+    pub fn status(&self, has_failed: bool) -> Status {
+        match has_failed {
+            true => Status::Failed,
+            false if self.is_complete() => Status::Clean,
+            false => Status::NotDone,
+        }
+    }
+
+    /// A line for each reason, with its files.
+    pub fn summary(&self) -> String {
+        let mut text = String::new();
+        for (is_gap, label) in [(true, "Not checked"), (false, "Skipped")] {
+            let mut by_reason: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+            for skip in self.skips.iter().filter(|skip| skip.is_gap == is_gap) {
+                by_reason.entry(&skip.reason).or_default().push(skip.name());
+            }
+            for (reason, names) in by_reason.iter().take(MOST_REASONS) {
+                let rest = (names.len() > MOST_NAMED).then(|| format!("{} more", names.len() - MOST_NAMED));
+                text += &format!("{label}: {}. {reason}\n", words::and(names.iter().take(MOST_NAMED).chain(&rest)));
+            }
+            if by_reason.len() > MOST_REASONS {
+                text += &format!("{label}: others, for {} more reasons.\n", by_reason.len() - MOST_REASONS);
+            }
+        }
+        text
+    }
+}
+
+impl Skip {
+    pub fn name(&self) -> String {
+        Some(shown(&self.path)).filter(|name| !name.is_empty()).unwrap_or_else(|| "the working folder".to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_no_step_answers_for_keeps_the_run_from_passing() {
+        let mut record = Record::default();
+        ["/a.cu", "/b.cu"].iter().for_each(|path| record.ask(Path::new(path)));
+        record.answer(Path::new("/a.cu"), &[]);
+        let account = record.close();
+        assert_eq!(account.status(false), Status::NotDone);
+        assert_eq!(account.summary(), "Not checked: /b.cu. The run did not get to it.\n");
+    }
+}

@@ -1,0 +1,101 @@
+//! Checks headers under each of their ways, and gives one result for each header.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cuda_lsp_analysis::analyze_readings;
+use cuda_lsp_model::Finding;
+use cuda_lsp_syntax::Source;
+use cuda_lsp_syntax::limits::Refusal;
+use cuda_lsp_syntax::preprocess::{Language, Reading, Start};
+use rayon::prelude::*;
+
+use super::Workspace;
+use super::check::{Checked, Report, first_line};
+use super::kind::Kind;
+use super::ways::Request;
+
+/// Ways of one unit share a walk over it, and the first unit has most of them. So many make a task.
+const WAYS_PER_WALK: usize = 48;
+
+impl Workspace {
+    pub(super) fn check_header(&self, header: Arc<Source>) -> Checked {
+        let headers = [header];
+        let check = || self.check_headers(Request { headers: &headers, ..Request::default() }).remove(0);
+        let checked = check();
+        if !checked.findings.iter().any(|finding| finding.message.contains(&Refusal::Changed.to_string())) {
+            return checked;
+        }
+        self.surveys.clear();
+        check()
+    }
+
+    /// One for each header that was asked for or is wanted, and for each source whose headers could not be found out.
+    pub fn check_headers(&self, request: Request) -> Vec<Checked> {
+        let mut choice = self.choose_ways(request);
+        let is_same_unit = |a: &Checked, b: &Checked| {
+            let (a, b) = (a.inclusion.as_ref(), b.inclusion.as_ref());
+            a.zip(b).is_some_and(|(a, b)| a.root.path == b.root.path && a.setup == b.setup)
+        };
+        let tasks: Vec<&mut [Checked]> =
+            choice.ways.chunk_by_mut(is_same_unit).flat_map(|unit| unit.chunks_mut(WAYS_PER_WALK)).collect();
+        tasks.into_par_iter().for_each(|ways| self.analyze_ways(ways, request));
+
+        let mut by_file: BTreeMap<PathBuf, Vec<Checked>> = BTreeMap::new();
+        for way in choice.ways {
+            by_file.entry(way.source.path.clone()).or_default().push(way);
+        }
+        let with_gaps = request.sources.iter().filter(|source| choice.gaps.contains_key(&source.path));
+        for file in request.headers.iter().chain(with_gaps) {
+            by_file.entry(file.path.clone()).or_insert_with(|| vec![self.unread(file.clone(), Kind::Header)]);
+        }
+        let join = |(path, mut ways): (PathBuf, Vec<Checked>)| {
+            self.put_main_way_first(&mut ways);
+            let mut checked = Checked::merge(ways);
+            let gaps = choice.gaps.get(&path).into_iter().flatten();
+            checked.findings.extend(gaps.map(|gap| Finding::not_checked(first_line(&checked.source), gap)));
+            if let (Report::Cuda(report), false) = (&mut checked.report, request.follows_includes) {
+                report.files.extend(choice.includers.iter().cloned());
+            }
+            checked
+        };
+        by_file.into_par_iter().map(join).collect()
+    }
+
+    /// `ways` are those of one unit.
+    fn analyze_ways(&self, ways: &mut [Checked], request: Request) {
+        let first = &ways[0];
+        let readings: Vec<&Reading> = ways.iter().flat_map(|way| &way.inclusion).map(|found| &found.reading).collect();
+        let analyze = || self.with_input(first, |input| analyze_readings(input, &first.setup.matrix, &readings));
+        let Ok((reports, notes)) = catch_unwind(AssertUnwindSafe(analyze)) else {
+            ways.iter_mut().for_each(|way| way.refuse("cuda-lsp failed on it"));
+            return;
+        };
+        for (way, report) in ways.iter_mut().zip(reports) {
+            match report {
+                Ok(report) => way.take_report(report, &notes),
+                Err(refusal) => way.refuse(refusal),
+            }
+            if request.follows_includes {
+                way.drop_editor_data();
+            }
+        }
+    }
+
+    /// The main way gives the header its settings, hints and hovers.
+    fn put_main_way_first(&self, ways: &mut [Checked]) {
+        let own_config = self.config_of(&ways[0].source.path).map(|config| config.path.clone());
+        ways.sort_by_cached_key(|way| {
+            let inclusion = way.inclusion.as_ref();
+            (
+                way.setup.config.as_ref().map(|config| &config.path) != own_config.as_ref(),
+                way.language != Language::Cuda,
+                way.start != Start::Source,
+                std::cmp::Reverse(inclusion.map(|found| found.width)),
+                inclusion.map(|found| found.root.path.file_stem() != way.source.path.file_stem()),
+            )
+        });
+    }
+}

@@ -1,0 +1,229 @@
+//! Tells when two readings of a header are alike, without expanding them, so that one analysis serves both.
+
+use std::path::Path;
+use std::sync::{Arc, PoisonError};
+
+use cuda_lsp_model::device;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
+
+use super::expand::Expander;
+use super::macros::Meaning;
+use super::memo::digest;
+use super::shape::{Notable, Shape};
+use super::{Place, Unit, Visit};
+use crate::{Source, TokenKind};
+
+/// One reading of a file, with a digest of all that its analysis rests on.
+pub struct Way<'a> {
+    pub visit: &'a Visit,
+    /// Equal for readings of the file, in any units, that see it alike.
+    pub identity: u64,
+    /// Whether its code uses any macro of the project's.
+    pub uses_macros: bool,
+}
+
+/// What the preprocessor makes of one reading.
+#[derive(Clone, Copy)]
+struct Preprocessed {
+    identity: u64,
+    uses_macros: bool,
+}
+
+/// The macros of one reading, as far as they have been followed.
+#[derive(Default)]
+struct Followed {
+    identity: Option<u64>,
+    seen: FxHashSet<SmolStr>,
+    pastes: bool,
+}
+
+struct Comparer<'u, 'a> {
+    unit: &'u Unit<'a>,
+    /// For each notable name that the project declares itself, a digest of the files that do.
+    polyfills: FxHashMap<&'u str, u64>,
+    by_route: FxHashMap<u64, &'u Visit>,
+    preprocessed: FxHashMap<u64, Preprocessed>,
+    /// Of the cells that the unit's code rules out, and why.
+    refusals: u64,
+}
+
+impl Unit<'_> {
+    /// Every reading of the files that are wanted.
+    pub fn ways(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<Way<'_>> {
+        let mut polyfills: FxHashMap<&str, u64> = FxHashMap::default();
+        for visit in &self.visits {
+            for name in &self.notable(visit).declared {
+                *polyfills.entry(name).or_default() ^= digest(visit.source.path.as_os_str());
+            }
+        }
+        let refusals: Vec<_> = self.ruled_out.iter().map(|out| (out.source.path.as_os_str(), out.doubt)).collect();
+        let mut comparer = Comparer {
+            unit: self,
+            polyfills,
+            by_route: self.readings().map(|visit| (visit.trail.route(), visit)).collect(),
+            preprocessed: FxHashMap::default(),
+            refusals: digest((&self.viable, refusals)),
+        };
+        self.readings().filter(|visit| is_wanted(&visit.source.path)).map(|visit| comparer.way(visit)).collect()
+    }
+
+    fn is_notable(&self, name: &str) -> bool {
+        self.index.get(name).is_some_and(|entry| !entry.is_uneventful()) || !device::overloads(name).is_empty()
+    }
+
+    fn notable<'v>(&self, visit: &'v Visit) -> &'v Notable {
+        let shape = shape_of(visit);
+        shape.notable.get_or_init(|| {
+            let mentioned: Vec<SmolStr> = shape.names.iter().filter(|name| self.is_notable(name)).cloned().collect();
+            let is_declared = |name: &&SmolStr| shape.declared.iter().any(|declared| declared.name == **name);
+            Notable { declared: mentioned.iter().filter(is_declared).cloned().collect(), mentioned }
+        })
+    }
+}
+
+/// Stays the same while only the file's code is edited.
+pub fn directives_digest(source: &Source) -> u64 {
+    source.directives().digest
+}
+
+fn shape_of(visit: &Visit) -> &Shape {
+    visit.source.directives().shape(&visit.source.text)
+}
+
+impl<'u> Comparer<'u, '_> {
+    fn way(&mut self, visit: &'u Visit) -> Way<'u> {
+        let own = self.preprocessed(visit);
+        let identity =
+            digest((self.unit.identity, self.refusals, own.identity, self.includers(visit), self.callees(visit)));
+        Way { visit, identity, uses_macros: own.uses_macros }
+    }
+
+    fn preprocessed(&mut self, visit: &Visit) -> Preprocessed {
+        let route = visit.trail.route();
+        if let Some(known) = self.preprocessed.get(&route) {
+            return *known;
+        }
+        let mut identity = digest((visit.source.path.as_os_str(), &visit.presence));
+        for arm in visit.conditionals.iter().flat_map(|conditional| &conditional.arms) {
+            identity = digest((identity, &arm.presence));
+        }
+        for name in &self.unit.notable(visit).mentioned {
+            identity = digest((identity, self.standing(name)));
+        }
+        let macros = self.macros(visit, identity);
+        let found = Preprocessed { identity: digest((identity, macros)), uses_macros: macros.is_some() };
+        self.preprocessed.insert(route, found);
+        found
+    }
+
+    /// What decides whether a notable name is the toolkit's.
+    fn standing(&self, name: &str) -> u64 {
+        let unit = self.unit;
+        let circumstance = match unit.index.get(name) {
+            Some(_) if name.starts_with("cu") || name.starts_with("CU") => false,
+            Some(entry) => unit.includes_library(entry.library),
+            None => unit.has_foreign_headers(),
+        };
+        digest((self.polyfills.get(name), circumstance))
+    }
+
+    /// What the macros of its code mean, and the macros in those. `None` if it uses none. `arms` is a digest of
+    /// which of its code is compiled.
+    fn macros(&self, visit: &Visit, arms: u64) -> Option<u64> {
+        let mut followed = Followed::default();
+        let macros = shape_of(visit).names.iter().filter(|name| self.unit.macros.is_mentioned(name));
+        self.follow(visit, macros, &mut followed);
+        while followed.pastes {
+            let before = followed.identity;
+            let pasted = self.pasted_names(visit, digest((arms, before, &self.unit.viable)));
+            self.follow(visit, pasted.iter(), &mut followed);
+            followed.pastes = followed.identity != before;
+        }
+        followed.identity
+    }
+
+    fn follow<'n>(&self, visit: &Visit, names: impl Iterator<Item = &'n SmolStr>, followed: &mut Followed) {
+        let unit = self.unit;
+        let mut pending: Vec<SmolStr> = names.filter(|name| followed.seen.insert((*name).clone())).cloned().collect();
+        while let Some(name) = pending.pop() {
+            if self.polyfills.contains_key(name.as_str()) {
+                followed.identity = Some(digest((followed.identity, self.standing(&name))));
+            }
+            if !unit.macros.is_mentioned(&name) {
+                continue;
+            }
+            for place in self.places_to_ask(visit, &name) {
+                for (meaning, presence) in unit.meanings(&name, place, &visit.presence) {
+                    let Meaning::Defined(definition) = meaning else { continue };
+                    let body = &definition.body;
+                    followed.identity = Some(digest((followed.identity, &name, definition.identity, presence)));
+                    followed.pastes |= body.windows(2).any(|pair| pair[1].text == "##" && pair[0].text != ",");
+                    let inner = body.iter().filter(|word| word.kind == TokenKind::Name).map(|word| &word.text);
+                    pending.extend(inner.filter(|name| followed.seen.insert((*name).clone())).cloned());
+                }
+            }
+        }
+    }
+
+    /// These are written nowhere, so only an expansion tells them. One serves every reading with the same `macros`.
+    fn pasted_names(&self, visit: &Visit, macros: u64) -> Arc<[SmolStr]> {
+        let mut known = shape_of(visit).pasted.lock().unwrap_or_else(PoisonError::into_inner);
+        let expand = || {
+            let mut expander = Expander::for_code(self.unit);
+            expander.pasted = Some(Vec::new());
+            // The analysis reports an expansion that is refused.
+            drop(expander.expand(self.unit.unexpanded(visit, 0..visit.source.text.len())));
+            let mut names = expander.pasted.unwrap_or_default();
+            names.sort();
+            names.dedup();
+            names.into()
+        };
+        known.entry(macros).or_insert_with(expand).clone()
+    }
+
+    /// The start of the reading's code, and the first code after each change of the macro within it.
+    fn places_to_ask(&self, visit: &Visit, name: &str) -> Vec<Place> {
+        let code_from = |time: u32| {
+            let position = visit.segments.partition_point(|segment| segment.place.time < time);
+            visit.segments.get(position).map(|segment| segment.place)
+        };
+        let Some(first) = code_from(0) else { return Vec::new() };
+        let mut places = vec![first];
+        places.extend(self.unit.macros.changes_after(name, first.time).map_while(code_from));
+        places.dedup();
+        places
+    }
+
+    /// The code of its includers that it leans on: what holds it, and what they declare for it beforehand.
+    fn includers(&mut self, visit: &Visit) -> u64 {
+        let names = &shape_of(visit).names;
+        let mut identity = 0;
+        for step in visit.trail.steps() {
+            let Some(includer) = self.by_route.get(&step.outer.route()).copied() else { break };
+            let mut earlier = shape_of(includer).declared.iter().take_while(|found| found.offset < step.span.start);
+            if step.enclosure().is_some() || earlier.any(|found| names.contains(&found.name)) {
+                identity = digest((identity, self.preprocessed(includer).identity, step.span.start));
+            }
+        }
+        identity
+    }
+
+    /// A kernel's calls are followed into other headers, so the device code of those counts too.
+    fn callees(&mut self, visit: &Visit) -> u64 {
+        let names = &shape_of(visit).names;
+        if !names.contains("__global__") {
+            return 0;
+        }
+        let mut identity = 0;
+        for other in &self.unit.visits[1..] {
+            let shape = shape_of(other);
+            let has_needs = ["asm", "__asm__"].iter().any(|keyword| shape.names.contains(*keyword))
+                || !self.unit.notable(other).mentioned.is_empty();
+            if has_needs && shape.declared.iter().any(|found| names.contains(&found.name)) {
+                identity ^= self.preprocessed(other).identity;
+            }
+        }
+        identity
+    }
+}
