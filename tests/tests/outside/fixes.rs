@@ -253,3 +253,41 @@ fn a_function_that_a_header_of_the_project_declares_is_neither_reported_nor_rewr
     let project = Project::new(&[("a.cpp", source), ("loader.h", header)]);
     project.run(&format!("check {RANGE} --fix")).expect(0, "Fixed 0 files");
 }
+
+#[test]
+fn a_header_is_fixed_only_if_it_is_named_and_says_so() {
+    let header = "inline void f() { cudaThreadExit(); }\n";
+    let project = Project::new(&[("a.cu", "#include \"f.cuh\"\n"), ("f.cuh", header)]);
+    for flag in ["", "--fix"] {
+        let run = project.check(&format!("a.cu {RANGE} --no-compile {flag}")).expect(1, "only if it is named");
+        assert_eq!(run.list("findings")[0]["fixable"], false);
+    }
+    assert_eq!(project.read("f.cuh"), header);
+    project.run(&format!("check f.cuh {RANGE} --fix")).expect(0, "Fixed 1 file");
+}
+
+#[test]
+fn a_header_is_left_alone_if_any_includer_gives_the_new_name_another_meaning() {
+    let header = "inline void f() { cudaThreadExit(); }\n";
+    for own in ["#define cudaDeviceReset() 0\n", "namespace gpu { void cudaDeviceReset(); }\n"] {
+        let other = format!("{own}#include \"f.cuh\"\n");
+        let project = Project::new(&[("a.cu", "#include \"f.cuh\"\n"), ("b.cu", &other), ("f.cuh", header)]);
+        let run = project.check(&format!("{RANGE} --fix --no-compile")).expect(1, "Fixed 0 files");
+        assert!(run.list("findings").iter().all(|finding| finding["fixable"] == false));
+    }
+}
+
+#[test]
+fn a_header_keeps_the_old_form_for_an_includer_that_needs_it() {
+    let guarded = "#if CUDART_VERSION >= 13000\n#include \"f.cuh\"\n#endif\n";
+    let header = "inline void f(int d) { cudaMemPrefetchAsync(0, 1, d); }\n";
+    let project = with_both_ends(&[("a.cu", guarded), ("b.cu", "#include \"f.cuh\"\n"), ("f.cuh", header)]);
+    project.run(&format!("check f.cuh {RANGE} --fix")).expect(0, "Fixed 1 file");
+    assert_eq!(project.read("f.cuh").matches("#else").count(), 1);
+}
+
+#[test]
+fn a_header_that_nothing_includes_is_judged_with_the_toolkits_headers() {
+    let project = with_both_ends(&[("f.h", EXIT)]);
+    project.run(&format!("check {RANGE} --fix")).expect(0, "Fixed 1 file");
+}

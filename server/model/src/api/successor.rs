@@ -51,6 +51,11 @@ pub fn successors(name: &str) -> impl Iterator<Item = Successor> {
     rows().filter(move |(names, _)| names.split(' ').any(matches)).map(|(_, successor)| successor)
 }
 
+/// The names for which `--fix` may have an edit.
+pub fn fixable_names() -> impl Iterator<Item = &'static str> {
+    rows().filter(|(_, successor)| !matches!(successor, Successor::Advice(_))).flat_map(|(names, _)| names.split(' '))
+}
+
 /// One sentence on what to write instead.
 pub fn advice(name: &str) -> Option<String> {
     successors(name).find_map(|successor| match successor {

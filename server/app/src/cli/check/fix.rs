@@ -12,24 +12,23 @@ use crate::cli::options::shown;
 use crate::cli::output::{print, printable};
 use crate::project::Workspace;
 use crate::project::check::first_line;
-use crate::project::files::Files;
-use crate::project::fixing::{Remark, drafts, verify};
+use crate::project::fixing::{Remark, drafts, forget_texts, verify};
 use crate::project::kind::Kind;
 use crate::project::rewriting::{Rewrite, write_all};
 
 /// What `--fix` would do, and what it would not.
 struct Proposal {
     rewrites: Vec<Rewrite>,
-    /// Files whose fixes the compiler did not accept.
+    /// The files that have fixes and do not get them.
     left_alone: Vec<Remark>,
-    unexamined: Vec<Remark>,
 }
 
 fn propose(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<Proposal> {
     let drafts = drafts(workspace, files)?;
     let verified = verify(workspace, drafts.rewrites);
     tell("is fixed without the compiler's full verdict", &verified.unproven);
-    Ok(Proposal { rewrites: verified.accepted, left_alone: verified.left_alone, unexamined: drafts.unexamined })
+    let left_alone = drafts.left_alone.into_iter().chain(verified.left_alone).collect();
+    Ok(Proposal { rewrites: verified.accepted, left_alone })
 }
 
 fn tell(fate: &str, remarks: &[Remark]) {
@@ -42,36 +41,41 @@ fn tell(fate: &str, remarks: &[Remark]) {
 pub fn fix(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<Vec<Remark>> {
     let proposal = propose(workspace, files)?;
     write_all(&proposal.rewrites)?;
-    if !proposal.rewrites.is_empty() {
-        workspace.files = Files::default();
-    }
+    forget_texts(workspace);
     eprintln!("Fixed {}.", words::count(proposal.rewrites.len(), "file"));
     Ok(proposal.left_alone)
 }
 
-/// Says so in the report of each file that [`fix`] has left alone, and no longer promises that `--fix` mends it.
-pub fn report_left_alone(left_alone: &[Remark], reports: &mut [FileReport]) {
+/// Takes back the promise that `--fix` mends a finding wherever it would not, or did not.
+pub fn report_unfixed(asked: &BTreeMap<PathBuf, Kind>, left_alone: &[Remark], reports: &mut [FileReport]) {
     for report in reports {
-        let Some(remark) = left_alone.iter().find(|remark| remark.path == report.source.path) else { continue };
         let findings = &mut report.results.findings;
-        findings.iter_mut().for_each(|finding| finding.fixes.clear());
-        let message = format!("`--fix` has left this file alone. {}", remark.text);
-        findings.insert(0, Finding::not_checked(first_line(&report.source), message));
+        if let Some(remark) = left_alone.iter().find(|remark| remark.path == report.source.path) {
+            findings.iter_mut().for_each(|finding| finding.fixes.clear());
+            let message = format!("`--fix` has left this file alone. {}", remark.text);
+            findings.insert(0, Finding::not_checked(first_line(&report.source), message));
+        }
+        if asked.contains_key(&report.source.path) {
+            continue;
+        }
+        for finding in findings.iter_mut().filter(|finding| finding.fixes.iter().any(|fix| fix.mechanical)) {
+            finding.fixes.clear();
+            finding.message += " `--fix` changes this file only if it is named, or its folder.";
+        }
     }
 }
 
 pub fn diff(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<Status> {
-    let Proposal { rewrites, left_alone, unexamined } = propose(workspace, files)?;
+    let Proposal { rewrites, left_alone } = propose(workspace, files)?;
     for Rewrite { path, old, new } in &rewrites {
         let (old, new, name) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new), shown(path));
         let diff = similar::TextDiff::from_lines(&*old, &*new).unified_diff().header(&name, &name).to_string();
         print(&diff.replace("\r\n", "\n").replace('\r', "\n"))?;
     }
     tell("would be left alone", &left_alone);
-    tell("is not checked", &unexamined);
     Ok(match () {
         () if !rewrites.is_empty() => Status::Failed,
-        () if !left_alone.is_empty() || !unexamined.is_empty() => Status::NotDone,
+        () if !left_alone.is_empty() => Status::NotDone,
         () => Status::Clean,
     })
 }

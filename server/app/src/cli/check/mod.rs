@@ -100,7 +100,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let analysis = reading::analyze(&workspace, &collection, &mut record)?;
     let mut reports = analysis.unread;
     reports.extend(compiling::compile_and_place(&workspace, &collection, analysis.checked, &mut record));
-    fix::report_left_alone(&left_alone, &mut reports);
+    fix::report_unfixed(&collection.files, &left_alone, &mut reports);
     reports.sort_by(|a, b| a.source.path.cmp(&b.source.path));
     deny(&mut reports, &denied, arguments.deny.iter().any(|name| name == "warnings"));
     answer(&mut record, &reports);

@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result, ensure};
+use cuda_lsp_model::api::fixable_names;
 use cuda_lsp_model::{Edit, apply_edits_to_bytes};
 use cuda_lsp_syntax::{Source, decode};
 use rayon::prelude::*;
+use regex::Regex;
 
 use super::choice::mechanical_edits;
+use super::includers::objection_of_includers;
 use super::remark::Remark;
 use crate::project::Workspace;
 use crate::project::files::{Files, read_bytes};
@@ -25,66 +28,76 @@ struct Step {
     source: Arc<Source>,
     kind: Kind,
     edits: Vec<Edit>,
+    /// Why the edits must not be made.
+    objection: Option<String>,
 }
 
 pub struct Drafts {
     /// Each file that has fixes, with all of them.
     pub rewrites: Vec<Rewrite>,
-    /// The files of which it is not known whether they have any.
-    pub unexamined: Vec<Remark>,
+    /// The files whose fixes cannot be shown safe.
+    pub left_alone: Vec<Remark>,
 }
 
 /// Afterwards the workspace reads from the disk again.
 pub fn drafts(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<Drafts> {
     let mut drafts: BTreeMap<PathBuf, Rewrite> = BTreeMap::new();
-    let mut unexamined = Vec::new();
+    let mut left_alone = Vec::new();
     let mut pending = files.clone();
-    pending.retain(|_, kind| !matches!(kind, Kind::Ptx | Kind::BuildFile));
+    pending.retain(|_, kind| matches!(kind, Kind::Source(_) | Kind::Header));
     for _ in 0..MOST_ROUNDS {
-        let mut steps = Vec::new();
-        for result in pending.par_iter().map(|(path, kind)| step(workspace, path, *kind)).collect::<Vec<_>>() {
-            match result {
-                Ok(step) => steps.extend(step),
-                Err(remark) => unexamined.push(remark),
-            }
-        }
+        let steps: Vec<Step> = pending.par_iter().filter_map(|(path, kind)| step(workspace, path, *kind)).collect();
         if steps.is_empty() {
             break;
         }
         pending.clear();
-        for Step { source, kind, edits } in steps {
-            let mut draft = drafts.remove(&source.path).map_or_else(|| untouched(&source, kind), Ok)?;
+        for Step { source, kind, edits, objection } in steps {
+            let earlier = drafts.remove(&source.path);
+            if let Some(text) = objection {
+                left_alone.push(Remark { path: source.path.clone(), text });
+                continue;
+            }
+            let mut draft = earlier.map_or_else(|| untouched(&source, kind), Ok)?;
             draft.new = apply_edits_to_bytes(&draft.new, &edits);
             drafts.insert(source.path.clone(), draft);
             pending.insert(source.path.clone(), kind);
         }
         // A header is read through its includers, so these must find the draft too.
-        workspace.files = Files::default();
-        workspace.surveys.clear();
+        forget_texts(workspace);
         for draft in drafts.values() {
             workspace.files.set_buffer(Source::new(&draft.path, decode(&draft.new)).into());
         }
     }
-    if !drafts.is_empty() {
-        workspace.files = Files::default();
-    }
-    Ok(Drafts { rewrites: drafts.into_values().collect(), unexamined })
+    forget_texts(workspace);
+    Ok(Drafts { rewrites: drafts.into_values().collect(), left_alone })
 }
 
-/// `None` if there is nothing to fix. An error says why that is not known.
-fn step(workspace: &Workspace, path: &Path, kind: Kind) -> Result<Option<Step>, Remark> {
-    let remark = |text: String| Remark { path: path.to_owned(), text };
-    let source = workspace.files.load(path).map_err(|error| remark(format!("It cannot be read: {error}.")))?;
-    let check = AssertUnwindSafe(|| workspace.check(source.clone(), kind));
-    let mut checked = catch_unwind(check).map_err(|_| remark("cuda-lsp failed on it.".to_owned()))?;
-    let gap = checked.findings.iter().find(|finding| finding.incomplete).map(|finding| &finding.message);
-    if let Some(problem) = gap.or(checked.setup.problems.first()) {
-        return Err(remark(problem.clone()));
-    }
-    let mut findings = std::mem::take(&mut checked.findings);
-    checked.finish(&mut findings);
-    let edits = mechanical_edits(&findings);
-    Ok((!edits.is_empty()).then_some(Step { source, kind, edits }))
+/// The next check reads every file anew.
+pub fn forget_texts(workspace: &mut Workspace) {
+    workspace.files = Files::default();
+    workspace.surveys.clear();
+}
+
+/// A file that cannot be read or analysed has no step. The check that goes with every `--fix` reports it.
+fn step(workspace: &Workspace, path: &Path, kind: Kind) -> Option<Step> {
+    static FIXABLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&fixable_names().collect::<Vec<_>>().join("|")).expect("names are plain words"));
+    let source = workspace.files.try_load(path).filter(|source| FIXABLE.is_match(&source.text))?;
+    let examine = || {
+        let mut checked = workspace.check(source.clone(), kind);
+        let mut findings = std::mem::take(&mut checked.findings);
+        checked.finish(&mut findings);
+        let edits = mechanical_edits(&findings);
+        if edits.is_empty() || !checked.setup.problems.is_empty() {
+            return None;
+        }
+        let objection = match findings.iter().any(|finding| finding.incomplete) {
+            true => Some("It could not be checked in full.".to_owned()),
+            false => objection_of_includers(workspace, &source, &edits),
+        };
+        Some(Step { source: source.clone(), kind, edits, objection })
+    };
+    catch_unwind(AssertUnwindSafe(examine)).ok()?
 }
 
 /// The bytes behind a text, which has a `?` for each that is not UTF-8.

@@ -2,11 +2,12 @@
 
 mod choice;
 mod drafts;
+mod includers;
 mod remark;
 mod trial;
 mod verification;
 
 pub use choice::mechanical_edits;
-pub use drafts::drafts;
+pub use drafts::{drafts, forget_texts};
 pub use remark::Remark;
 pub use verification::verify;

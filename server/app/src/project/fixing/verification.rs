@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use cuda_lsp_model::{Release, toolkits};
+use cuda_lsp_syntax::preprocess::Language;
 use cuda_lsp_toolchain::compile::Job;
 use cuda_lsp_toolchain::toolkit::Toolkit;
 use rayon::prelude::*;
 
+use super::includers::possible_includers;
 use super::remark::Remark;
 use super::trial::{Trial, Verdict};
 use crate::project::check::{Checked, Report};
@@ -110,14 +112,20 @@ fn trials(workspace: &Workspace, drafts: &[Rewrite]) -> Vec<Trial> {
         let kind = Kind::of(path).unwrap_or(Kind::Header);
         Some(workspace.check(workspace.files.try_load(path)?, kind))
     };
-    let mut units = BTreeSet::new();
+    let mut roots = BTreeSet::new();
     for checked in drafts.iter().filter_map(|draft| check(&draft.path)).filter(|checked| checked.setup.compiles()) {
-        units.extend(checked.ways().filter_map(|way| way.files_read().first().cloned()));
+        roots.extend(checked.ways().filter_map(|way| way.files_read().first().cloned()));
+        roots.extend(possible_includers(workspace, &checked.source.path).iter().map(|source| source.path.clone()));
     }
     let mut trials = Vec::new();
-    for unit in units.iter().filter_map(|path| check(path)) {
-        if drafts.iter().any(|draft| unit.files_read().contains(&draft.path)) {
-            trials.extend(judges(workspace, &unit.setup).into_iter().map(|toolkit| trial(&unit, toolkit)));
+    for unit in roots.iter().filter_map(|path| check(path)) {
+        let read = unit.files_read();
+        if !drafts.iter().any(|draft| read.contains(&draft.path)) {
+            continue;
+        }
+        // A source file has a way for each of its commands.
+        for way in unit.ways().filter(|way| way.files_read().first() == Some(&unit.source.path)) {
+            trials.extend(judges(workspace, &way.setup).into_iter().map(|toolkit| trial(way, read, toolkit)));
         }
     }
     trials
@@ -140,7 +148,7 @@ fn judges(workspace: &Workspace, setup: &Setup) -> Vec<Toolkit> {
     ends.iter().filter_map(|end| installed.iter().find(|toolkit| toolkit.release == *end)).cloned().collect()
 }
 
-fn trial(unit: &Checked, toolkit: Toolkit) -> Trial {
+fn trial(unit: &Checked, read: &[PathBuf], toolkit: Toolkit) -> Trial {
     let setup = &unit.setup;
     let buildable = setup.matrix.archs().iter().copied().find(|arch| toolkits::builds(toolkit.release, *arch));
     let arch = buildable.unwrap_or(toolkits::of(toolkit.release).default_arch);
@@ -149,7 +157,11 @@ fn trial(unit: &Checked, toolkit: Toolkit) -> Trial {
         flags.include.extend(unit.guessed_include.iter().cloned());
         flags.include.extend(python::include_folders(&report.unread_headers, &setup.root, &toolkit));
     }
+    if unit.kind == Kind::Header && unit.language != Language::Cuda {
+        // It may count on an includer for these. Without them, a new name would be a new error.
+        flags.pre_include.extend(["cuda.h", "cuda_runtime.h"].map(PathBuf::from));
+    }
     let time_limit = Duration::from_secs(setup.setting(|layer| layer.compile_timeout).unwrap_or(300).into());
     let job = Job { source: unit.source.path.clone(), arch, toolkit, flags, time_limit };
-    Trial { job, language: unit.language, read: unit.files_read().to_vec() }
+    Trial { job, language: unit.language, read: read.to_vec() }
 }
