@@ -165,3 +165,16 @@ fn an_editor_that_can_asks_for_navigation_in_ptx_alone() {
         json!([{ "language": "ptx" }])
     );
 }
+
+#[test]
+fn a_findings_related_place_reaches_the_editor() {
+    let project = Project::new(&[("a.cu", "#include \"a.h\"\n"), ("a.h", "\n  int number = missing;\n")]);
+    let mut editor = Editor::start(&project, json!({ "arch": 80 }));
+    editor.open("a.cu");
+    editor.expect("a.cu", &["0 compile-error"]);
+    let range = json!({ "start": { "line": 1, "character": 2 }, "end": { "line": 1, "character": 23 } });
+    assert_eq!(
+        editor.published("a.cu")["diagnostics"][0]["relatedInformation"][0]["location"],
+        json!({ "uri": editor.uri("a.h"), "range": range })
+    );
+}
