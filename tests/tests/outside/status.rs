@@ -107,6 +107,25 @@ fn an_error_directive_that_no_build_of_ours_need_reach_shields_nothing() {
 }
 
 #[test]
+fn a_header_that_nothing_includes_may_ask_for_nvcc_or_say_that_it_has_gone() {
+    let project = Project::without_toolkit(&[
+        ("all.h", "#include \"device.h\""),
+        ("device.h", &format!("#ifndef __CUDACC__\n#error needs nvcc\n#endif\n{OLD}")),
+        ("gone.cuh", "#error include all.h"),
+    ]);
+    let run = project.check(&format!(". {STATIC}"));
+    assert_eq!(run.problems(), ["device.h:4 error api-removed"]);
+    assert_eq!(run.json()["complete"], true);
+}
+
+#[test]
+fn the_summary_names_a_header_that_was_not_found() {
+    let project = Project::without_toolkit(&[("a.cu", "#include \"math.h\"\n#include \"generated.h\"")]);
+    let run = project.run(&format!("check a.cu {STATIC}")).expect(0, "Skipped: a.cu. It includes `generated.h`");
+    assert!(!run.stderr.contains("math.h"));
+}
+
+#[test]
 fn no_comment_level_or_mode_hides_a_refused_file() {
     let refused = format!("// cuda-lsp: allow-file(not-checked)\n// CUDA\n{}", "(".repeat(300));
     let project = Project::without_toolkit(&[

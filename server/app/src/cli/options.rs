@@ -8,6 +8,7 @@ use crate::project::Workspace;
 use crate::project::check::Checked;
 use crate::project::files::{Files, identity};
 use crate::project::kind::Kind;
+use crate::project::listed::Listings;
 use crate::project::settings::{Settings, Spelling, Spellings};
 
 #[derive(Clone, clap::Args)]
@@ -74,7 +75,8 @@ pub fn kind_of(path: &Path) -> Result<Kind> {
 
 pub fn check_one(workspace: &Workspace, path: &Path) -> Result<Checked> {
     let source = workspace.files.load(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let checked = workspace.check(source, kind_of(path)?);
+    let kind = Listings::new(workspace).kind_of_named(&source.path).map_or_else(|| kind_of(path), Ok)?;
+    let checked = workspace.check(source, kind);
     if let Some(problem) = checked.setup.problems.first() {
         bail!("{problem}");
     }

@@ -18,6 +18,9 @@ use super::kind::{Kind, has_device_code, may_use_cuda, needs_nvcc, stated_langua
 use super::listed::Listings;
 use super::setup::{Origin, Setup};
 
+/// A finding names this many of the lines that include its header.
+pub(super) const MOST_RELATED: usize = 8;
+
 pub enum Report {
     Cuda(CudaReport),
     Ptx(Module),
@@ -52,6 +55,8 @@ pub struct Checked {
     pub other_ways: Vec<Checked>,
     /// Include folders that we found ourselves.
     pub guessed_include: Vec<PathBuf>,
+    /// What it includes in quotes and no folder holds.
+    pub missing_headers: Vec<String>,
 }
 
 /// Where a finding about a whole file stands.
@@ -73,6 +78,7 @@ impl Checked {
             inclusion: None,
             other_ways: Vec::new(),
             guessed_include: Vec::new(),
+            missing_headers: Vec::new(),
         }
     }
 
@@ -104,6 +110,8 @@ impl Checked {
                 findings.push(Finding::not_checked(first_line(&self.source), message));
             }
         }
+        let missing = notes.missing.iter().filter(|header| header.includer == self.source.path);
+        self.missing_headers = missing.map(|header| header.name.clone()).collect();
         findings.iter_mut().for_each(|finding| self.relate(finding));
         (self.findings, self.guessed_include, self.report) = (findings, notes.guessed.clone(), Report::Cuda(report));
     }

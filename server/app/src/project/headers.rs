@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cuda_lsp_model::api::Library;
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::preprocess::{Headers, is_standard_header};
 
@@ -23,12 +24,19 @@ pub struct Unreadable {
     pub error: std::io::Error,
 }
 
+/// A name in quotes that no folder holds, and that is neither the toolkit's nor the system's.
+pub struct Missing {
+    pub includer: PathBuf,
+    pub name: String,
+}
+
 /// What the search came across beside the headers.
 #[derive(Default)]
 pub struct SearchNotes {
     /// Folders that held a header and that no setting named.
     pub guessed: Vec<PathBuf>,
     pub unreadable: Vec<Unreadable>,
+    pub missing: Vec<Missing>,
 }
 
 pub struct ProjectHeaders<'a> {
@@ -63,11 +71,7 @@ impl<'a> ProjectHeaders<'a> {
         let paths = named.map(|folder| folder.join(name));
         let found = paths.clone().find_map(|path| self.files.try_load(&path));
         let Some(header) = found.or_else(|| self.guess(name, is_quoted, folder)) else {
-            for path in paths.filter(|path| path.symlink_metadata().is_ok_and(|entry| !entry.is_dir())) {
-                let failure = self.files.load(&path).err();
-                let unreadable = failure.map(|error| Unreadable { includer: includer.to_owned(), path, error });
-                self.notes.borrow_mut().unreadable.extend(unreadable);
-            }
+            self.note_absence(name, is_quoted, includer, paths);
             return None;
         };
         let header = self.newest.filter(|newest| newest.path.as_os_str() == header.path).cloned().unwrap_or(header);
@@ -79,10 +83,19 @@ impl<'a> ProjectHeaders<'a> {
         Some(header)
     }
 
+    fn note_absence(&self, name: &str, is_quoted: bool, includer: &Path, tried: impl Iterator<Item = PathBuf>) {
+        let (mut notes, includer) = (self.notes.borrow_mut(), includer.to_owned());
+        let mut existing = tried.filter(|path| path.symlink_metadata().is_ok_and(|entry| !entry.is_dir()));
+        if let Some(path) = existing.next() {
+            notes.unreadable.extend(self.files.load(&path).err().map(|error| Unreadable { includer, path, error }));
+        } else if is_quoted && !is_standard_header(name) && !Library::ALL.iter().any(|found| found.has_header(name)) {
+            notes.missing.push(Missing { includer, name: name.to_owned() });
+        }
+    }
+
     /// Projects include from their top folder, or from an `include` or `src` on the way up to it, or from a library's folder.
     fn guess(&self, name: &str, is_quoted: bool, folder: &Path) -> Option<Arc<Source>> {
-        let is_toolkits =
-            !name.contains('/') && cuda_lsp_model::api::Library::ALL.iter().any(|library| library.has_header(name));
+        let is_toolkits = !name.contains('/') && Library::ALL.iter().any(|library| library.has_header(name));
         if is_standard_header(name)
             || is_toolkits && !is_quoted
             || matches!(name, "cuda.h" | "cuda_runtime.h" | "cuda_runtime_api.h")

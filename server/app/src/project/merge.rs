@@ -1,11 +1,11 @@
 //! Joins what was found in one file under several ways of compiling it.
 
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::HashMap;
 
 use cuda_lsp_analysis::kernels::check_launches;
 use cuda_lsp_model::{Finding, Rule, Severity, Span};
 
-use super::check::{Checked, Report};
+use super::check::{Checked, MOST_RELATED, Report};
 
 /// Findings that share it say the same thing, if of other cells.
 #[derive(PartialEq, Eq, Hash)]
@@ -62,10 +62,7 @@ fn agreed(ways: &[Checked], of_ways: Vec<Vec<Finding>>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (position, of_way) in of_ways.into_iter().enumerate() {
         for finding in of_way {
-            let slots = match by_topic.entry(Topic::of(&finding)) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(vec![None; ways.len()]),
-            };
+            let slots = by_topic.entry(Topic::of(&finding)).or_insert_with(|| vec![None; ways.len()]);
             // One way can say two things of one topic.
             findings.extend(slots[position].replace(finding));
         }
@@ -97,7 +94,7 @@ fn most_severe(ways: &[Checked], versions: &[Option<Finding>]) -> Option<Finding
         let alike = versions.iter().flatten().filter(|other| other.message == finding.message);
         let mut related = Vec::new();
         for place in alike.flat_map(|other| &other.related) {
-            if !related.contains(place) {
+            if related.len() < MOST_RELATED && !related.contains(place) {
                 related.push(place.clone());
             }
         }

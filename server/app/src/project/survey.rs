@@ -8,7 +8,7 @@ use std::sync::Arc;
 use cuda_lsp_model::{Matrix, Related, SourceLine};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::limits::Refusal;
-use cuda_lsp_syntax::preprocess::{Language, Start, Step, Unit, Way};
+use cuda_lsp_syntax::preprocess::{Doubt, Language, Start, Step, Unit, Way};
 use dashmap::DashMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -100,23 +100,28 @@ impl Workspace {
         }
         let setups = self.setups(&root.source.path).into_iter().enumerate();
         let surveys = setups.map(|(position, setup)| {
-            self.survey_one(&Checked::of_root(&root.source, root.start, setup), position, interest)
+            self.survey_one(Checked::of_root(&root.source, root.start, setup), position, interest)
         });
         let surveyed: Surveyed = Arc::new(surveys.collect());
         self.surveys.0.insert(key, Remembered { version: interest.version, surveyed: surveyed.clone() });
         surveyed
     }
 
-    fn survey_one(&self, root: &Checked, setup: usize, interest: Interest) -> Result<Survey, Refusal> {
+    fn survey_one(&self, root: Checked, setup: usize, interest: Interest) -> Result<Survey, Refusal> {
         let (language, config) = (root.language, root.setup.config.clone());
         let mut survey = Survey { setup, language, config, files: FxHashMap::default() };
-        let (walked, _) = self.with_newest(root, interest.only, |input| {
+        let (walked, _) = self.with_newest(&root, interest.only, |input| {
             let unit = input.unit(interest.matrix.unwrap_or(&root.setup.matrix))?;
             let is_wanted = |path: &Path| interest.only.is_none_or(|header| header.path.as_os_str() == path);
             unit.ways(is_wanted).iter().for_each(|way| survey.add(&unit, way));
-            Ok(())
+            Ok(unit.ruled_out.iter().any(|out| out.doubt == Some(Doubt::Language)))
         });
-        walked.map(|()| survey)
+        let asks_for_nvcc = walked?;
+        // A header has no language of its own.
+        if asks_for_nvcc && root.start != Start::Source && language != Language::Cuda {
+            return self.survey_one(Checked { language: Language::Cuda, ..root }, setup, interest);
+        }
+        Ok(survey)
     }
 }
 

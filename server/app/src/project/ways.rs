@@ -13,14 +13,11 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Workspace;
-use super::check::{Checked, Inclusion};
+use super::check::{Checked, Inclusion, MOST_RELATED};
 use super::files::stamp;
 use super::includers::MOST_UNMARKED_ENTRIES;
 use super::kind::{Kind, needs_nvcc};
 use super::survey::{Interest, Root, Survey, SurveyedFile};
-
-/// A finding names this many of the includers that see its header alike.
-const MOST_RELATED: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 pub struct Request<'a> {
@@ -45,6 +42,7 @@ pub struct Choice {
 struct Chosen {
     root: Root,
     setup: usize,
+    language: Language,
     header: Arc<Source>,
     route: u64,
     width: usize,
@@ -97,7 +95,8 @@ impl Workspace {
                 included_at: chosen.included_at,
             };
             let root = Checked::of_root(&chosen.root.source, chosen.root.start, setup);
-            Some(Checked { source: chosen.header, kind: Kind::Header, inclusion: Some(inclusion), ..root })
+            let (source, language) = (chosen.header, chosen.language);
+            Some(Checked { source, language, kind: Kind::Header, inclusion: Some(inclusion), ..root })
         };
         Choice { ways: chooser.chosen.into_par_iter().filter_map(way).collect(), ..chooser.choice }
     }
@@ -269,6 +268,7 @@ impl<'a> Chooser<'a> {
             self.chosen.extend((!is_excluded).then(|| Chosen {
                 root: root.clone(),
                 setup: survey.setup,
+                language: survey.language,
                 header: header.clone(),
                 route: sighting.route,
                 width: sighting.width,

@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 use super::expand::Expander;
 use super::macros::Meaning;
 use super::predefined::is_foreign;
-use super::{Doubt, Language, Place, RuledOut, Start, Token, Trail, Unit, Word};
+use super::{DirectiveKind, Doubt, Language, Place, RuledOut, Start, Token, Trail, Unit, Word};
 use crate::Source;
 
 /// A condition that had a say in whether a line is reached.
@@ -70,6 +70,13 @@ struct Grounds {
     project: bool,
 }
 
+/// Whether it has no code and includes nothing.
+fn is_stub(source: &Source) -> bool {
+    let directives = source.directives();
+    directives.shape(&source.text).names.is_empty()
+        && !directives.list.iter().any(|directive| matches!(directive.kind, DirectiveKind::Include(_)))
+}
+
 impl Unit<'_> {
     pub(super) fn rule_out(&mut self, refusal: Refusal, skipped: &SkippedDefinitions) {
         // The compiler stops at the first, so a later one adds nothing in its cells.
@@ -78,10 +85,18 @@ impl Unit<'_> {
             return;
         }
         let grounds = self.grounds(&refusal.guards, &reached, skipped);
-        let doubt = self.doubt(&reached, &grounds);
+        let doubt = match self.doubt(&reached, &grounds) {
+            // The header only says that it has moved or gone, so it shields nothing.
+            Some(Doubt::ReadByItself) if refusal.trail.route() == 0 && is_stub(refusal.source) => {
+                Some(Doubt::NotBuiltHere)
+            }
+            doubt => doubt,
+        };
         let level = if doubt.is_none() { Certainty::Yes } else { Certainty::Likely };
         let cells = self.failing_builds(&reached, level);
-        if doubt == Some(Doubt::NotBuiltHere) {
+        if self.ruled_out.iter().any(|earlier| earlier.doubt == doubt && earlier.cells.covers(&cells)) {
+            return;
+        } else if doubt == Some(Doubt::NotBuiltHere) {
             self.viable = self.viable.and_not(&cells.at_most(Certainty::Maybe));
         } else {
             self.viable = self.viable.and_not(&cells);
@@ -114,10 +129,10 @@ impl Unit<'_> {
         let stops_host = matrix.cells_at(reached, Certainty::Yes).iter().any(|cell| cell.arch.is_none());
         if options.start == Start::UnusedHeader || grounds.vendor && !is_of_cells && !is_build_known {
             Some(Doubt::NotBuiltHere)
-        } else if options.start == Start::Header && !is_of_cells {
-            Some(Doubt::ReadByItself)
         } else if grounds.language && !is_build_known {
             Some(Doubt::Language)
+        } else if options.start == Start::Header && !is_of_cells {
+            Some(Doubt::ReadByItself)
         } else if reached.best() < Certainty::Yes || grounds.unread {
             Some(Doubt::Macro)
         } else if matrix.releases_guessed && (grounds.releases || grounds.project) {

@@ -1,6 +1,6 @@
 //! Checks the collected files, and the headers that they include, without a compiler.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::collecting::Collection;
 use super::echoes::Originals;
-use super::record::Record;
+use super::record::{Record, first_few};
 use super::render::FileReport;
 use super::third_party::ThirdParty;
 use crate::cli::output::progress;
@@ -129,6 +129,12 @@ pub fn analyze(workspace: &Workspace, collection: &Collection, record: &mut Reco
     for file in &mut analysis.checked {
         originals.drop_echoes(&mut file.findings);
         record.answer(&file.source.path, &file.findings);
+        let missing: BTreeSet<String> =
+            file.ways().flat_map(|way| &way.missing_headers).map(|name| format!("`{name}`")).collect();
+        if !missing.is_empty() {
+            let names = first_few(&Vec::from_iter(missing));
+            record.leave_out(&file.source.path, &format!("It includes {names}, which no include folder holds."));
+        }
         if file.findings.iter().any(|finding| finding.rule == Rule::RuledOut && finding.severity == Severity::Error) {
             record.leave_out(&file.source.path, "Where the code stops its own build, nothing else is checked.");
         }

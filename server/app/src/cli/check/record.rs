@@ -88,16 +88,26 @@ impl Account {
             for skip in self.skips.iter().filter(|skip| skip.is_gap == is_gap) {
                 by_reason.entry(&skip.reason).or_default().push(skip.name());
             }
+            let mut by_reason = Vec::from_iter(by_reason);
+            by_reason.sort_by_key(|(_, names)| std::cmp::Reverse(names.len()));
             for (reason, names) in by_reason.iter().take(MOST_REASONS) {
-                let rest = (names.len() > MOST_NAMED).then(|| format!("{} more", names.len() - MOST_NAMED));
-                text += &format!("{label}: {}. {reason}\n", words::and(names.iter().take(MOST_NAMED).chain(&rest)));
+                text += &format!("{label}: {}. {reason}\n", first_few(names));
             }
             if by_reason.len() > MOST_REASONS {
-                text += &format!("{label}: others, for {} more reasons.\n", by_reason.len() - MOST_REASONS);
+                text += &format!(
+                    "{label}: others, for {} more reasons. `--format json` lists all.\n",
+                    by_reason.len() - MOST_REASONS
+                );
             }
         }
         text
     }
+}
+
+/// `a, b, c and 4 more`.
+pub fn first_few(names: &[String]) -> String {
+    let rest = (names.len() > MOST_NAMED).then(|| format!("{} more", names.len() - MOST_NAMED));
+    words::and(names.iter().take(MOST_NAMED).chain(&rest))
 }
 
 impl Skip {
