@@ -39,7 +39,7 @@ enum Task {
     },
     /// Try every device function on the downloaded nvcc programs
     Device {
-        /// Only these names
+        /// Only these names; `operator` stands for all operators
         names: Vec<String>,
     },
 }

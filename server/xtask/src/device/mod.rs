@@ -8,9 +8,9 @@ use std::fmt::Write;
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use cuda_lsp_model::device::{ArchSpan, Availability};
-use cuda_lsp_model::{Arch, Release, Timeline, toolkits};
+use anyhow::{Result, ensure};
+use cuda_lsp_model::device::{ArchSpan, Availability, probed_releases};
+use cuda_lsp_model::{Arch, Release, Timeline, toolkits, words};
 use rayon::prelude::*;
 
 use crate::paths;
@@ -38,13 +38,33 @@ pub fn generate(only: &[String]) -> Result<()> {
     let releases: Vec<Release> = compilers.keys().copied().collect();
     let ends = releases.chunk_by(|a, b| a.major == b.major).flat_map(|major| [major[0], major[major.len() - 1]]);
     let ends: BTreeSet<Release> = ends.collect();
-    let mut all = probes::all(ends.iter().map(|release| compilers[release].as_path()))?;
-    all.retain(|probe| only.is_empty() || only.contains(&probe.name));
-    let corners = ends.iter().flat_map(|r| [archs(*r).next(), archs(*r).next_back()].map(|arch| Some((*r, arch?))));
-    let corners = ask(corners.collect::<Option<_>>().context("a release builds nothing")?, &all)?;
+    ensure!(
+        only.is_empty() || releases == probed_releases(),
+        "the other rows hold for CUDA {}; download the same releases, or redo all rows",
+        words::and(probed_releases())
+    );
+    let all = probes::chosen(ends.iter().map(|release| compilers[release].as_path()), only)?;
+    let corners_of = |release: &Release| {
+        let (release, outermost) = (*release, [archs(*release).next(), archs(*release).next_back()]);
+        outermost.into_iter().flatten().map(move |arch| (release, arch))
+    };
+    let corners = ask(ends.iter().flat_map(corners_of).collect(), &all)?;
     let is_eventful = |position: &usize| corners.values().any(|outcomes| outcomes[*position] != Outcome::Builds);
     let eventful: Vec<Probe> = (0..all.len()).filter(is_eventful).map(|position| all[position].clone()).collect();
-    let answers = ask(releases.iter().flat_map(|r| archs(*r).map(|arch| (*r, arch))).collect(), &eventful)?;
+
+    // Likewise, a release that builds everything on its first and last architecture is not asked about the others.
+    let mut answers = ask(releases.iter().flat_map(corners_of).collect(), &eventful)?;
+    let all_build = vec![Outcome::Builds; eventful.len()];
+    let mut open_cells = Vec::new();
+    for release in &releases {
+        let cells = archs(*release).map(|arch| (*release, arch));
+        if corners_of(release).all(|corner| answers[&corner] == all_build) {
+            answers.extend(cells.map(|cell| (cell, all_build.clone())));
+        } else {
+            open_cells.extend(cells.filter(|cell| !answers.contains_key(cell)));
+        }
+    }
+    answers.extend(ask(open_cells, &eventful)?);
 
     let everywhere = Availability { declared: ArchSpan::ALL, assembled: ArchSpan::ALL };
     let mut rows: BTreeMap<&Probe, Timeline<Availability>> =
@@ -84,7 +104,8 @@ fn write(releases: &[Release], rows: &BTreeMap<&Probe, Timeline<Availability>>, 
     table += "# name\tparameters\theader\tarchitectures that declare it/that assemble it\n";
     let old = fs::read_to_string(paths::data("device.tsv"))?;
     let is_kept = |row: &&str| {
-        !only.is_empty() && !row.starts_with('#') && !only.iter().any(|name| row.split('\t').next() == Some(name))
+        let row_name = row.split('\t').next().unwrap_or("");
+        !only.is_empty() && !row.starts_with('#') && !only.iter().any(|name| probes::is_named(row_name, name))
     };
     let new = rows.iter().map(|(Probe { name, parameters, header, .. }, availability)| {
         format!("{name}\t{parameters}\t{header}\t{availability}")

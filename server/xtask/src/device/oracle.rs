@@ -55,7 +55,8 @@ fn attempt(nvcc: &Path, arch: Arch, probes: &[Probe], batch: &[usize]) -> Result
         let name = format!("probe_{position}");
         format!("#line 1 \"{name}\"\nextern \"C\" __global__ void {attribute} {name}(char *m) {{ {body} }}\n")
     };
-    fs::write(folder.path().join("all.cu"), prelude() + &batch.iter().map(kernel).collect::<String>())?;
+    let prelude = prelude(|header| probes.iter().any(|probe| probe.header == header));
+    fs::write(folder.path().join("all.cu"), prelude + &batch.iter().map(kernel).collect::<String>())?;
     let run = |tool: &Path, arguments: &str| {
         output(Command::new(tool).current_dir(&folder).arg(format!("-arch={arch}")).args(arguments.split(' ')))
     };

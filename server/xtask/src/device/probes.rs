@@ -32,21 +32,30 @@ pub struct Probe {
 }
 
 /// What every probe can use. Values come from memory and go to memory, so that nothing is optimised away.
-pub fn prelude() -> String {
-    let includes = HEADERS.map(|header| format!("#if __has_include(<{header}>)\n#include <{header}>\n#endif\n"));
-    includes.concat()
+pub fn prelude(is_needed: impl Fn(&str) -> bool) -> String {
+    let include = |header| format!("#if __has_include(<{header}>)\n#include <{header}>\n#endif\n");
+    let includes: String = HEADERS.into_iter().filter(|header| is_needed(header)).map(include).collect();
+    includes
         + "template <class T> __device__ T &in(char *m, int n) { return *(T *)(m + 256 * n); }\n\
-           struct Out { char *m; };\n\
+           struct Out { char *m; __device__ explicit Out(char *to) : m(to) {} };\n\
            template <class T> __device__ void operator,(T value, Out out) { *(T *)out.m = value; }\n"
 }
 
-pub fn all<'a>(compilers: impl Iterator<Item = &'a Path>) -> Result<Vec<Probe>> {
+/// Whether a row is one of those named. `operator` names all operators.
+pub fn is_named(row: &str, name: &str) -> bool {
+    row == name || name == "operator" && row.starts_with(name)
+}
+
+/// The probes with the names in `only`, or all if it is empty.
+pub fn chosen<'a>(compilers: impl Iterator<Item = &'a Path>, only: &[String]) -> Result<Vec<Probe>> {
     let mut probes: BTreeSet<Probe> = written().chain(HEADERS.map(header)).collect();
-    for nvcc in compilers {
+    let is_written = |name: &String| probes.iter().any(|probe| is_named(&probe.name, name));
+    let needs_declarations = only.is_empty() || !only.iter().all(is_written);
+    for nvcc in compilers.filter(|_| needs_declarations) {
         let archs = crate::toolkits::archs(&nvcc.with_file_name("ptxas"))?;
         for arch in [archs.first(), archs.last()].into_iter().flatten() {
             let source = tempfile::NamedTempFile::with_suffix(".cu")?;
-            fs::write(&source, prelude())?;
+            fs::write(&source, prelude(|_| true))?;
             let mut preprocess = Command::new(nvcc);
             preprocess.args(["-E", "-w", "-allow-unsupported-compiler", &format!("-arch={arch}")]).arg(source.path());
             probes.extend(declared(&String::from_utf8_lossy(&preprocess.output()?.stdout))?);
@@ -54,6 +63,7 @@ pub fn all<'a>(compilers: impl Iterator<Item = &'a Path>) -> Result<Vec<Probe>> 
     }
     let mut probes = Vec::from_iter(probes);
     probes.dedup_by(|a, b| (&a.name, &a.parameters) == (&b.name, &b.parameters));
+    probes.retain(|probe| only.is_empty() || only.iter().any(|name| is_named(&probe.name, name)));
     Ok(probes)
 }
 
@@ -70,7 +80,7 @@ fn written() -> impl Iterator<Item = Probe> {
     let lines = include_str!("../../data/device.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     lines.flat_map(alternatives).map(|line| {
         let columns: Vec<&str> = line.split('|').map(str::trim).collect();
-        let code = columns[3].replace('@', columns[0]);
+        let code = columns[3].replace('@', columns[0]).replace('$', columns[0].trim_start_matches("operator"));
         let code = columns[1].split(", ").enumerate().fold(code, |code, (n, p)| code.replace(&format!("%{n}"), p));
         match code.strip_prefix("attribute ") {
             Some(attribute) => Probe { attribute: attribute.to_owned(), ..probe(columns[0], "", "", String::new()) },
