@@ -127,6 +127,14 @@ fn a_headers_kernel_is_tried_in_each_file_that_includes_it() {
 }
 
 #[test]
+fn a_launch_in_a_header_counts_in_each_way_that_it_is_included() {
+    let header = turn("static __global__ void") + "static void run() { turn<<<1, BLOCK>>>(0); }";
+    let user = |size: u32| format!("#define BLOCK {size}\n#include \"k.cuh\"");
+    let project = Project::new(&[("k.cuh", &header), ("k.cu", &user(512)), ("z.cu", &user(1024))]);
+    assert_refused(&project, "k.cuh", "--arch 80 --apply 4", "k.cuh:6 has 1024 threads");
+}
+
+#[test]
 fn bounds_that_stand_elsewhere_too_are_left_to_the_user() {
     let declaration = "__global__ void __launch_bounds__(1024, 2) turn(volatile float *);\n";
     for (source, reason) in [

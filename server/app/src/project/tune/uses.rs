@@ -108,7 +108,7 @@ impl Search<'_> {
         // A macro can launch it where its name does not stand.
         let is_related = is_named
             || checked.files_read().contains(&self.home.source.path)
-            || checked.launches().iter().any(|launch| self.may_be_meant(&launch.callee));
+            || checked.ways().flat_map(Checked::launches).any(|launch| self.may_be_meant(&launch.callee));
         Ok(is_related.then_some(checked))
     }
 
@@ -118,7 +118,12 @@ impl Search<'_> {
             && (callee.candidates.is_empty() || callee.may_be_source_of(&self.name, &self.instance.compiled))
     }
 
+    /// A header's launches can differ with each way in which it is included.
     fn add(&self, file: &Checked, uses: &mut Uses) {
+        file.ways().for_each(|way| self.add_way(way, uses));
+    }
+
+    fn add_way(&self, file: &Checked, uses: &mut Uses) {
         let path = &file.source.path;
         let place = |span: &Span| format!("{}:{}", self.shown(path), file.source.lines().line_of(span.start) + 1);
         for site in file.launches().iter().filter(|site| self.may_be_meant(&site.callee)) {
