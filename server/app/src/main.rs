@@ -2,7 +2,6 @@
 
 mod cli;
 mod lsp;
-mod project;
 
 use std::process::ExitCode;
 

@@ -4,6 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cuda_lsp_model::words;
+use cuda_lsp_project::files::identity;
+use cuda_lsp_project::settings::Settings;
+use cuda_lsp_project::setup::{Origin, Setup};
 use cuda_lsp_toolchain::toolkit::{Toolkit, none_found};
 use cuda_lsp_toolchain::trial::{self, Culprit};
 use serde_json::json;
@@ -11,9 +14,6 @@ use serde_json::json;
 use super::options::Options;
 use super::output::{TextOrJson, columns, print, print_json};
 use super::{Status, toolkit};
-use crate::project::files::identity;
-use crate::project::settings::Settings;
-use crate::project::setup::{Origin, Setup};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use cuda_lsp_model::Rule;
+use cuda_lsp_project::settings::parse_rule;
 
 use super::Status;
 use super::output::{columns, print};
-use crate::project::settings::parse_rule;
 
 const RULES: &str = include_str!("rules.md");
 

@@ -6,14 +6,14 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, ensure};
 use cuda_lsp_analysis::build_files;
 use cuda_lsp_model::{Arch, ArchRequest, Release, toolkits};
+use cuda_lsp_project::Workspace;
+use cuda_lsp_project::config::FILE_NAME;
+use cuda_lsp_project::files::{Files, identity, read_source, walk};
+use cuda_lsp_project::settings::Settings;
 use regex::Regex;
 
 use super::Status;
 use super::output::print;
-use crate::project::Workspace;
-use crate::project::config::FILE_NAME;
-use crate::project::files::{Files, identity, read_source, walk};
-use crate::project::settings::Settings;
 
 #[derive(clap::Args)]
 pub struct Arguments {

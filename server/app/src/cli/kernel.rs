@@ -6,15 +6,15 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use cuda_lsp_analysis::kernels::{Instance, Kernel, base_name};
 use cuda_lsp_model::words;
+use cuda_lsp_project::check::Checked;
+use cuda_lsp_project::results::Outcome;
+use cuda_lsp_project::settings::Settings;
+use cuda_lsp_project::setup::Origin;
+use cuda_lsp_project::{Workspace, build};
 use cuda_lsp_toolchain::compile::Job;
 use cuda_lsp_toolchain::process::Cancel;
 
 use super::options::{Options, check_one};
-use crate::project::check::Checked;
-use crate::project::results::Outcome;
-use crate::project::settings::Settings;
-use crate::project::setup::Origin;
-use crate::project::{Workspace, build};
 
 #[derive(clap::Args)]
 pub struct Choice {

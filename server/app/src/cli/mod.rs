@@ -114,7 +114,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
             print(&String::from_utf8(script)?).map(|()| Status::Clean)
         }
         Command::Schema => {
-            print_json(&schemars::schema_for!(crate::project::settings::Settings)).map(|()| Status::Clean)
+            print_json(&schemars::schema_for!(cuda_lsp_project::settings::Settings)).map(|()| Status::Clean)
         }
         Command::ProbeGpu => print(&cuda_lsp_toolchain::gpu::ask_driver()).map(|()| Status::Clean),
     }

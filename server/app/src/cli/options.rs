@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-
-use crate::project::Workspace;
-use crate::project::check::Checked;
-use crate::project::files::{Files, identity};
-use crate::project::kind::Kind;
-use crate::project::listed::Listings;
-use crate::project::settings::{Settings, Spelling, Spellings};
+use cuda_lsp_project::Workspace;
+use cuda_lsp_project::check::Checked;
+use cuda_lsp_project::files::{Files, identity};
+use cuda_lsp_project::kind::Kind;
+use cuda_lsp_project::listed::Listings;
+use cuda_lsp_project::settings::{Settings, Spelling, Spellings};
 
 #[derive(Clone, clap::Args)]
 pub struct Options {

@@ -1,13 +1,13 @@
 //! `cuda-lsp show`.
 
 use anyhow::Result;
+use cuda_lsp_project::listing::{self, Form};
 use cuda_lsp_toolchain::compile::sass::LineCost;
 use cuda_lsp_toolchain::process::Cancel;
 
 use super::Status;
 use super::kernel::{Choice, Chosen};
 use super::output::{columns, print};
-use crate::project::listing::{self, Form};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum View {

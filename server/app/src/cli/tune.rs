@@ -3,15 +3,15 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cuda_lsp_analysis::kernels::base_name;
 use cuda_lsp_model::apply_edits_to_bytes;
+use cuda_lsp_project::check::Checked;
+use cuda_lsp_project::rewriting::{Rewrite, write_all};
+use cuda_lsp_project::tune::{self, Row, Trial};
 use cuda_lsp_toolchain::process::Cancel;
 use serde_json::json;
 
 use super::Status;
 use super::kernel::{Choice, Chosen};
 use super::output::{TextOrJson, columns, print, print_json};
-use crate::project::check::Checked;
-use crate::project::rewriting::{Rewrite, write_all};
-use crate::project::tune::{self, Row, Trial};
 
 #[derive(clap::Args)]
 pub struct Arguments {

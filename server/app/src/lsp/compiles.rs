@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use cuda_lsp_analysis::kernels::{Instance, demangle};
 use cuda_lsp_model::{Arch, Figures};
+use cuda_lsp_project::results::{Outcome, builds};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_toolchain::compile::Job;
 
 use super::inputs::Inputs;
-use crate::project::results::{Outcome, builds};
 
 #[derive(Clone)]
 pub struct Compiles {

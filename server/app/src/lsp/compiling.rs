@@ -5,6 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cuda_lsp_model::words;
+use cuda_lsp_project::build::{self, Build};
+use cuda_lsp_project::files::read_source;
+use cuda_lsp_project::results::Outcome;
 use cuda_lsp_toolchain::compile::{Failure, Job};
 use cuda_lsp_toolchain::process::Cancel;
 use futures::future::join_all;
@@ -18,9 +21,6 @@ use super::progress::Progress;
 use super::publishing::publish;
 use super::server::Server;
 use super::view::View;
-use crate::project::build::{self, Build};
-use crate::project::files::read_source;
-use crate::project::results::Outcome;
 
 /// A change of branch reaches us as several messages in any order, and a save may follow them.
 const SETTLING: Duration = Duration::from_millis(300);

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 
 use cuda_lsp_model::{Finding, Related, Rule, Severity};
+use cuda_lsp_project::check::first_line;
 use tower_lsp::lsp_types::{
     Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, Location, NumberOrString, Url,
 };
 
 use super::positions::Positions;
 use super::view::View;
-use crate::project::check::first_line;
 
 /// Editors slow down past this many in one file.
 const MOST: usize = 1000;

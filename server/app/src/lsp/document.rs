@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
+use cuda_lsp_project::Workspace;
+use cuda_lsp_project::files::identity;
+use cuda_lsp_project::kind::Kind;
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::preprocess::Language;
 use cuda_lsp_toolchain::process::Cancel;
@@ -14,9 +17,6 @@ use super::editor::Editor;
 use super::inputs::Inputs;
 use super::locking::lock;
 use super::view::{Basis, View};
-use crate::project::Workspace;
-use crate::project::files::identity;
-use crate::project::kind::Kind;
 
 pub struct Document {
     pub uri: Url,

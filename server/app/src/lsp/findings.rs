@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use cuda_lsp_model::{Finding, Rule, Severity};
+use cuda_lsp_project::Workspace;
+use cuda_lsp_project::check::{Checked, Report, first_line};
+use cuda_lsp_project::kind::Kind;
+use cuda_lsp_project::results::Results;
 use cuda_lsp_syntax::Source;
 
 use super::ageing::age;
 use super::buffer::OUT_OF_STEP;
 use super::compiles::Compiles;
 use super::following::Follower;
-use crate::project::Workspace;
-use crate::project::check::{Checked, Report, first_line};
-use crate::project::kind::Kind;
-use crate::project::results::Results;
 
 pub struct Evidence<'a> {
     pub workspace: &'a Workspace,

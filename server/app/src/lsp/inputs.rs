@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cuda_lsp_model::Arch;
+use cuda_lsp_project::Workspace;
+use cuda_lsp_project::check::Checked;
+use cuda_lsp_project::files::read_source;
+use cuda_lsp_project::settings::Settings;
 use cuda_lsp_syntax::Source;
 use cuda_lsp_toolchain::compile::flags::BuildFlags;
 
 use super::following::is_same_code;
-use crate::project::Workspace;
-use crate::project::check::Checked;
-use crate::project::files::read_source;
-use crate::project::settings::Settings;
 
 pub struct Inputs {
     choices: Choices,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cuda_lsp_analysis::kernels::{Instance, Kernel, base_name};
 use cuda_lsp_model::Span;
+use cuda_lsp_project::listing::Form;
 use cuda_lsp_toolchain::compile::{Failure, Job};
 use cuda_lsp_toolchain::process::Cancel;
 use serde::Deserialize;
@@ -14,7 +15,6 @@ use super::answering::failed;
 use super::progress::Progress;
 use super::server::Server;
 use super::view::View;
-use crate::project::listing::Form;
 
 /// Names a kernel by `mangled`, else by a line in it; without `arch`, its worst instance.
 #[derive(Clone, Deserialize)]

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use cuda_lsp_analysis::ptx::{self, Occurrence};
+use cuda_lsp_project::check::Report;
 use cuda_lsp_syntax::ptx::Module;
 use tower_lsp::lsp_types::{Position, Url};
 
 use super::view::View;
-use crate::project::check::Report;
 
 pub fn module(view: &View) -> Option<&Module> {
     if let Report::Ptx(module) = &view.checked.report { Some(module) } else { None }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cuda_lsp_model::Finding;
+use cuda_lsp_project::check::Report;
 use serde::{Deserialize, Serialize};
 use tower_lsp::lsp_types::notification::Notification;
 use tower_lsp::lsp_types::{Diagnostic, Url};
@@ -15,7 +16,6 @@ use super::findings::of_closed_config;
 use super::positions::Positions;
 use super::server::Server;
 use super::view::View;
-use crate::project::check::Report;
 
 /// Tells our plug-ins that a file's figures are new, or have grown old. Other editors ignore what starts with `$/`.
 #[derive(Serialize, Deserialize)]

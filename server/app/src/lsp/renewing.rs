@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cuda_lsp_project::config;
+use cuda_lsp_project::kind::Kind;
+
 use super::compiling::{compile, compile_if_outdated};
 use super::document::Document;
 use super::publishing::publish_soon;
 use super::server::Server;
-use crate::project::config;
-use crate::project::kind::Kind;
 
 pub fn renew(server: &Arc<Server>, document: &Arc<Document>) {
     document.invalidate();

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use cuda_lsp_project::Workspace;
+use cuda_lsp_project::files::Files;
+use cuda_lsp_project::settings::Settings;
 use dashmap::DashMap;
 use serde_json::Value;
 use tokio::sync::Semaphore;
@@ -17,9 +20,6 @@ use super::editor::Editor;
 use super::locking::lock;
 use super::settings;
 use super::view::View;
-use crate::project::Workspace;
-use crate::project::files::Files;
-use crate::project::settings::Settings;
 
 pub struct Server {
     pub client: Client,

@@ -1,9 +1,8 @@
 //! Our settings among those that an editor sends.
 
+use cuda_lsp_project::salvage::{Mistake, salvage};
+use cuda_lsp_project::settings::Settings;
 use serde_json::{Map, Value};
-
-use crate::project::salvage::{Mistake, salvage};
-use crate::project::settings::Settings;
 
 const SECTIONS: [&str; 3] = ["cuda-lsp", "cuda_lsp", "cudaLsp"];
 /// They stand beside ours, and are for the editor's plug-in.

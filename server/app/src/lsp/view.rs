@@ -3,6 +3,9 @@
 use std::sync::Arc;
 
 use cuda_lsp_analysis::kernels::Kernel;
+use cuda_lsp_project::Workspace;
+use cuda_lsp_project::check::Checked;
+use cuda_lsp_project::results::Results;
 use cuda_lsp_syntax::Source;
 use tower_lsp::lsp_types::Url;
 
@@ -11,9 +14,6 @@ use super::editor::Editor;
 use super::findings::Evidence;
 use super::following::Follower;
 use super::positions::Positions;
-use crate::project::Workspace;
-use crate::project::check::Checked;
-use crate::project::results::Results;
 
 /// What a view is made from.
 pub struct Basis {

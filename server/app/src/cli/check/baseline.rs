@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::Result;
+use cuda_lsp_project::Workspace;
+use cuda_lsp_project::baseline::{self, Baseline, Names, RunFile};
+use cuda_lsp_project::files::identity;
 use cuda_lsp_syntax::Source;
 
 use super::render::FileReport;
-use crate::project::Workspace;
-use crate::project::baseline::{self, Baseline, Names, RunFile};
-use crate::project::files::identity;
 
 /// Drops what the baseline at `path` accepts, and adds findings for what has grown or could not be compared.
 pub fn compare(workspace: &Workspace, baseline: &Baseline, path: &Path, reports: &mut Vec<FileReport>) {

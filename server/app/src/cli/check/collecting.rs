@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cuda_lsp_model::words;
+use cuda_lsp_project::Workspace;
+use cuda_lsp_project::files::{identity, walk};
+use cuda_lsp_project::kind::Kind;
+use cuda_lsp_project::listed::Listings;
 
 use super::record::Record;
 use crate::cli::options::kind_of;
-use crate::project::Workspace;
-use crate::project::files::{identity, walk};
-use crate::project::kind::Kind;
-use crate::project::listed::Listings;
 
 const EXCLUDED: &str = "`exclude` in cuda-lsp.toml leaves it out.";
 

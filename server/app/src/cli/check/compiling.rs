@@ -5,6 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cuda_lsp_model::{Finding, Rule, Severity};
+use cuda_lsp_project::check::{Checked, Report, first_line};
+use cuda_lsp_project::kind::Kind;
+use cuda_lsp_project::results::{Outcome, builds};
+use cuda_lsp_project::settings::Budget;
+use cuda_lsp_project::{Workspace, build};
 use cuda_lsp_toolchain::compile::Job;
 use cuda_lsp_toolchain::process::Cancel;
 use rayon::prelude::*;
@@ -15,11 +20,6 @@ use super::record::Record;
 use super::render::FileReport;
 use crate::cli::options::shown;
 use crate::cli::output::{printable, progress};
-use crate::project::check::{Checked, Report, first_line};
-use crate::project::kind::Kind;
-use crate::project::results::{Outcome, builds};
-use crate::project::settings::Budget;
-use crate::project::{Workspace, build};
 
 pub fn compile_and_place(
     workspace: &Workspace,

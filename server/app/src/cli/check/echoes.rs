@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use cuda_lsp_analysis::BUILD_STOPS_HERE;
 use cuda_lsp_model::{Finding, Rule, Severity, SourceLine};
-
-use crate::project::check::Checked;
+use cuda_lsp_project::check::Checked;
 
 /// The lines with a finding of their own.
 #[derive(Default)]

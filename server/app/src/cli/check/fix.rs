@@ -5,16 +5,16 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cuda_lsp_model::{Finding, words};
+use cuda_lsp_project::Workspace;
+use cuda_lsp_project::check::first_line;
+use cuda_lsp_project::fixing::{Remark, drafts, forget_texts, verify};
+use cuda_lsp_project::kind::Kind;
+use cuda_lsp_project::rewriting::{Rewrite, write_all};
 
 use super::render::FileReport;
 use crate::cli::Status;
 use crate::cli::options::shown;
 use crate::cli::output::{print, printable};
-use crate::project::Workspace;
-use crate::project::check::first_line;
-use crate::project::fixing::{Remark, drafts, forget_texts, verify};
-use crate::project::kind::Kind;
-use crate::project::rewriting::{Rewrite, write_all};
 
 /// What `--fix` would do, and what it would not.
 struct Proposal {

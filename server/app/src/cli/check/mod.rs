@@ -15,12 +15,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
 use cuda_lsp_model::{Rule, Severity};
+use cuda_lsp_project::baseline::Baseline;
+use cuda_lsp_project::settings::parse_rule;
 
 use super::Status;
 use super::options::Options;
 use super::output::printable;
-use crate::project::baseline::Baseline;
-use crate::project::settings::parse_rule;
 use record::Record;
 use render::{FileReport, Format};
 

@@ -7,6 +7,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use cuda_lsp_model::{Finding, Matrix, Rule, Severity};
+use cuda_lsp_project::Workspace;
+use cuda_lsp_project::check::Checked;
+use cuda_lsp_project::kind::Kind;
+use cuda_lsp_project::ways::Request;
 use cuda_lsp_syntax::Source;
 use rayon::prelude::*;
 
@@ -16,10 +20,6 @@ use super::record::{Record, first_few};
 use super::render::FileReport;
 use super::third_party::ThirdParty;
 use crate::cli::output::progress;
-use crate::project::Workspace;
-use crate::project::check::Checked;
-use crate::project::kind::Kind;
-use crate::project::ways::Request;
 
 #[derive(Default)]
 pub struct Analysis {

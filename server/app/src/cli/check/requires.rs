@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use cuda_lsp_analysis::requires::{Obstacle, Requirements, whole_matrix};
 use cuda_lsp_model::Rule;
+use cuda_lsp_project::Workspace;
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -13,7 +14,6 @@ use super::render::{Format, position};
 use crate::cli::Status;
 use crate::cli::options::shown;
 use crate::cli::output::{columns, print, print_json, printable};
-use crate::project::Workspace;
 
 pub fn run(workspace: &Workspace, collection: &Collection, mut record: Record, format: Format) -> Result<Status> {
     ensure!(matches!(format, Format::Text | Format::Json), "--requires prints text or JSON");

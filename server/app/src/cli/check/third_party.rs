@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use cuda_lsp_project::Workspace;
+use cuda_lsp_project::check::Checked;
+use cuda_lsp_project::files::identity;
 use ignore::gitignore::Gitignore;
-
-use crate::project::Workspace;
-use crate::project::check::Checked;
-use crate::project::files::identity;
 
 pub struct ThirdParty<'a> {
     workspace: &'a Workspace,

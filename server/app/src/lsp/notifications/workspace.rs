@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use cuda_lsp_project::kind::Kind;
 use serde_json::Value;
 use tower_lsp::lsp_types::{
     ConfigurationItem, DidChangeConfigurationParams, DidChangeWatchedFilesParams, DidChangeWorkspaceFoldersParams,
@@ -13,7 +14,6 @@ use crate::lsp::compiling::compile_if_outdated;
 use crate::lsp::document::path_of;
 use crate::lsp::renewing::{files_changed, look_again_at_readers, renew_all};
 use crate::lsp::server::Server;
-use crate::project::kind::Kind;
 
 pub fn initialized(server: &Server) {
     let client = server.client.clone();

@@ -2,13 +2,13 @@
 
 use cuda_lsp_analysis::kernels::{Instance, base_name};
 use cuda_lsp_model::Span;
+use cuda_lsp_project::fixing::mechanical_edits;
+use cuda_lsp_project::kind::Kind;
 use tower_lsp::lsp_types::{CodeAction, CodeActionKind, CodeActionOrCommand, Range};
 
 use crate::lsp::edits::workspace_edit;
 use crate::lsp::view::View;
 use crate::lsp::{commands, diagnostics};
-use crate::project::fixing::mechanical_edits;
-use crate::project::kind::Kind;
 
 const QUICK_FIX: &str = "quickfix";
 const FIX_ALL: &str = "source.fixAll.cuda-lsp";

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use cuda_lsp_analysis::kernels::{Instance, Kernel, lens};
 use cuda_lsp_analysis::requires::{Requirements, whole_matrix};
+use cuda_lsp_project::check::Report;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::{CodeLens, Range, Url};
 
@@ -15,7 +16,6 @@ use crate::lsp::following::is_same_code;
 use crate::lsp::locking::lock;
 use crate::lsp::server::Server;
 use crate::lsp::view::View;
-use crate::project::check::Report;
 
 /// With more architectures than this, a lens shows the first and the worst, and hover the rest.
 const MOST_ARCHS: usize = 2;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cuda_lsp_analysis::kernels::base_name;
+use cuda_lsp_project::listing::Form;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tower_lsp::jsonrpc::{Error, Result};
@@ -18,7 +19,6 @@ use crate::lsp::commands;
 use crate::lsp::kernel_choice::{Chosen, KernelParams, choose};
 use crate::lsp::locking::lock;
 use crate::lsp::server::Server;
-use crate::project::listing::Form;
 
 const LONGEST_FILE_STEM: usize = 80;
 

@@ -3,13 +3,13 @@
 use cuda_lsp_analysis::hover::{Subject, render};
 use cuda_lsp_analysis::{CudaReport, kernels, markdown, ptx};
 use cuda_lsp_model::{ArchRequest, Span};
+use cuda_lsp_project::check::Report;
 use cuda_lsp_toolchain::toolkit::header_entry;
 use tower_lsp::lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 
 use crate::lsp::ageing::OLD_NOTE;
 use crate::lsp::arch_words::arch_words;
 use crate::lsp::view::View;
-use crate::project::check::Report;
 
 /// A macro can put many kernels in one place.
 const MOST_KERNELS: usize = 4;

@@ -3,13 +3,13 @@
 use cuda_lsp_analysis::CudaReport;
 use cuda_lsp_analysis::kernels::demangle;
 use cuda_lsp_model::{Arch, ArchRequest, Span};
+use cuda_lsp_project::check::Report;
+use cuda_lsp_project::settings::InlayHints;
 use cuda_lsp_syntax::ptx::Module;
 use tower_lsp::lsp_types::{InlayHint, InlayHintLabel, Range};
 
 use crate::lsp::arch_words::arch_words;
 use crate::lsp::view::View;
-use crate::project::check::Report;
-use crate::project::settings::InlayHints;
 
 const LONGEST_NAME: usize = 60;
 

@@ -1,11 +1,11 @@
 //! `cuda-lsp/pressure`: a kernel's live registers and spills, line by line.
 
+use cuda_lsp_project::listing::line_costs;
 use serde::Serialize;
 use tower_lsp::jsonrpc::Result;
 
 use crate::lsp::kernel_choice::{Chosen, KernelParams, with_compiler};
 use crate::lsp::server::Server;
-use crate::project::listing::line_costs;
 
 #[derive(Serialize)]
 pub struct Pressure {

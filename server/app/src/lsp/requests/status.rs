@@ -1,11 +1,11 @@
 //! `cuda-lsp/status`: the targets and toolkits in effect for a file, and those to choose from.
 
 use cuda_lsp_model::{Arch, Matrix, toolkits};
+use cuda_lsp_project::check::Report;
 use cuda_lsp_toolchain::toolkit::Toolkit;
 use serde::Serialize;
 
 use crate::lsp::view::View;
-use crate::project::check::Report;
 
 #[derive(Serialize)]
 pub struct Status {

@@ -1,5 +1,6 @@
 //! `cuda-lsp/tune`: a kernel's figures under other launch bounds, each with the edit that writes them.
 
+use cuda_lsp_project::tune::{self, Row};
 use cuda_lsp_toolchain::compile::Failure;
 use serde::Serialize;
 use tower_lsp::jsonrpc::Result;
@@ -9,7 +10,6 @@ use crate::lsp::edits::versioned_edit;
 use crate::lsp::kernel_choice::{Chosen, KernelParams, with_compiler};
 use crate::lsp::server::Server;
 use crate::lsp::view::View;
-use crate::project::tune::{self, Row};
 
 #[derive(Serialize)]
 pub struct Tuning {

@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use cuda_lsp_model::{Finding, Severity};
+use cuda_lsp_project::results::Results;
 use cuda_lsp_syntax::Source;
 
 use super::record::Account;
 use crate::cli::options::shown;
 use crate::cli::output;
-use crate::project::results::Results;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

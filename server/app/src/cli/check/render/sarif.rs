@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use cuda_lsp_model::{Finding, Related, Rule, Severity};
+use cuda_lsp_project::files::identity;
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 
 use super::{Account, FileReport, is_for_ci, position};
 use crate::cli::explain;
-use crate::project::files::identity;
 
 /// Relative to the working folder where it can be, since code scanning wants paths in the repository.
 fn uri(path: &Path) -> String {

@@ -8,7 +8,7 @@ use cuda_lsp_syntax::Source;
 use cuda_lsp_toolchain::compile::{ChangedFile, Compilation, Failure, Job};
 use cuda_lsp_toolchain::process::Cancel;
 
-use crate::project::check::{Checked, Report};
+use crate::check::{Checked, Report};
 
 pub(super) struct Bounds<'a> {
     source: &'a Source,

@@ -10,7 +10,7 @@ use super::names::Names;
 use super::pairing::{Entry, Reach, pair};
 use super::renames;
 use super::stored::{Baseline, RunFile};
-use crate::project::kind::Kind;
+use crate::kind::Kind;
 
 /// Where an entry of the run stands.
 pub(super) struct Place {

@@ -10,10 +10,10 @@ use cuda_lsp_toolchain::compile::Job;
 use cuda_lsp_toolchain::process::Cancel;
 use rayon::prelude::*;
 
-use crate::project::Workspace;
-use crate::project::check::{Checked, Report};
-use crate::project::files::{identity, walk};
-use crate::project::kind::{Kind, may_use_cuda};
+use crate::Workspace;
+use crate::check::{Checked, Report};
+use crate::files::{identity, walk};
+use crate::kind::{Kind, may_use_cuda};
 
 /// Each place is `file:line`, or `file`.
 #[derive(Default)]

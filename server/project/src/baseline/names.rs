@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use cuda_lsp_syntax::Source;
 
-use crate::project::Workspace;
-use crate::project::files::identity;
+use crate::Workspace;
+use crate::files::identity;
 
 pub struct Names<'a> {
     workspace: &'a Workspace,

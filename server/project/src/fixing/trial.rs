@@ -8,7 +8,7 @@ use cuda_lsp_toolchain::compile::{ChangedFile, Failure, Job, Message, MessageKin
 use cuda_lsp_toolchain::process::Cancel;
 use regex::Regex;
 
-use crate::project::rewriting::Rewrite;
+use crate::rewriting::Rewrite;
 
 /// Compilers give up at about this many, so that mending some brings others to light.
 const MANY_ERRORS: usize = 100;

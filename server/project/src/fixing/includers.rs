@@ -11,8 +11,8 @@ use cuda_lsp_model::Edit;
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::preprocess::{Reading, Start};
 
-use crate::project::Workspace;
-use crate::project::check::Checked;
+use crate::Workspace;
+use crate::check::Checked;
 
 /// They may turn out not to include it.
 pub fn possible_includers(workspace: &Workspace, file: &Path) -> Vec<Arc<Source>> {

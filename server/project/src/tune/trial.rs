@@ -8,8 +8,8 @@ use cuda_lsp_toolchain::process::Cancel;
 
 use super::bounds::Bounds;
 use super::uses::Uses;
-use crate::project::check::{Checked, Report};
-use crate::project::{Workspace, build};
+use crate::check::{Checked, Report};
+use crate::{Workspace, build};
 
 /// What holds for all rows. Every error is a reason to refuse, in whole sentences.
 pub struct Trial<'a> {

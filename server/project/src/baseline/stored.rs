@@ -12,9 +12,9 @@ use cuda_lsp_syntax::{Source, decode};
 use serde::{Deserialize, Serialize};
 
 use super::names::Names;
-use crate::project::check::first_line;
-use crate::project::files::read_bytes;
-use crate::project::results::Results;
+use crate::check::first_line;
+use crate::files::read_bytes;
+use crate::results::Results;
 
 const FORMAT: u32 = 1;
 const LARGEST: usize = 256 << 20;

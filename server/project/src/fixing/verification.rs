@@ -13,11 +13,11 @@ use rayon::prelude::*;
 use super::includers::possible_includers;
 use super::remark::Remark;
 use super::trial::{Trial, Verdict};
-use crate::project::check::{Checked, Report};
-use crate::project::kind::Kind;
-use crate::project::rewriting::Rewrite;
-use crate::project::setup::Setup;
-use crate::project::{Workspace, python};
+use crate::check::{Checked, Report};
+use crate::kind::Kind;
+use crate::rewriting::Rewrite;
+use crate::setup::Setup;
+use crate::{Workspace, python};
 
 pub struct Verified {
     pub accepted: Vec<Rewrite>,

@@ -15,10 +15,10 @@ use regex::Regex;
 use super::choice::mechanical_edits;
 use super::includers::objection_of_includers;
 use super::remark::Remark;
-use crate::project::Workspace;
-use crate::project::files::{Files, read_bytes};
-use crate::project::kind::Kind;
-use crate::project::rewriting::Rewrite;
+use crate::Workspace;
+use crate::files::{Files, read_bytes};
+use crate::kind::Kind;
+use crate::rewriting::Rewrite;
 
 /// One fix can uncover another in the same statement.
 const MOST_ROUNDS: usize = 16;

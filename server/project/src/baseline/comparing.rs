@@ -10,8 +10,8 @@ use super::comparison::{Comparison, copy_key};
 use super::names::Names;
 use super::pairing::Entry;
 use super::stored::{Baseline, RunFile};
-use crate::project::check::first_line;
-use crate::project::kind::Kind;
+use crate::check::first_line;
+use crate::kind::Kind;
 
 /// Drops what the baseline accepts, and adds findings for kernels that have grown, are new or gone, or cannot be
 /// compared. Returns those that belong to no file of the run.
