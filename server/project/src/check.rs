@@ -223,13 +223,15 @@ impl Workspace {
         run: impl FnOnce(&Input) -> T,
     ) -> (T, SearchNotes) {
         let flags = &checked.setup.flags;
+        let lists_every_define = checked.setup.command.as_ref().is_some_and(|(_, is_own)| *is_own);
         let options = Options {
             start: checked.start,
             language: checked.language,
             defines: flags.defines.clone(),
             undefines: flags.undefines.clone(),
             pre_include: flags.pre_include.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
-            lists_every_define: checked.setup.command.as_ref().is_some_and(|(_, is_own)| *is_own),
+            lists_every_define,
+            unread_build: if lists_every_define { None } else { crate::unread_build::above(&checked.source.path) },
         };
         let mut headers = ProjectHeaders::new(&self.files, &self.subfolders, &flags.include, &checked.setup.root);
         headers.newest = newest;

@@ -28,6 +28,7 @@ pub mod setup;
 mod survey;
 mod trust;
 pub mod tune;
+mod unread_build;
 mod walking;
 pub mod ways;
 

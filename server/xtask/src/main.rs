@@ -2,6 +2,7 @@
 
 mod device;
 mod fetch;
+mod headers;
 mod index;
 mod instructions;
 mod paths;
@@ -21,6 +22,8 @@ enum Task {
     Index { releases: Vec<Release> },
     /// Fill the index's releases without headers from the HIPIFY and documentation tables in a folder
     Backfill { tables: PathBuf },
+    /// Read which of the downloaded headers define which version macros and include guards
+    Headers,
     /// Ask the downloaded compilers which architectures they build
     Toolkits,
     /// Try every PTX form on the downloaded ptxas programs
@@ -51,6 +54,7 @@ fn main() -> Result<()> {
             releases.into_iter().try_for_each(|release| index::add(release, &fetch::toolkit(release)?.join("include")))
         }
         Task::Backfill { tables } => index::backfill(&tables),
+        Task::Headers => headers::generate(),
         Task::Toolkits => toolkits::generate(),
         Task::Instructions { names } => instructions::generate(&names),
         Task::Lenient => instructions::lenient::generate(),

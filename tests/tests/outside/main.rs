@@ -14,6 +14,7 @@ mod freshness;
 mod fuzz;
 mod generated_fixes;
 mod guards;
+mod header_macros;
 mod headers;
 mod imports;
 mod kernels;

@@ -4,6 +4,7 @@ mod dead;
 mod off_by_one;
 mod ruled_out;
 mod suspect;
+mod undefined;
 
 use cuda_lsp_model::{Arch, Certainty, Finding, Release, words};
 use cuda_lsp_syntax::preprocess::{Arm, Word, parse_integer};
@@ -69,6 +70,7 @@ fn subjects_of(facts: &Facts, arms: &[Arm]) -> (bool, bool) {
 pub(crate) fn check(context: &Context) -> Vec<Finding> {
     [
         suspect::check(context.facts),
+        undefined::check(context.facts),
         off_by_one::check(context),
         dead::check(context.facts),
         ruled_out::check(context.facts),

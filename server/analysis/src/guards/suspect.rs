@@ -13,16 +13,14 @@ pub(super) fn check(facts: &Facts) -> Vec<Finding> {
     for arm in conditionals.flat_map(|conditional| &conditional.arms) {
         for comparison in comparisons(&arm.condition).filter(|found| !facts.program.unit.has_macro(&found.name.text)) {
             let found = wrong_release(&comparison).or_else(|| wrong_arch(&comparison));
-            findings.extend(
-                found.or_else(|| in_host_code(facts, arm, &comparison)).or_else(|| undefined(facts, arm, &comparison)),
-            );
+            findings.extend(found.or_else(|| in_host_code(facts, arm, &comparison)));
         }
         findings.extend(major_and_minor(arm));
     }
     findings
 }
 
-fn suspect(span: &Span, message: String, replacement: Option<String>) -> Finding {
+pub(super) fn suspect(span: &Span, message: String, replacement: Option<String>) -> Finding {
     let fix = |text: String| Fix {
         title: format!("Replace with {text}"),
         edits: vec![Edit::replace(span.clone(), text)],
@@ -81,15 +79,6 @@ fn in_host_code(facts: &Facts, arm: &Arm, comparison: &Comparison) -> Option<Fin
         "`{name}` is host code, where `__CUDA_ARCH__` is never defined. Ask the device at run time, with `cudaDeviceGetAttribute`."
     );
     (!is_aware && !has_lambda).then(|| suspect(&comparison.name.span, message, None))
-}
-
-fn undefined(facts: &Facts, arm: &Arm, comparison: &Comparison) -> Option<Finding> {
-    let name = &comparison.name.text;
-    let header = if name == "CUDA_VERSION" { "cuda.h" } else { "cuda_runtime_api.h" };
-    let is_tested = arm.condition.iter().filter(|word| word.text == *name).count() > 1;
-    let message = format!("`{name}` is not defined here, so it counts as 0. Include `<{header}>` first.");
-    (is_release_macro(name) && !is_tested && facts.program.unit.is_undefined_at(name, arm))
-        .then(|| suspect(&comparison.name.span, message, None))
 }
 
 /// `MAJOR >= 12 && MINOR >= 4` is false for 13.0.

@@ -107,9 +107,7 @@ impl Unit<'_> {
             let Some((choices, presence)) = readings.pop() else { return Some(tally.result()) };
             match Expander::for_condition(self, &choices, names).expand(tokens.clone()) {
                 Ok(expanded) => {
-                    let mut parser = Parser { unit: self, choices: &choices, tokens: &expanded, depth: 0 };
-                    let values = parser.ternary().filter(|_| parser.tokens.is_empty());
-                    let truth = values.unwrap_or(Values::same(Value::UNKNOWN)).truth(self);
+                    let truth = self.truth_of(&expanded, &choices);
                     if choices.is_empty() {
                         return Some(truth);
                     }
@@ -130,6 +128,19 @@ impl Unit<'_> {
             }
         }
         None
+    }
+
+    /// An answer that rests on a macro's likely value is itself only likely.
+    fn truth_of(&self, tokens: &[Token], choices: &Choices) -> Presence {
+        let mut parser = Parser { unit: self, choices, tokens, depth: 0, may_assume: true, has_assumed: false };
+        let likely = parser.whole();
+        if !parser.has_assumed {
+            return likely;
+        }
+        let certain = Parser { tokens, may_assume: false, ..parser }.whole();
+        likely.zip(&certain, |likely, certain| {
+            if likely == certain { likely } else { likely.clamp(Certainty::Unlikely, Certainty::Likely) }
+        })
     }
 
     fn definedness(&self, name: &str, meaning: &Meaning, place: Place) -> Presence {
@@ -177,6 +188,9 @@ struct Parser<'a> {
     choices: &'a Choices,
     tokens: &'a [Token],
     depth: usize,
+    /// Whether a macro stands for its likely value, or for all that it may have.
+    may_assume: bool,
+    has_assumed: bool,
 }
 
 fn binary_operator(spelling: &str) -> Option<(&str, u8)> {
@@ -201,6 +215,11 @@ fn binary_operator(spelling: &str) -> Option<(&str, u8)> {
 }
 
 impl<'a> Parser<'a> {
+    fn whole(&mut self) -> Presence {
+        let values = self.ternary().filter(|_| self.tokens.is_empty());
+        values.unwrap_or(Values::same(Value::UNKNOWN)).truth(self.unit)
+    }
+
     fn next(&mut self) -> Option<&'a Token> {
         self.tokens.split_off_first()
     }
@@ -284,7 +303,11 @@ impl<'a> Parser<'a> {
         }
         let only = || self.unit.meanings(&name.text, name.place, &self.unit.everywhere).pop().map(|found| found.0);
         Some(match self.chosen(&name.text).cloned().or_else(only)? {
-            Meaning::Unknown => Values::each(self.unit.predefined(&name.text, name.place).iter().map(|p| p.value)),
+            Meaning::Unknown => {
+                let cells = self.unit.predefined(&name.text, name.place);
+                self.has_assumed |= cells.iter().any(|cell| cell.value != cell.possible);
+                Values::each(cells.iter().map(|cell| if self.may_assume { cell.value } else { cell.possible }))
+            }
             _ => Values::same(Value::exactly(0)),
         })
     }

@@ -15,6 +15,8 @@ const MOST_RESULTS: usize = 6;
 pub(super) struct Known {
     /// Every name that the evaluation met.
     pub names: Arc<[SmolStr]>,
+    /// Whether what one of them stands for depends on which headers have been included.
+    rests_on_headers: bool,
     /// Of all that the result rests on.
     state: u64,
     pub result: Presence,
@@ -29,13 +31,12 @@ pub(super) fn digest(value: impl std::hash::Hash) -> u64 {
 
 impl Unit<'_> {
     /// Only for the place that the walk has reached.
-    fn state(&self, names: &[SmolStr], place: Place) -> u64 {
-        let headers =
-            [self.runtime_header_from, self.driver_header_from, self.foreign_header_from].map(|time| time.is_some());
-        let rests_on_headers =
-            self.options.lists_every_define || names.iter().any(|name| !name.starts_with('_') && name.contains("_VER"));
-        let included = rests_on_headers.then_some((headers, self.libraries));
-        let (state, changed) = names.iter().fold((digest((self.identity, included)), 0), |(state, changed), name| {
+    fn state(&self, names: &[SmolStr], rests_on_headers: bool, place: Place) -> u64 {
+        let included = (self.options.lists_every_define || rests_on_headers)
+            .then_some((self.foreign_header_from.is_some(), self.libraries));
+        let (unread, changed) = if rests_on_headers { (self.unread.identity, self.unread.changed()) } else { (0, 0) };
+        let start = (digest((self.identity, included, unread)), changed);
+        let (state, changed) = names.iter().fold(start, |(state, changed), name| {
             let (identity, time) = self.macros.state(name);
             (digest((state, identity)), time.max(changed))
         });
@@ -43,15 +44,20 @@ impl Unit<'_> {
         digest((state, self.branches.as_of(place.branch, changed).identity))
     }
 
+    fn still_holds(&self, known: &Known, place: Place) -> bool {
+        known.state == self.state(&known.names, known.rests_on_headers, place)
+    }
+
     /// Libraries ask the same thing in many headers.
     pub(super) fn evaluate_text(&self, condition: &[Word], place: Place) -> Known {
         let text = condition.iter().fold(0, |text, word| digest((text, &word.text)));
-        let alike =
-            self.conditions.borrow().get(&text).filter(|known| known.state == self.state(&known.names, place)).cloned();
+        let alike = self.conditions.borrow().get(&text).filter(|known| self.still_holds(known, place)).cloned();
         alike.unwrap_or_else(|| {
             let mut names = Vec::new();
             let result = self.evaluate(condition, place, &mut names);
-            let known = Known { state: self.state(&names, place), names: names.into(), result };
+            let rests_on_headers = names.iter().any(|name| self.rests_on_unread_headers(name));
+            let state = self.state(&names, rests_on_headers, place);
+            let known = Known { names: names.into(), rests_on_headers, state, result };
             self.conditions.borrow_mut().insert(text, known.clone());
             known
         })
@@ -67,8 +73,7 @@ impl Unit<'_> {
             _ => {}
         }
         let remembered = || memo.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let holds = |known: &&Known| known.state == self.state(&known.names, place);
-        if let Some(known) = remembered().iter().find(holds) {
+        if let Some(known) = remembered().iter().find(|known| self.still_holds(known, place)) {
             return known.result.clone();
         }
         let known = self.evaluate_text(condition, place);

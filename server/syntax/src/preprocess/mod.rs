@@ -17,6 +17,7 @@ mod shape;
 mod token;
 mod trail;
 mod unit;
+mod unread;
 mod value;
 mod walk;
 mod ways;
@@ -30,7 +31,9 @@ pub use predefined::is_standard_header;
 pub use token::Token;
 pub(crate) use token::{Place, mark_asides};
 pub use trail::{Step, Trail};
-pub use unit::{Arm, Conditional, Doubt, Headers, Include, Language, Options, Reading, RuledOut, Start, Unit, Visit};
+pub use unit::{
+    Arm, Conditional, Doubt, Headers, Include, Language, Options, Reading, RuledOut, Start, Unit, UnreadBuild, Visit,
+};
 pub(crate) use value::exact_operation;
 pub use value::parse_integer;
 pub use ways::{Way, directives_digest};

@@ -1,7 +1,8 @@
 //! The macros that nvcc and the toolkit's headers define in each cell.
 
 use cuda_lsp_model::api::{Entry, Kind};
-use cuda_lsp_model::{Arch, Cell, Certainty, Presence, Release, Suffix, toolkits};
+use cuda_lsp_model::header_macros::{Dialect, HeaderMacro};
+use cuda_lsp_model::{Arch, Cell, Certainty, Misspelling, Presence, Release, Suffix, toolkits};
 
 use super::value::{Value, parse_integer};
 use super::{Language, Place, Unit};
@@ -10,13 +11,33 @@ use super::{Language, Place, Unit};
 pub(super) struct Predefined {
     pub defined: Certainty,
     pub value: Value,
+    /// Every value that it may have. Wider than `value` where that assumes what is only likely.
+    pub possible: Value,
 }
 
-const UNDEFINED: Predefined = Predefined { defined: Certainty::No, value: Value::Between(0, 0) };
-const UNKNOWN: Predefined = Predefined { defined: Certainty::Maybe, value: Value::UNKNOWN };
+const UNDEFINED: Predefined = Predefined::new(Certainty::No, Value::Between(0, 0));
+const UNKNOWN: Predefined = Predefined::new(Certainty::Maybe, Value::UNKNOWN);
+const PROBABLY_UNDEFINED: Predefined =
+    Predefined { defined: Certainty::Unlikely, possible: Value::UNKNOWN, ..UNDEFINED };
+
+impl Predefined {
+    const fn new(defined: Certainty, value: Value) -> Self {
+        Self { defined, value, possible: value }
+    }
+}
+
+impl From<Language> for Dialect {
+    fn from(language: Language) -> Self {
+        match language {
+            Language::Cuda => Self::Cuda,
+            Language::Cxx => Self::Cxx,
+            Language::C => Self::C,
+        }
+    }
+}
 
 fn defined_as(value: Value) -> Predefined {
-    Predefined { defined: Certainty::Yes, value }
+    Predefined::new(Certainty::Yes, value)
 }
 
 fn number(value: Option<impl Into<i64>>) -> Predefined {
@@ -83,35 +104,100 @@ impl Unit<'_> {
     /// What a name that the code does not define at `place` stands for, cell by cell.
     pub(super) fn predefined(&self, name: &str, place: Place) -> Vec<Predefined> {
         let cells = self.matrix.cells().iter().copied();
-        if self.of_compiler(name, self.matrix.cells()[0], place).is_some() {
-            return cells.filter_map(|cell| self.of_compiler(name, cell, place)).collect();
+        if self.of_compiler(name, self.matrix.cells()[0]).is_some() {
+            return cells.filter_map(|cell| self.of_compiler(name, cell)).collect();
+        }
+        if let Some(wanted) = HeaderMacro::named(name) {
+            return self.of_headers(wanted, place);
         }
         if let Some(entry) = self.index.get(name).filter(|entry| entry.kind == Kind::Macro) {
             let is_included = self.includes_library(entry.library);
             let defined = if is_included || !name.contains("_VER") { Certainty::Yes } else { Certainty::Likely };
             let of_release = |cell: Cell| match entry.status_at(cell.release).missing() {
                 Certainty::Yes => UNDEFINED,
-                Certainty::No => Predefined { defined, value: library_version(entry, cell.release) },
-                missing => Predefined { defined: !missing, value: Value::UNKNOWN },
+                Certainty::No => Predefined::new(defined, library_version(entry, cell.release)),
+                missing => Predefined::new(!missing, Value::UNKNOWN),
             };
             return cells.map(of_release).collect();
-        }
-        if let Some(of_cccl) = self.cccl_version(name).filter(|_| !self.macros.is_owned(name, place)) {
-            return of_cccl;
         }
         let is_reserved = name.starts_with('_');
         let everywhere = if self.macros.is_owned(name, place) || is_foreign(name) {
             UNDEFINED
+        } else if let Some(misspelt) = self.of_misspelling(name, place) {
+            misspelt
         } else if self.options.lists_every_define && !is_reserved && self.foreign_header_from.is_none() {
-            Predefined { defined: Certainty::Unlikely, value: Value::Truth(Certainty::Unlikely) }
+            Predefined::new(Certainty::Unlikely, Value::Truth(Certainty::Unlikely))
         } else {
             UNKNOWN
         };
         vec![everywhere; self.matrix.cells().len()]
     }
 
-    /// CCCL's version is CUB's, under names that came with CUDA 12.4.
-    fn cccl_version(&self, name: &str) -> Option<Vec<Predefined>> {
+    /// Whether what `name` stands for depends on which headers have been included.
+    pub(super) fn rests_on_unread_headers(&self, name: &str) -> bool {
+        let may_be_of_header = || {
+            !name.starts_with('_') && name.contains("_VER")
+                || HeaderMacro::named(name).is_some()
+                || Misspelling::of(name).is_some()
+        };
+        self.of_compiler(name, self.matrix.cells()[0]).is_none() && may_be_of_header()
+    }
+
+    fn build_seems_to_define(&self, name: &str) -> bool {
+        self.options.unread_build.as_ref().is_some_and(|build| build.seems_to_define.iter().any(|set| set == name))
+    }
+
+    /// A version macro or an include guard of the toolkit's headers.
+    fn of_headers(&self, wanted: &HeaderMacro, place: Place) -> Vec<Predefined> {
+        let by_headers = self.unread.define(wanted, place, &self.branches, self.matrix);
+        let is_of_build = self.build_seems_to_define(wanted.name);
+        let of_version = |cell: &Cell, defined: Certainty| {
+            let value = self.version_value(wanted.name, cell.release);
+            // Code that compares a version expects it to be there, so a header that may define it probably does.
+            let probably = Predefined { defined: Certainty::Likely, value, possible: value.or_zero() };
+            match defined {
+                Certainty::Yes => defined_as(value),
+                _ if is_of_build => Predefined { possible: Value::UNKNOWN, ..probably },
+                Certainty::Likely | Certainty::Maybe => probably,
+                Certainty::No if self.options.unread_build.is_none() => UNDEFINED,
+                Certainty::No | Certainty::Unlikely => PROBABLY_UNDEFINED,
+            }
+        };
+        let of_guard = |defined: Certainty| match defined {
+            Certainty::No => UNDEFINED,
+            Certainty::Maybe if self.macros.is_owned(wanted.name, place) => UNDEFINED,
+            _ => Predefined::new(defined, Value::UNKNOWN),
+        };
+        let of_cell = |(cell, defined): (&Cell, &Certainty)| {
+            if wanted.is_version() { of_version(cell, *defined) } else { of_guard(*defined) }
+        };
+        self.matrix.cells().iter().zip(by_headers.cells()).map(of_cell).collect()
+    }
+
+    fn version_value(&self, name: &str, release: Release) -> Value {
+        if matches!(name, "CUDA_VERSION" | "CUDART_VERSION" | "__CUDART_API_VERSION") {
+            return Value::exactly(release.macro_value());
+        }
+        match self.index.get(name) {
+            Some(entry) => library_version(entry, release),
+            None => self.cccl_version(name, release).map_or(Value::UNKNOWN, Value::exactly),
+        }
+    }
+
+    /// `None` unless `name` is a misspelt version or architecture macro that nothing seems to define.
+    fn of_misspelling(&self, name: &str, place: Place) -> Option<Predefined> {
+        let misspelling = Misspelling::of(name)?;
+        let foreign = self.unread.has_foreign(place, &self.branches);
+        let is_anothers = misspelling.is_plausible && foreign.is_possible();
+        if is_anothers || self.macros.is_mentioned(name) || self.build_seems_to_define(name) {
+            return None;
+        }
+        let is_all_known = foreign == Certainty::No && self.options.unread_build.is_none();
+        Some(if is_all_known { UNDEFINED } else { PROBABLY_UNDEFINED })
+    }
+
+    /// CCCL's version is CUB's, under other names.
+    fn cccl_version(&self, name: &str, release: Release) -> Option<i64> {
         let weights = match name {
             "CCCL_VERSION" => [1_000_000, 1000, 1],
             "CCCL_MAJOR_VERSION" => [1, 0, 0],
@@ -119,29 +205,21 @@ impl Unit<'_> {
             "CCCL_PATCH_VERSION" => [0, 0, 1],
             _ => return None,
         };
-        let cub = self.index.get("CUB_VERSION")?;
-        let of_cell = |cell: &Cell| {
-            let version =
-                cub.detail_at(cell.release).and_then(parse_integer).filter(|_| cell.release >= Release::new(12, 4));
-            number(version.map(|version| {
-                version / 100_000 * weights[0] + version / 100 % 1000 * weights[1] + version % 100 * weights[2]
-            }))
-        };
-        Some(self.matrix.cells().iter().map(of_cell).collect())
+        let version = parse_integer(self.index.get("CUB_VERSION")?.detail_at(release)?)?;
+        Some(version / 100_000 * weights[0] + version / 100 % 1000 * weights[1] + version % 100 * weights[2])
     }
 
-    fn of_compiler(&self, name: &str, cell: Cell, place: Place) -> Option<Predefined> {
+    fn of_compiler(&self, name: &str, cell: Cell) -> Option<Predefined> {
         let is_cuda = self.options.language == Language::Cuda;
         let with_nvcc = |value: Predefined| if is_cuda { value } else { UNDEFINED };
-        let since = |time: Option<u32>| time.is_some_and(|time| time <= place.time);
-        let version = |is_seen: bool| number(is_seen.then_some(cell.release.macro_value()));
         if let Some(feature) = name.strip_prefix("__CUDA_ARCH_FEAT_SM").and_then(|rest| rest.strip_suffix("_ALL")) {
             let wanted = format!("{feature}a").parse::<Arch>().ok()?;
             return Some(number((cell.arch == Some(wanted)).then_some(1)));
         }
         Some(match name {
-            "CUDART_VERSION" => version(is_cuda || since(self.runtime_header_from)),
-            "CUDA_VERSION" => version(since(self.driver_header_from)),
+            "CUDART_VERSION" if is_cuda => number(Some(cell.release.macro_value())),
+            // Since CUDA 9.0 a string, which stops the build wherever a condition asks for its value.
+            "__CUDACC_VER__" if cell.release >= Release::new(9, 0) => with_nvcc(number(Some(0))),
             "__CUDACC__" | "__NVCC__" => with_nvcc(number(Some(1))),
             "__CUDACC_VER_MAJOR__" | "__CUDA_API_VER_MAJOR__" => with_nvcc(number(Some(cell.release.major))),
             "__CUDACC_VER_MINOR__" | "__CUDA_API_VER_MINOR__" => with_nvcc(number(Some(cell.release.minor))),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cuda_lsp_model::api::{ApiIndex, Library};
-use cuda_lsp_model::{Certainty, Matrix, Presence, Span};
+use cuda_lsp_model::{Matrix, Presence, Span};
 
 use rustc_hash::FxHashMap;
 
@@ -13,6 +13,7 @@ use super::branches::Branches;
 use super::expand::{Expander, Stop};
 use super::macros::{Macros, Meaning};
 use super::memo::Known;
+use super::unread::UnreadHeaders;
 use super::{Place, Token, Trail, Word, mark_asides};
 use crate::limits::Refusal;
 use crate::{Lexer, Source};
@@ -50,6 +51,14 @@ pub struct Options {
     pub pre_include: Vec<String>,
     /// `defines` is the build's own list, so other macros are probably not set.
     pub lists_every_define: bool,
+    pub unread_build: Option<UnreadBuild>,
+}
+
+/// The project has build files, and no compile command tells which macros they pass.
+#[derive(Clone, Debug, Default, Hash)]
+pub struct UnreadBuild {
+    /// Names that their text sets.
+    pub seems_to_define: Vec<String>,
 }
 
 /// Finds a project's own headers. Those of the toolkit and the system are not read: the tables stand for them.
@@ -159,9 +168,8 @@ pub struct Unit<'a> {
     pub(super) libraries: u32,
     /// Equal for units with the same matrix, options and index.
     pub(super) identity: u64,
-    /// When a header first came that may define `CUDART_VERSION`, `CUDA_VERSION`, or anything at all.
-    pub(super) runtime_header_from: Option<u32>,
-    pub(super) driver_header_from: Option<u32>,
+    pub(super) unread: UnreadHeaders,
+    /// When a header first came that may define anything at all.
     pub(super) foreign_header_from: Option<u32>,
 }
 
@@ -197,9 +205,9 @@ impl Unit<'_> {
         self.macros.is_mentioned(name)
     }
 
-    /// Whether no cell has a definition of `name` when the condition of `arm` is read.
-    pub fn is_undefined_at(&self, name: &str, arm: &Arm) -> bool {
-        self.is_defined(name, arm.place).best() == Certainty::No
+    /// Where `name` is defined when the condition of `arm` is read.
+    pub fn defined_at(&self, name: &str, arm: &Arm) -> Presence {
+        self.is_defined(name, arm.place)
     }
 
     /// The names that a condition rests on, through the code's own macros.

@@ -33,6 +33,12 @@ impl Value {
         }
     }
 
+    /// Widened to hold 0, which an undefined macro counts as.
+    pub fn or_zero(self) -> Self {
+        let (low, high) = self.bounds();
+        Self::Between(low.min(0), high.max(0))
+    }
+
     pub fn choose(self, then: Self, otherwise: Self) -> Self {
         match self.truth() {
             Certainty::Yes => then,

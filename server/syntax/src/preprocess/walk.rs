@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use cuda_lsp_model::api::{ApiIndex, Library};
-use cuda_lsp_model::{Certainty, Matrix, Presence, Span};
+use cuda_lsp_model::header_macros::ToolkitHeader;
+use cuda_lsp_model::{Certainty, Matrix, Misspelling, Presence, Span};
 use rustc_hash::FxHashMap;
 
 use super::branches::{Branch, BranchId, Branches};
@@ -14,6 +15,7 @@ use super::macros::Meaning;
 use super::memo::digest;
 use super::ruling_out::{self, Guards, SkippedDefinitions};
 use super::unit::Segment;
+use super::unread::UnreadHeaders;
 use super::{Arm, Conditional, Headers, Include, Language, Options, Place, Start, Token, Trail, Unit, Visit, Word};
 use crate::Source;
 use crate::limits::{self, Refusal};
@@ -75,6 +77,13 @@ impl<'a> Unit<'a> {
     ) -> Result<Self, Refusal> {
         let everywhere = matrix.everywhere();
         let from_start = (options.start != Start::Source).then_some(0);
+        let branches = Branches::new(everywhere.clone());
+        let mut unread = UnreadHeaders::new(options.language.into(), &branches);
+        if options.start != Start::Source {
+            // Anything may come before a header.
+            unread.add(None, Place::default(), &branches);
+        }
+        let build = (options.lists_every_define, &options.unread_build);
         let mut unit = Unit {
             matrix,
             index,
@@ -86,12 +95,11 @@ impl<'a> Unit<'a> {
             viable: everywhere.clone(),
             macros: Default::default(),
             conditions: Default::default(),
-            branches: Branches::new(everywhere.clone()),
+            branches,
             everywhere,
             libraries: 0,
-            identity: digest((matrix, options.language, options.lists_every_define, index.releases())),
-            runtime_header_from: from_start,
-            driver_header_from: from_start,
+            identity: digest((matrix, options.language, build, index.releases())),
+            unread,
             foreign_header_from: from_start,
         };
         for define in &options.defines {
@@ -195,7 +203,7 @@ impl Walk<'_, '_> {
         let forced = if self.inclusions == 1 { &self.unit.options.pre_include[..] } else { &[] };
         for (position, name) in forced.iter().enumerate() {
             let Some(header) = self.headers.find(name, true, &source.path) else {
-                self.note_unread(name);
+                self.note_unread(name, &scope);
                 continue;
             };
             if let Some(scope) = self.scope_for(&header, &scope) {
@@ -302,12 +310,18 @@ impl Walk<'_, '_> {
         let holds = match condition {
             Some(condition) if hides_unknown(condition) => self.unit.matrix.nowhere(),
             Some(condition) if is_reached && directives.guard != Some(at) => {
+                let tested =
+                    directive::tested_as_undefined(condition).filter(|name| !self.unit.macros.is_mentioned(name));
+                let arm = || directive::arm_of(&directives.list, at);
+                let is_default = tested.is_some_and(|name| directive::defines(arm(), name));
+                // Code that gives `CUDA_ARCH` a default, or demands it, means that name and expects it from the build.
+                if let Some(name) = tested.filter(|name| Misspelling::of(name).is_some_and(|found| found.is_plausible))
+                    && (is_default || arm().iter().any(|inner| matches!(inner.kind, DirectiveKind::Error)))
+                {
+                    self.unit.macros.record(name, place, Meaning::Unknown, &self.unit.branches);
+                }
                 let holds = self.unit.evaluate_once(memo, condition, place);
-                let is_default = |name: &smol_str::SmolStr| {
-                    !self.unit.macros.is_mentioned(name)
-                        && directive::defines(directive::arm_of(&directives.list, at), name)
-                };
-                match directive::tested_as_undefined(condition).is_some_and(is_default) {
+                match is_default {
                     true => holds.map(|cell| if cell == Certainty::Maybe { Certainty::Likely } else { cell }),
                     false => holds,
                 }
@@ -363,6 +377,8 @@ impl Walk<'_, '_> {
             }
             DirectiveKind::Undef(name) => self.unit.macros.record(name, place, Meaning::Undefined, &self.unit.branches),
             DirectiveKind::Include(line) if scope.presence.is_possible() => self.include(line, at, scope, visit)?,
+            // Only a build that overrides a default includes it, so it is not read.
+            DirectiveKind::Include(_) => self.unit.unread.add(None, place, &self.unit.branches),
             DirectiveKind::PushMacro(name) => {
                 let newest =
                     self.unit.meanings(name, place, &scope.presence).into_iter().next().map(|(meaning, _)| meaning);
@@ -422,7 +438,7 @@ impl Walk<'_, '_> {
         let (name, is_quoted) = written.or_else(computed).unwrap_or_else(|| (format!("{}.h", first.text), true));
         let found = self.headers.find(&name, is_quoted, &visit.source.path);
         if found.is_none() {
-            self.note_unread(&name);
+            self.note_unread(&name, scope);
         }
         if found.is_none() || !name.contains('/') {
             let libraries = Library::ALL.iter().filter(|library| library.has_header(&name));
@@ -439,14 +455,11 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    fn note_unread(&mut self, name: &str) {
+    fn note_unread(&mut self, name: &str, scope: &Scope) {
         if super::is_standard_header(name) {
             return;
         }
-        self.unit.runtime_header_from.get_or_insert(self.time);
-        if !matches!(name, "cuda_runtime.h" | "cuda_runtime_api.h" | "device_launch_parameters.h" | "cuda_fp16.h") {
-            self.unit.driver_header_from.get_or_insert(self.time);
-        }
+        self.unit.unread.add(ToolkitHeader::named(name), self.place(scope), &self.unit.branches);
         if !Library::ALL.iter().any(|library| library.has_header(name)) {
             self.unit.foreign_header_from.get_or_insert(self.time);
         }
