@@ -1,6 +1,7 @@
 //! Drives the `cuda-lsp` binary from outside. `scripts/test` builds it and installs the tools that the tests need.
 
 mod editor;
+pub mod programs;
 mod project;
 
 use std::path::{Path, PathBuf};

@@ -21,6 +21,7 @@ mod kernels;
 mod limits;
 mod neovim;
 mod occupancy;
+mod oracle;
 mod protocol;
 mod ptx;
 mod saved_files;
