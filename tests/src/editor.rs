@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdin, Stdio};
+use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 
 use serde_json::{Value, json};
@@ -45,13 +45,13 @@ impl<'a> Editor<'a> {
 
     /// `arguments` go on the server's command line.
     pub fn launch(project: &'a Project, arguments: &[&str], initialize: Value) -> Self {
-        let mut server = project
-            .command(crate::binary())
-            .args(arguments)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .expect("the binary runs");
+        let mut command = project.command(crate::binary());
+        command.args(arguments);
+        Self::of_command(project, command, initialize)
+    }
+
+    pub fn of_command(project: &'a Project, mut command: Command, initialize: Value) -> Self {
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("the binary runs");
         let (sender, messages) = channel();
         let mut output = BufReader::new(server.stdout.take().expect("piped"));
         std::thread::spawn(move || {

@@ -38,7 +38,8 @@ export class Server {
       command: this.program,
       // Trust goes on the command line, where no setting can undo it. It is read at each start.
       get args() {
-        return vscode.workspace.isTrusted ? [] : ["--untrusted"];
+        const isVerbose = vscode.workspace.getConfiguration("cuda-lsp").get<boolean>("verbose");
+        return [...(vscode.workspace.isTrusted ? [] : ["--untrusted"]), ...(isVerbose ? ["--verbose"] : [])];
       },
       // Not in the project, so that no relative name can mean one of its files.
       options: { cwd: context.extensionPath },
@@ -70,9 +71,10 @@ export class Server {
         this.figures.fire(uri);
       }),
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
-      vscode.workspace.onDidChangeConfiguration(
-        (change) => change.affectsConfiguration("cuda-lsp") && this.sendSettings(),
-      ),
+      vscode.workspace.onDidChangeConfiguration(async (change) => {
+        if (change.affectsConfiguration("cuda-lsp.verbose")) await this.restart();
+        else if (change.affectsConfiguration("cuda-lsp")) await this.sendSettings();
+      }),
     );
   }
 

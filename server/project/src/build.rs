@@ -10,6 +10,8 @@ use cuda_lsp_toolchain::compile::{Artifacts, Cache, Compilation, Failure, Job};
 use cuda_lsp_toolchain::process::Cancel;
 use serde::{Deserialize, Serialize};
 
+use super::log;
+
 /// Disassembly is slow, so only the worst instantiations of so many kernels get their spill sites.
 const MOST_DISASSEMBLED: usize = 32;
 
@@ -28,14 +30,25 @@ pub struct Build {
 
 /// Calls `figures_known` before the slow search for spill sites, if there is one.
 pub fn run(job: &Job, cancel: &Cancel, figures_known: impl FnOnce(&Build)) -> Result<Build, Failure> {
-    match Cache::of_user().and_then(|cache| cache.result(job)) {
+    let _file = log::about(&job.source);
+    let cached = Cache::of_user().and_then(|cache| cache.result(job));
+    log_lookup(job, cached.is_some());
+    match cached {
         Some(build) => Ok(build),
         None => compile(job, cancel, figures_known).map(|(build, _)| build),
     }
 }
 
+fn log_lookup(job: &Job, is_hit: bool) {
+    let verdict = if is_hit { "hit" } else { "miss" };
+    tracing::debug!("compile for {} with CUDA {}: cache {verdict}", job.arch, job.toolkit.release);
+}
+
 pub fn with_artifacts(job: &Job, cancel: &Cancel) -> Result<(Build, Artifacts), Failure> {
-    if let Some(entry) = Cache::of_user().and_then(|cache| cache.entry(job)) {
+    let _file = log::about(&job.source);
+    let cached = Cache::of_user().and_then(|cache| cache.entry(job));
+    log_lookup(job, cached.is_some());
+    if let Some(entry) = cached {
         return Ok(entry);
     }
     match compile(job, cancel, |_| {})? {

@@ -16,6 +16,7 @@ use super::config::Config;
 use super::headers::{ProjectHeaders, SearchNotes};
 use super::kind::{Kind, has_device_code, may_use_cuda, needs_nvcc, stated_language};
 use super::listed::Listings;
+use super::selection::Search;
 use super::setup::{Origin, Setup};
 
 /// A finding names this many of the lines that include its header.
@@ -57,6 +58,8 @@ pub struct Checked {
     pub guessed_include: Vec<PathBuf>,
     /// What it includes in quotes and no folder holds.
     pub missing_headers: Vec<String>,
+    /// A header that has not been checked under all its includers yet. See [`Workspace::search_all_includers`].
+    pub is_provisional: bool,
 }
 
 /// Where a finding about a whole file stands.
@@ -79,6 +82,7 @@ impl Checked {
             other_ways: Vec::new(),
             guessed_include: Vec::new(),
             missing_headers: Vec::new(),
+            is_provisional: false,
         }
     }
 
@@ -141,7 +145,12 @@ impl Checked {
 impl Workspace {
     /// The file under every way in which it is compiled. The headers that it includes are read, and not checked.
     pub fn check(&self, source: Arc<Source>, kind: Kind) -> Checked {
+        self.check_with(source, kind, Search::Whole)
+    }
+
+    pub fn check_with(&self, source: Arc<Source>, kind: Kind, search: Search) -> Checked {
         let path = &source.path;
+        let _file = super::log::about(path);
         let kind = match kind {
             Kind::Source(_) | Kind::Header => Listings::new(self).kind_of_named(path).unwrap_or(kind),
             _ => kind,
@@ -151,7 +160,7 @@ impl Workspace {
                 // A fragment, whose name is no header's, is written in its includer's words.
                 let is_relevant = may_use_cuda(&source.text) || needs_nvcc(&source) || Kind::of(path).is_none();
                 let is_checked = is_relevant && !self.setup(path).excludes(path);
-                return if is_checked { self.check_header(source) } else { self.unread(source, kind) };
+                return if is_checked { self.check_header(source, search) } else { self.unread(source, kind) };
             }
             Kind::Source(_) => self.setups(path),
             Kind::Config => vec![self.setup_with(path, Some(Config::parse(path, &source.text).into()))],
@@ -162,11 +171,15 @@ impl Workspace {
             let is_relevant =
                 !matches!(kind, Kind::Source(_)) || checked.language == Language::Cuda || may_use_cuda(&source.text);
             let is_excluded = kind != Kind::Config && checked.setup.excludes(path);
-            if is_relevant
-                && !is_excluded
-                && let Err(refusal) = self.analyze(&mut checked)
-            {
-                checked.refuse(refusal);
+            if is_excluded {
+                tracing::debug!("is left out by `exclude`");
+            } else if !is_relevant {
+                tracing::debug!("is not analysed, since nothing in it speaks of CUDA");
+            } else {
+                self.log_choices(&checked);
+                if let Err(refusal) = self.analyze(&mut checked) {
+                    checked.refuse(refusal);
+                }
             }
             checked
         };
@@ -257,27 +270,6 @@ impl Workspace {
             }
         }
         Ok(obstacles)
-    }
-
-    /// What is wrong with architectures that no file of ours names, and with how they suit the local GPU.
-    pub fn matrix_findings(&self, checked: &Checked) -> Vec<Finding> {
-        let (setup, span) = (&checked.setup, first_line(&checked.source));
-        let mut findings = Vec::new();
-        if matches!(setup.arch_origin, Origin::User | Origin::Database) {
-            let found = setup.named_archs.iter().filter_map(|arch| targets::check(*arch, span.clone(), &setup.matrix));
-            findings.extend(found.map(|finding| Finding {
-                message: format!("{} It comes from {}.", finding.message, setup.arch_origin.text()),
-                ..finding
-            }));
-        }
-        if setup.compiles() && checked.kind == Kind::Source(Language::Cuda) {
-            findings.extend(
-                self.gpu_mismatches(setup)
-                    .into_iter()
-                    .map(|message| Finding::new(Rule::GpuMismatch, Severity::Hint, span.clone(), message)),
-            );
-        }
-        findings
     }
 }
 

@@ -9,10 +9,10 @@ use serde_json::Value;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+pub use super::kind::CONFIG_FILE_NAME as FILE_NAME;
 use super::salvage::{Mistake, Step, salvage};
 use super::settings::Settings;
 
-pub const FILE_NAME: &str = "cuda-lsp.toml";
 /// So often is a text with syntax errors parsed before it counts as unreadable.
 const MOST_PARSES: usize = 200;
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::{Source, decode};
@@ -35,6 +35,12 @@ pub fn identity(path: &Path) -> PathBuf {
             .or_else(|| std::path::absolute(path).ok())
             .unwrap_or_else(|| path.to_owned()),
     )
+}
+
+/// From the working folder, if it lies below that.
+pub fn shown(path: &Path) -> String {
+    static HERE: LazyLock<PathBuf> = LazyLock::new(|| identity(Path::new(".")));
+    path.strip_prefix(&*HERE).unwrap_or(path).display().to_string()
 }
 
 /// Honours `.gitignore` outside a repository too, and skips hidden folders and Python environments.
@@ -70,6 +76,10 @@ impl Files {
 
     pub fn set_buffer(&self, source: Arc<Source>) {
         self.buffers.insert(source.path.clone(), source);
+    }
+
+    pub fn buffers(&self) -> Vec<Arc<Source>> {
+        self.buffers.iter().map(|buffer| buffer.clone()).collect()
     }
 
     pub fn drop_buffer(&self, path: &Path) {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cuda_lsp_analysis::analyze_readings;
-use cuda_lsp_model::Finding;
+use cuda_lsp_model::{Finding, Rule};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::preprocess::{Language, Reading, Start};
@@ -15,20 +15,30 @@ use rayon::prelude::*;
 use super::Workspace;
 use super::check::{Checked, Report, first_line};
 use super::kind::Kind;
-use super::ways::Request;
+use super::ways::{Request, Search};
 
 /// Ways of one unit share a walk over it, and the first unit has most of them. So many make a task.
 const WAYS_PER_WALK: usize = 48;
 
+impl Checked {
+    /// A fix, and the word that an arm is dead, hold only if every includer agrees.
+    fn make_provisional(&mut self) {
+        self.is_provisional = true;
+        self.findings.retain(|finding| finding.rule != Rule::GuardDead);
+        self.findings.iter_mut().for_each(|finding| finding.fixes.clear());
+    }
+}
+
 impl Workspace {
-    pub(super) fn check_header(&self, header: Arc<Source>) -> Checked {
+    pub(super) fn check_header(&self, header: Arc<Source>, search: Search) -> Checked {
         let headers = [header];
-        let check = || self.check_headers(Request { headers: &headers, ..Request::default() }).remove(0);
+        let check = || self.check_headers(Request { headers: &headers, search, ..Request::default() }).remove(0);
         let checked = check();
         if !checked.findings.iter().any(|finding| finding.message.contains(&Refusal::Changed.to_string())) {
             return checked;
         }
-        self.surveys.clear();
+        self.forget_ways_of(&headers[0].path);
+        self.surveys.retain(|key, _| key.only.is_some());
         check()
     }
 
@@ -53,7 +63,11 @@ impl Workspace {
         }
         let join = |(path, mut ways): (PathBuf, Vec<Checked>)| {
             self.put_main_way_first(&mut ways);
+            ways.iter().for_each(|way| self.log_choices(way));
             let mut checked = Checked::merge(ways);
+            if choice.is_provisional {
+                checked.make_provisional();
+            }
             let gaps = choice.gaps.get(&path).into_iter().flatten();
             checked.findings.extend(gaps.map(|gap| Finding::not_checked(first_line(&checked.source), gap)));
             if let (Report::Cuda(report), false) = (&mut checked.report, request.follows_includes) {
@@ -67,6 +81,9 @@ impl Workspace {
     /// `ways` are those of one unit.
     fn analyze_ways(&self, ways: &mut [Checked], request: Request) {
         let first = &ways[0];
+        let is_one_header = ways.iter().all(|way| way.source.path == first.source.path);
+        let root = first.inclusion.as_ref().filter(|_| !is_one_header).map(|inclusion| &inclusion.root);
+        let _file = super::log::about(&root.unwrap_or(&first.source).path);
         let readings: Vec<&Reading> = ways.iter().flat_map(|way| &way.inclusion).map(|found| &found.reading).collect();
         let analyze = || self.with_input(first, |input| analyze_readings(input, &first.setup.matrix, &readings));
         let Ok((reports, notes)) = catch_unwind(AssertUnwindSafe(analyze)) else {

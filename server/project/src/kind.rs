@@ -9,6 +9,8 @@ use cuda_lsp_syntax::{Lexer, Source, limits};
 use cuda_lsp_toolchain::compile::flags::CommandLine;
 use regex::Regex;
 
+pub const CONFIG_FILE_NAME: &str = "cuda-lsp.toml";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Source(Language),
@@ -28,7 +30,7 @@ impl Kind {
             "c" | "cc" | "cpp" | "cxx" | "c++" => Self::Source(Language::Cxx),
             "cuh" | "h" | "hh" | "hpp" | "hxx" | "inl" | "ipp" | "tpp" | "tcc" | "txx" | "h++" => Self::Header,
             "ptx" => Self::Ptx,
-            _ if path.ends_with(super::config::FILE_NAME) => Self::Config,
+            _ if path.ends_with(CONFIG_FILE_NAME) => Self::Config,
             _ if is_build_file(path) => Self::BuildFile,
             _ => return None,
         })

@@ -4,8 +4,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::{Context, Result};
+
 use super::Workspace;
 use super::database::Database;
+use super::files::identity;
 use super::kind::{Kind, stated_language};
 
 /// Looks for each folder's database once.
@@ -53,6 +56,13 @@ impl<'a> Listings<'a> {
     /// For a file that the user has named or opened, which is a header if anything includes it.
     pub fn kind_of_named(&mut self, file: &Path) -> Option<Kind> {
         self.kind_of(file).or_else(|| self.is_included(file).then_some(Kind::Header))
+    }
+
+    /// For a path as the user has written it.
+    pub fn required_kind(&mut self, named: &Path) -> Result<Kind> {
+        self.kind_of_named(&identity(named)).or(Kind::of(named)).with_context(|| {
+            format!("{} is not CUDA, PTX, C, C++, a build file or cuda-lsp.toml, going by its name", named.display())
+        })
     }
 
     fn is_included(&self, file: &Path) -> bool {

@@ -31,7 +31,7 @@ impl Checked {
         for (way, findings) in ways.iter().zip(&mut of_ways).skip(1) {
             findings.extend(launch_findings(way, &ways[0]));
             if way.setup.config.as_ref().map(|config| &config.path) != ways[0].setup.config.as_ref().map(|c| &c.path) {
-                way.setup.apply_levels(findings);
+                way.apply_levels(findings);
             }
         }
         let findings = if let [only] = &mut of_ways[..] { std::mem::take(only) } else { agreed(&ways, of_ways) };
@@ -85,11 +85,15 @@ fn most_severe(ways: &[Checked], versions: &[Option<Finding>]) -> Option<Finding
     if finding.rule == Rule::GuardDead && !compiling.is_empty() {
         return None;
     }
-    // An edit changes every way that compiles its line, so it is applied unasked only if each of them asks for it.
-    for fix in &mut finding.fixes {
-        fix.mechanical &=
-            compiling.iter().all(|version| version.as_ref().is_some_and(|other| other.fixes.contains(fix)));
-    }
+    // An edit changes every way that compiles its line, so it is offered only if each of them asks for it.
+    finding.fixes.retain_mut(|fix| {
+        for version in &compiling {
+            let mut theirs = version.iter().flat_map(|other| &other.fixes);
+            let Some(same) = theirs.find(|other| other.edits == fix.edits) else { return false };
+            fix.mechanical &= same.mechanical;
+        }
+        true
+    });
     if finding.severity >= Severity::Warning {
         let alike = versions.iter().flatten().filter(|other| other.message == finding.message);
         let mut related = Vec::new();

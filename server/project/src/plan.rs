@@ -1,5 +1,6 @@
 //! Chooses what to compile for a file, and with which toolkit.
 
+use std::path::Path;
 use std::time::Duration;
 
 use cuda_lsp_analysis::CudaReport;
@@ -42,11 +43,11 @@ impl Workspace {
 
     fn plan_way(&self, checked: &Checked) -> Plan {
         let setup = &checked.setup;
-        let (source, unread) = match &checked.report {
+        let source = match &checked.report {
             _ if !setup.compiles() => return Plan::default(),
-            Report::Ptx(module) if module.is_whole() => (&checked.source.path, &[][..]),
+            Report::Ptx(module) if module.is_whole() => &checked.source.path,
             Report::Cuda(report) if checked.language == Language::Cuda && is_worth_compiling(checked, report) => {
-                (&report.files[0], &report.unread_headers[..])
+                &report.files[0]
             }
             _ => return Plan::default(),
         };
@@ -60,20 +61,7 @@ impl Workspace {
         for arch in archs_to_compile(checked, &chosen) {
             match self.toolkit_for(checked, arch, &chosen) {
                 Ok(toolkit) if is_refused(checked, Cell { release: toolkit.release, arch: Some(arch) }) => {}
-                Ok(toolkit) => {
-                    let mut flags = setup.flags.clone();
-                    if setup.command.is_none() {
-                        flags.include.extend(checked.guessed_include.iter().cloned().chain(python::include_folders(
-                            unread,
-                            &setup.root,
-                            &toolkit,
-                        )));
-                    }
-                    let time_limit = Duration::from_secs(
-                        setup.setting(|layer| layer.compile_timeout).unwrap_or(DEFAULT_TIME_LIMIT).into(),
-                    );
-                    plan.jobs.push(Job { source: source.clone(), arch, toolkit, flags, time_limit });
-                }
+                Ok(toolkit) => plan.jobs.push(checked.job(source, arch, toolkit)),
                 Err(gap) => plan.gaps.extend(gap.filter(|gap| !plan.gaps.contains(gap))),
             }
         }
@@ -107,6 +95,20 @@ impl Workspace {
                 .find_map(|other| other.nvdisasm.clone())
         };
         Ok(Toolkit { nvdisasm: toolkit.nvdisasm.clone().or_else(borrowed), ..toolkit.clone() })
+    }
+}
+
+impl Checked {
+    /// Compiles `unit`, which is this file or includes it. Without a command, it gets the folders that we found.
+    pub(crate) fn job(&self, unit: &Path, arch: Arch, toolkit: Toolkit) -> Job {
+        let setup = &self.setup;
+        let mut flags = setup.flags.clone();
+        if let (None, Report::Cuda(report)) = (&setup.command, &self.report) {
+            flags.include.extend(self.guessed_include.iter().cloned());
+            flags.include.extend(python::include_folders(&report.unread_headers, &setup.root, &toolkit));
+        }
+        let seconds = setup.setting(|layer| layer.compile_timeout).unwrap_or(DEFAULT_TIME_LIMIT);
+        Job { source: unit.to_owned(), arch, toolkit, flags, time_limit: Duration::from_secs(seconds.into()) }
     }
 }
 

@@ -124,14 +124,6 @@ impl Workspace {
             .map_or(Vec::new(), |path| Database::read(&path).cuda_commands())
     }
 
-    /// Response files and includes change without the files that we watch changing.
-    pub fn forget_project_layout(&self) {
-        self.databases.clear();
-        self.includers.clear();
-        self.surveys.clear();
-        self.subfolders.clear();
-    }
-
     pub(super) fn database_of(&self, file: &Path) -> Option<Arc<Database>> {
         Some(self.database_at(&self.database_path(file, &self.root_of(file), self.config_of(file).as_deref())?))
     }

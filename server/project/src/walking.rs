@@ -2,6 +2,7 @@
 //!
 //! The `ignore` crate would open those itself, and wait for ever on one that is a named pipe.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -15,21 +16,22 @@ struct Level {
     rules: [Gitignore; 3],
 }
 
-struct Rules {
+pub(super) struct Rules {
     /// From the top of the file system down to the folder of the last entry.
     levels: Vec<Level>,
     of_user: Gitignore,
+    /// What [`Rules::reach`] has found of each folder, so that it reads no ignore file for each header anew.
+    reached: HashMap<PathBuf, bool>,
 }
 
 /// `real_root` is the absolute path of `root`.
 pub(super) fn walk(root: &Path, real_root: PathBuf) -> Walk {
-    let rules = Mutex::new(Rules { levels: Vec::new(), of_user: Gitignore::global().0 });
+    let rules = Mutex::new(Rules::new());
     let named_root = root.to_owned();
     let is_wanted = move |entry: &DirEntry| {
         let path = real_root.join(entry.path().strip_prefix(&named_root).unwrap_or(entry.path()));
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-        let is_ignored = rules.lock().expect("no panic while it is held").ignore(&path, is_folder);
-        !(is_ignored || is_folder && path.join("pyvenv.cfg").exists())
+        !rules.lock().expect("no panic while it is held").skip(&path, is_folder)
     };
     WalkBuilder::new(root).standard_filters(false).sort_by_file_name(Ord::cmp).filter_entry(is_wanted).build()
 }
@@ -67,6 +69,29 @@ impl Level {
 }
 
 impl Rules {
+    pub fn new() -> Self {
+        Self { levels: Vec::new(), of_user: Gitignore::global().0, reached: HashMap::new() }
+    }
+
+    /// Whether a walk from `top` comes to the file.
+    pub fn reach(&mut self, top: &Path, file: &Path) -> bool {
+        if !file.starts_with(top) {
+            return false;
+        }
+        for folder in file.ancestors().skip(1).take_while(|folder| *folder != top) {
+            let is_reached = self.reached.get(folder).copied().unwrap_or_else(|| !self.skip(folder, true));
+            self.reached.insert(folder.to_owned(), is_reached);
+            if !is_reached {
+                return false;
+            }
+        }
+        !self.skip(file, false)
+    }
+
+    fn skip(&mut self, path: &Path, is_folder: bool) -> bool {
+        self.ignore(path, is_folder) || is_folder && path.join("pyvenv.cfg").exists()
+    }
+
     fn enter(&mut self, folder: &Path) {
         while self.levels.pop_if(|level| !folder.starts_with(&level.folder)).is_some() {}
         let known = self.levels.last().map(|level| level.folder.as_path());

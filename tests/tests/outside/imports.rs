@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use cuda_lsp_tests::{Project, repository};
 use syn::visit::Visit;
 
-/// The files below this folder are held to it. `server` would be all.
-const CHECKED: &str = "server/app/src/lsp";
+/// The crates in `server` that are held to it.
+const CHECKED: &[&str] = &["app", "model", "project", "toolchain"];
 /// A name is followed through so many re-exports.
 const MOST_HOPS: usize = 8;
 
@@ -151,19 +151,15 @@ fn circle(mut graph: Graph) -> Vec<PathBuf> {
 
 #[test]
 fn no_two_files_import_each_other() {
-    let checked = repository().join(CHECKED);
-    let mut graph = Graph::new();
-    for package in std::fs::read_dir(repository().join("server")).unwrap().flatten() {
-        let source = package.path().join("src");
-        if source.starts_with(&checked) || checked.starts_with(&source) {
-            let roots = ["lib.rs", "main.rs"].map(|name| source.join(name));
-            graph.extend(roots.iter().filter(|root| root.exists()).flat_map(|root| Crate::read(root).imports()));
-        }
+    for name in CHECKED {
+        let source = repository().join("server").join(name).join("src");
+        let roots = ["lib.rs", "main.rs"].map(|root| source.join(root));
+        let graph: Graph =
+            roots.iter().filter(|root| root.exists()).flat_map(|root| Crate::read(root).imports()).collect();
+        assert!(graph.len() > 1, "there are no files in {name}");
+        let circle = circle(graph);
+        assert!(circle.is_empty(), "each imports the next, and the last the first: {circle:#?}");
     }
-    graph.retain(|file, _| file.starts_with(&checked));
-    assert!(graph.len() > 1, "there are no files in {CHECKED}");
-    let circle = circle(graph);
-    assert!(circle.is_empty(), "each imports the next, and the last the first: {circle:#?}");
 }
 
 #[test]

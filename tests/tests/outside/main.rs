@@ -1,5 +1,6 @@
 //! One binary for all the tests from outside, since each more would be linked again.
 
+mod agreement;
 mod api;
 mod baselines;
 mod cache;
@@ -19,6 +20,7 @@ mod headers;
 mod imports;
 mod kernels;
 mod limits;
+mod log;
 mod neovim;
 mod occupancy;
 mod oracle;

@@ -90,7 +90,7 @@ function tuningTable(rows: TunedRow[]): HTMLElement[] {
       html(
         "td",
         { title: tuned.problem ?? "" },
-        tuned.edit ? button(`apply-${at}`, "Apply", apply, attributes) : tuned.problem && "by hand",
+        tuned.edit ? button(`apply-${at}`, "Apply", apply, attributes) : tuned.problem && "refused",
       ),
     );
   };

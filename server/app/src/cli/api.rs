@@ -6,17 +6,9 @@ use cuda_lsp_model::api::{ApiIndex, Entry, Library, Status as Presence, advice};
 use cuda_lsp_model::{Release, words};
 use serde_json::{Value, json};
 
+use super::Status;
+use super::changelog::{self, Format};
 use super::output::{columns, print, print_json, printable};
-use super::{Status, changelog};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    #[default]
-    Text,
-    Json,
-    Markdown,
-    Csv,
-}
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("job").required(true).multiple(true).args(["names", "compare", "since", "until"]))]

@@ -7,8 +7,16 @@ use cuda_lsp_model::api::{ApiIndex, Entry, Library, Status};
 use serde::Serialize;
 use serde_json::json;
 
-use super::api::Format;
 use super::output::{print, print_json};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Csv,
+}
 
 const GROUPS: [&str; 4] = ["added", "deprecated", "removed", "changed"];
 

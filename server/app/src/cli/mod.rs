@@ -8,11 +8,13 @@ mod doctor;
 mod explain;
 mod init;
 mod kernel;
+mod log;
 mod options;
 pub mod output;
 mod scan;
 mod show;
 mod signals;
+mod status;
 mod toolkit;
 mod tune;
 
@@ -22,13 +24,7 @@ use cuda_lsp_syntax::limits::STACK_BYTES;
 
 use crate::lsp;
 use output::{print, print_json};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Clean = 0,
-    Failed = 1,
-    NotDone = 2,
-}
+pub use status::Status;
 
 /// Checks CUDA C++ and PTX against every toolkit and GPU that you ship to.
 #[derive(Parser)]
@@ -38,6 +34,9 @@ pub struct Arguments {
     command: Option<Command>,
     #[command(flatten)]
     serve: Serve,
+    /// Tell on standard error what was chosen for each file, and why
+    #[arg(long, short, global = true)]
+    verbose: bool,
 }
 
 #[derive(clap::Args)]
@@ -85,6 +84,9 @@ enum Command {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
+    if arguments.verbose {
+        log::start()?;
+    }
     let command = arguments.command.unwrap_or(Command::Serve(arguments.serve));
     if !matches!(command, Command::Api(_) | Command::Explain(_) | Command::ProbeGpu) {
         signals::clean_up_on_signal()?;

@@ -6,7 +6,6 @@ use anyhow::{Context, Result, anyhow, bail};
 use cuda_lsp_project::Workspace;
 use cuda_lsp_project::check::Checked;
 use cuda_lsp_project::files::{Files, identity};
-use cuda_lsp_project::kind::Kind;
 use cuda_lsp_project::listed::Listings;
 use cuda_lsp_project::settings::{Settings, Spelling, Spellings};
 
@@ -66,24 +65,12 @@ impl Options {
     }
 }
 
-pub fn kind_of(path: &Path) -> Result<Kind> {
-    Kind::of(path).with_context(|| {
-        format!("{} is not CUDA, PTX, C, C++, a build file or cuda-lsp.toml, going by its name", path.display())
-    })
-}
-
 pub fn check_one(workspace: &Workspace, path: &Path) -> Result<Checked> {
     let source = workspace.files.load(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let kind = Listings::new(workspace).kind_of_named(&source.path).map_or_else(|| kind_of(path), Ok)?;
+    let kind = Listings::new(workspace).required_kind(path)?;
     let checked = workspace.check(source, kind);
     if let Some(problem) = checked.setup.problems.first() {
         bail!("{problem}");
     }
     Ok(checked)
-}
-
-/// From the working folder, if it lies below that.
-pub fn shown(path: &Path) -> String {
-    static HERE: std::sync::LazyLock<PathBuf> = std::sync::LazyLock::new(|| identity(Path::new(".")));
-    path.strip_prefix(&*HERE).unwrap_or(path).display().to_string()
 }

@@ -37,10 +37,22 @@ pub fn columns(rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect()
 }
 
-/// On standard error, and only if that is a terminal.
+/// On standard error, and only if that is a terminal which the log does not need.
 pub fn progress(length: usize, verb: &'static str) -> ProgressBar {
+    if tracing::enabled!(tracing::Level::DEBUG) {
+        return ProgressBar::hidden();
+    }
     let style = ProgressStyle::with_template("{prefix} {bar:24} {pos}/{len} {wide_msg}").expect("a valid template");
     ProgressBar::new(length as u64).with_style(style).with_prefix(verb).with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+/// A bar that moves on with each call, which tells it the number of all files.
+pub fn checking_progress() -> impl Fn(usize) + Sync {
+    let bar = progress(0, "Checking");
+    move |files| {
+        bar.set_length(files as u64);
+        bar.inc(1);
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

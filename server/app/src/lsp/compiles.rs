@@ -42,8 +42,10 @@ impl FiguresByKernel {
 }
 
 impl Compiles {
-    pub fn job_for(&self, arch: Arch) -> Option<&Job> {
-        self.outcomes.iter().map(|outcome| &outcome.job).find(|job| job.arch == arch)
+    /// A header has a job for each file that it is compiled through.
+    pub fn job_for(&self, instance: &Instance) -> Option<&Job> {
+        let mut jobs = self.outcomes.iter().map(|outcome| &outcome.job);
+        jobs.find(|job| job.arch == instance.arch && instance.units.contains(&job.source))
     }
 
     /// The figures to compare the next compile with. One that failed keeps those before it.

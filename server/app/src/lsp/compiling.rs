@@ -15,6 +15,7 @@ use tokio::task::spawn_blocking;
 
 use super::compiles::Compiles;
 use super::document::Document;
+use super::includers::view_under_all_includers;
 use super::inputs::Inputs;
 use super::locking::lock;
 use super::progress::Progress;
@@ -47,6 +48,9 @@ pub fn compile(server: &Arc<Server>, document: &Arc<Document>) {
     let (server, document) = (server.clone(), document.clone());
     tokio::spawn(async move {
         let Some(view) = server.view(&document).await else { return };
+        if view.checked.is_provisional {
+            compile_if_outdated(&server, &document);
+        }
         if let Ok(run) = spawn_blocking(move || Run::plan(server, document, cancel, &view)).await {
             run.run().await;
         }
@@ -54,7 +58,7 @@ pub fn compile(server: &Arc<Server>, document: &Arc<Document>) {
 }
 
 /// Compiles again if the disk or the settings turn out to have changed, as they do without a save when a branch is
-/// checked out. Queues the work and returns.
+/// checked out, or if a header turns out to have other includers. Queues the work and returns.
 pub fn compile_if_outdated(server: &Arc<Server>, document: &Arc<Document>) {
     let look = {
         let mut compiling = lock(&document.compiling);
@@ -63,12 +67,12 @@ pub fn compile_if_outdated(server: &Arc<Server>, document: &Arc<Document>) {
     };
     let (server, document) = (server.clone(), document.clone());
     tokio::spawn(async move {
-        let is_wanted = || !document.is_closed() && lock(&document.compiling).looks == look;
+        let is_wanted = || document.is_newest_look(look);
         tokio::time::sleep(SETTLING).await;
         if !is_wanted() {
             return;
         }
-        let Some(view) = server.view(&document).await else { return };
+        let Some(view) = view_under_all_includers(&server, &document, look).await else { return };
         let open = server.open_paths();
         let Ok(now) = spawn_blocking(move || Inputs::read(&view.workspace, &view.checked, &open)).await else { return };
         let then = lock(&document.compiling).inputs.clone();
@@ -153,7 +157,7 @@ impl Run {
 
     fn put(&self, compiles: &mut Compiles, position: usize, build: Result<Build, Failure>) {
         let job = self.jobs[position].clone();
-        compiles.outcomes.retain(|known| known.job.arch != job.arch);
+        compiles.outcomes.retain(|known| known.job.arch != job.arch || known.job.source != job.source);
         compiles.outcomes.insert(position.min(compiles.outcomes.len()), Outcome { job, build: build.map(Arc::new) });
     }
 

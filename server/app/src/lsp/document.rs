@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use cuda_lsp_project::Workspace;
 use cuda_lsp_project::files::identity;
 use cuda_lsp_project::kind::Kind;
+use cuda_lsp_project::ways::Search;
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::preprocess::Language;
 use cuda_lsp_toolchain::process::Cancel;
@@ -131,6 +132,11 @@ impl Document {
         lock(&self.text).is_closed
     }
 
+    /// Whether no later reason to look at the disk has come up.
+    pub fn is_newest_look(&self, look: u64) -> bool {
+        !self.is_closed() && lock(&self.compiling).looks == look
+    }
+
     pub fn is_in_step(&self) -> bool {
         lock(&self.text).buffer.is_in_step
     }
@@ -181,7 +187,7 @@ impl Document {
                 }
                 latest.view.checked.clone()
             }
-            _ => Arc::new(workspace.check(source, self.kind)),
+            _ => Arc::new(workspace.check_with(source, self.kind, Search::Quick)),
         };
         let basis = Basis { uri: self.uri.clone(), version, is_in_step, editor, workspace, checked, compiles };
         let view = Arc::new(View::new(basis));

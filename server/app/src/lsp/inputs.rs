@@ -8,16 +8,17 @@ use cuda_lsp_model::Arch;
 use cuda_lsp_project::Workspace;
 use cuda_lsp_project::check::Checked;
 use cuda_lsp_project::files::read_source;
+use cuda_lsp_project::report::is_same_code;
 use cuda_lsp_project::settings::Settings;
 use cuda_lsp_syntax::Source;
 use cuda_lsp_toolchain::compile::flags::BuildFlags;
-
-use super::following::is_same_code;
 
 pub struct Inputs {
     choices: Choices,
     /// The file and the project's files that it reads, as they are on disk. `None` if one cannot be read.
     files: BTreeMap<PathBuf, Option<Arc<Source>>>,
+    /// The files through which it is compiled.
+    units: Vec<PathBuf>,
     /// The buffers had the code that the disk has. If not, the plan was made for other code than the compiler reads.
     is_saved: bool,
 }
@@ -45,10 +46,12 @@ impl Choices {
 impl Inputs {
     /// `open` are the files for which the workspace would give a buffer instead of the disk.
     pub fn read(workspace: &Workspace, checked: &Checked, open: &HashSet<PathBuf>) -> Self {
-        let mut inputs = Self { choices: Choices::of(workspace, checked), files: BTreeMap::new(), is_saved: true };
+        let choices = Choices::of(workspace, checked);
+        let mut inputs = Self { choices, units: Vec::new(), files: BTreeMap::new(), is_saved: true };
         if !checked.setup.compiles() {
             return inputs;
         }
+        inputs.units = checked.ways().filter_map(|way| way.files_read().first().cloned()).collect();
         inputs.add_open(checked.source.clone());
         for path in checked.files_read() {
             if inputs.files.contains_key(path) {
@@ -97,7 +100,7 @@ impl Inputs {
             let Some(now) = now.files.get(path) else { return false };
             then.as_ref().map(|source| &source.text) != now.as_ref().map(|source| &source.text)
         };
-        let has_other_plan = !self.is_saved || !self.files.keys().eq(now.files.keys());
+        let has_other_plan = !self.is_saved || self.units != now.units || !self.files.keys().eq(now.files.keys());
         self.choices != now.choices || self.files.iter().any(has_changed) || now.is_saved && has_other_plan
     }
 }

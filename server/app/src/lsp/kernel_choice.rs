@@ -93,7 +93,7 @@ pub async fn with_compiler<T: Send + 'static>(
         return Err(failed("Nothing is compiled in a workspace that is not trusted."));
     }
     let chosen = choose(server, params).await?;
-    let job = match chosen.view.compiles.as_ref().and_then(|compiles| compiles.job_for(chosen.instance.arch)) {
+    let job = match chosen.view.compiles.as_ref().and_then(|compiles| compiles.job_for(&chosen.instance)) {
         Some(job) if chosen.view.checked.setup.compiles() => job.clone(),
         _ => return Err(failed("This needs a toolkit, and compiling switched on.")),
     };

@@ -3,7 +3,6 @@
 //! A message goes from `transport` through `router` to its file in `requests` or `notifications`. A request reads an
 //! immutable `view` of a `document`. A notification changes the `server`'s state, and queues `publishing` and `compiling`.
 
-mod ageing;
 mod answering;
 mod arch_words;
 mod buffer;
@@ -14,8 +13,7 @@ mod diagnostics;
 mod document;
 mod editor;
 mod edits;
-mod findings;
-mod following;
+mod includers;
 mod inputs;
 mod kernel_choice;
 mod locking;

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use cuda_lsp_model::Finding;
 use cuda_lsp_project::check::Report;
+use cuda_lsp_project::kind::Kind;
 use serde::{Deserialize, Serialize};
 use tower_lsp::lsp_types::notification::Notification;
 use tower_lsp::lsp_types::{Diagnostic, Url};
 
 use super::diagnostics;
 use super::document::{Document, Published};
-use super::findings::of_closed_config;
 use super::positions::Positions;
 use super::server::Server;
 use super::view::View;
@@ -88,7 +88,7 @@ async fn publish_config(server: &Server, view: &View) {
     let Ok(uri) = Url::from_file_path(&config.path) else { return };
     let diagnostics: Vec<Diagnostic> = {
         let positions = Positions::new(&source, view.editor.encoding);
-        let findings = of_closed_config(&view.workspace, source.clone());
+        let findings = view.workspace.check(source.clone(), Kind::Config).graded_findings();
         findings.iter().map(|finding| diagnostics::without_related(&positions, finding)).collect()
     };
     let shown = server.config_diagnostics.insert(config.path.clone(), diagnostics.clone()).unwrap_or_default();

@@ -147,7 +147,9 @@ impl Server {
         let views = self.last_views();
         let needed: HashSet<&Path> =
             views.iter().flat_map(|view| view.checked.files_read()).map(PathBuf::as_path).collect();
-        let files = &self.workspace().files;
+        let workspace = self.workspace();
+        workspace.forget_ways_of(&document.path);
+        let files = &workspace.files;
         files.drop_buffer(&document.path);
         files.keep_only(|path| needed.contains(path));
         Some(document)

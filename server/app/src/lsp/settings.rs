@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 const SECTIONS: [&str; 3] = ["cuda-lsp", "cuda_lsp", "cudaLsp"];
 /// They stand beside ours, and are for the editor's plug-in.
-const PLUG_IN_KEYS: [&str; 3] = ["trace", "path", "gutter"];
+const PLUG_IN_KEYS: [&str; 4] = ["trace", "path", "gutter", "verbose"];
 
 #[derive(Default)]
 pub struct Received {

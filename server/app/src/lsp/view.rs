@@ -5,14 +5,14 @@ use std::sync::Arc;
 use cuda_lsp_analysis::kernels::Kernel;
 use cuda_lsp_project::Workspace;
 use cuda_lsp_project::check::Checked;
+use cuda_lsp_project::report::{Follower, InEditor, Occasion};
 use cuda_lsp_project::results::Results;
 use cuda_lsp_syntax::Source;
 use tower_lsp::lsp_types::Url;
 
+use super::buffer::OUT_OF_STEP;
 use super::compiles::Compiles;
 use super::editor::Editor;
-use super::findings::Evidence;
-use super::following::Follower;
 use super::positions::Positions;
 
 /// What a view is made from.
@@ -51,15 +51,14 @@ impl View {
             let is_current = || follower.is_same_code() && compiles.inputs.still_surround(&workspace, &checked);
             !compiles.outcomes.is_empty() && !is_current()
         });
-        let evidence = Evidence {
-            workspace: &workspace,
-            checked: &checked,
-            compiles: compiles.as_deref(),
+        let in_editor = InEditor {
+            gaps: compiles.as_ref().map_or(&[], |compiles| &compiles.gaps),
             follower: &follower,
             is_old,
-            is_in_step,
+            doubt: (!is_in_step).then_some(OUT_OF_STEP),
         };
-        let results = evidence.results();
+        let outcomes = compiles.as_ref().map_or(&[][..], |compiles| &compiles.outcomes);
+        let results = workspace.report(&checked, outcomes, Occasion::Editor(in_editor));
         Self { uri, version, is_in_step, editor, workspace, checked, compiles, follower, is_old, results }
     }
 

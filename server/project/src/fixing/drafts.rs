@@ -84,9 +84,8 @@ fn step(workspace: &Workspace, path: &Path, kind: Kind) -> Option<Step> {
         LazyLock::new(|| Regex::new(&fixable_names().collect::<Vec<_>>().join("|")).expect("names are plain words"));
     let source = workspace.files.try_load(path).filter(|source| FIXABLE.is_match(&source.text))?;
     let examine = || {
-        let mut checked = workspace.check(source.clone(), kind);
-        let mut findings = std::mem::take(&mut checked.findings);
-        checked.finish(&mut findings);
+        let checked = workspace.check(source.clone(), kind);
+        let findings = checked.graded_findings();
         let edits = mechanical_edits(&findings);
         if edits.is_empty() || !checked.setup.problems.is_empty() {
             return None;

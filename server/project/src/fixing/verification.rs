@@ -2,22 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use cuda_lsp_model::{Release, toolkits};
 use cuda_lsp_syntax::preprocess::Language;
-use cuda_lsp_toolchain::compile::Job;
 use cuda_lsp_toolchain::toolkit::Toolkit;
 use rayon::prelude::*;
 
 use super::includers::possible_includers;
 use super::remark::Remark;
 use super::trial::{Trial, Verdict};
-use crate::check::{Checked, Report};
+use crate::Workspace;
+use crate::check::Checked;
 use crate::kind::Kind;
 use crate::rewriting::Rewrite;
 use crate::setup::Setup;
-use crate::{Workspace, python};
 
 pub struct Verified {
     pub accepted: Vec<Rewrite>,
@@ -152,16 +150,10 @@ fn trial(unit: &Checked, read: &[PathBuf], toolkit: Toolkit) -> Trial {
     let setup = &unit.setup;
     let buildable = setup.matrix.archs().iter().copied().find(|arch| toolkits::builds(toolkit.release, *arch));
     let arch = buildable.unwrap_or(toolkits::of(toolkit.release).default_arch);
-    let mut flags = setup.flags.clone();
-    if let (None, Report::Cuda(report)) = (&setup.command, &unit.report) {
-        flags.include.extend(unit.guessed_include.iter().cloned());
-        flags.include.extend(python::include_folders(&report.unread_headers, &setup.root, &toolkit));
-    }
+    let mut job = unit.job(&unit.source.path, arch, toolkit);
     if unit.kind == Kind::Header && unit.language != Language::Cuda {
         // It may count on an includer for these. Without them, a new name would be a new error.
-        flags.pre_include.extend(["cuda.h", "cuda_runtime.h"].map(PathBuf::from));
+        job.flags.pre_include.extend(["cuda.h", "cuda_runtime.h"].map(PathBuf::from));
     }
-    let time_limit = Duration::from_secs(setup.setting(|layer| layer.compile_timeout).unwrap_or(300).into());
-    let job = Job { source: unit.source.path.clone(), arch, toolkit, flags, time_limit };
     Trial { job, language: unit.language, read: read.to_vec() }
 }

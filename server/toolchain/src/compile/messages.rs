@@ -4,11 +4,12 @@ use std::sync::LazyLock;
 
 use cuda_lsp_model::SourceLine;
 use cuda_lsp_syntax::LineIndex;
+use cuda_lsp_syntax::ptx::is_ptx;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::paths::original_path;
 use super::resources::Origin;
-use super::workspace::original_path;
 
 const MOST_ERRORS: usize = 100;
 const LONGEST_MESSAGE: usize = 600;
@@ -114,7 +115,7 @@ fn ptx_trail(line: Option<u32>, text: &str, origin: &Origin, lines: &LineIndex) 
             module.functions.iter().find(|function| function.has_body && is_quoted(function.name.of(origin.ptx)));
         return Vec::from_iter(function.and_then(|function| origin.place(function, lines)));
     };
-    if super::is_ptx(origin.source) {
+    if is_ptx(origin.source) {
         return vec![SourceLine { path: origin.source.to_owned(), line }];
     }
     let offset = lines.span((line as usize).saturating_sub(1)).start;

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Failure, Job, Workspace};
+use super::workspace::Workspace;
+use super::{Failure, Job};
 
 pub struct ChangedFile<'a> {
     /// Absolute, and with no link on the way.

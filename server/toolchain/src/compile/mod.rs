@@ -1,212 +1,30 @@
 //! Runs nvcc and ptxas on one file for one architecture, and reads what they say.
 
+mod artifacts;
 mod cache;
 mod calls;
 pub mod flags;
 mod inputs;
+mod job;
 mod listing;
 mod lookups;
 mod messages;
 mod mirror;
+mod paths;
 mod printed;
 mod resources;
+mod running;
 pub mod sass;
 mod snapshot;
 mod tools;
 mod verdict;
 mod workspace;
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::{Duration, SystemTime};
-
-use cuda_lsp_model::{Arch, Compiled};
-use cuda_lsp_syntax::ptx::{Module, Symbol, is_ptx};
-use serde::{Deserialize, Serialize};
-
-use crate::process::{Cancel, Output, RunError, run};
-use crate::toolkit::Toolkit;
+pub use artifacts::Artifacts;
 pub use cache::Cache;
-use flags::BuildFlags;
-use inputs::Inputs;
+pub use job::{Failure, Job};
 pub use listing::{ListingLine, ptx_listing};
 pub use messages::{Message, MessageKind};
 pub use mirror::ChangedFile;
-use workspace::Workspace;
-pub use workspace::plain_path;
-
-#[derive(Clone, Debug)]
-pub struct Job {
-    /// Absolute. A `.ptx` file goes straight to ptxas.
-    pub source: PathBuf,
-    pub arch: Arch,
-    pub toolkit: Toolkit,
-    pub flags: BuildFlags,
-    pub time_limit: Duration,
-}
-
-/// The compiler's verdict. With errors there are no functions.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Compilation {
-    pub functions: Vec<Compiled>,
-    pub errors: Vec<Message>,
-}
-
-/// What a successful compile leaves.
-pub struct Artifacts {
-    pub ptx: String,
-    pub cubin: Vec<u8>,
-    /// What the PTX's `.file` names mean, for those that are links of ours.
-    pub links: Vec<(PathBuf, PathBuf)>,
-    inputs: Inputs,
-}
-
-/// The compiler gave no verdict.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Failure {
-    #[error("The compile was cancelled.")]
-    Cancelled,
-    #[error("{0}")]
-    Other(String),
-}
-
-impl From<std::io::Error> for Failure {
-    fn from(error: std::io::Error) -> Self {
-        Self::Other(format!("The compiler's files could not be written or read: {error}."))
-    }
-}
-
-/// Whether it names something that neither it nor the driver defines. ptxas takes that only with `-c`.
-fn needs_linking(ptx: &str) -> bool {
-    let module = Module::parse(ptx).unwrap_or_default();
-    let is_foreign = |symbol: &Symbol| {
-        !symbol.is_definition
-            && symbol.space.of(ptx) != ".shared"
-            && !matches!(symbol.name.of(ptx), "vprintf" | "malloc" | "free" | "__assertfail")
-    };
-    module.references.iter().filter_map(|reference| module.symbol_of(reference)).any(is_foreign)
-        || module.features.iter().any(|feature| feature.of(ptx) == ".unified")
-}
-
-impl Job {
-    /// Whether the toolkit brings the file. A project that lies within a toolkit's folder is its own.
-    pub fn is_of_toolkit(&self, file: &Path) -> bool {
-        file.starts_with(&self.toolkit.root) && !self.source.starts_with(&self.toolkit.root)
-    }
-
-    fn run(
-        &self,
-        workspace: &Workspace,
-        tool: Option<&PathBuf>,
-        arguments: Vec<String>,
-        cancel: &Cancel,
-    ) -> Result<Output, Failure> {
-        let tool = tool.ok_or_else(|| {
-            Failure::Other(format!("The toolkit in {} lacks the tool for this.", self.toolkit.root.display()))
-        })?;
-        let mut command = Command::new(tool);
-        command
-            .args(arguments)
-            .current_dir(workspace.path())
-            .envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, workspace.path())));
-        command.env("PATH", std::env::join_paths(tools::search_path()).unwrap_or_default());
-        let name = tool.file_stem().unwrap_or_default().display();
-        run(command, self.time_limit, cancel).map_err(|error| match error {
-            RunError::Cancelled => Failure::Cancelled,
-            RunError::TimedOut(_) => {
-                Failure::Other(format!("{name} {error}. Raise `compile-timeout` in cuda-lsp.toml."))
-            }
-            _ => Failure::Other(format!("{name} {error}.")),
-        })
-    }
-
-    pub fn compile(&self, cancel: &Cancel) -> Result<(Compilation, Option<Artifacts>), Failure> {
-        let started = SystemTime::now();
-        // An editor's buffer can be named like a pipe, which would wait for a writer.
-        if self.source.metadata().is_ok_and(|file| !file.is_file()) {
-            return Err(Failure::Other(format!("{} is not a regular file.", self.source.display())));
-        }
-        let mut workspace = Workspace::new()?;
-        let output = if is_ptx(&self.source) {
-            let text = cuda_lsp_syntax::decode(&std::fs::read(&self.source)?);
-            self.assemble_in(&workspace, &text, &[], cancel)?
-        } else {
-            let mut arguments = workspace.nvcc_arguments(self)?;
-            // The host compiler then says where it looks for headers.
-            arguments.extend(cfg!(unix).then(|| "-Xcompiler=-v".to_owned()));
-            self.run(&workspace, self.toolkit.nvcc.as_ref(), arguments, cancel)?
-        };
-        let ptx =
-            std::fs::read(workspace.file("unit.ptx")).map_or(String::new(), |bytes| cuda_lsp_syntax::decode(&bytes));
-        let module = Module::parse(&ptx).unwrap_or_default();
-        let origin = resources::Origin { module: &module, ptx: &ptx, source: &self.source, links: &workspace.links };
-        if !output.status.success() {
-            let errors = messages::errors(&output.text, &origin);
-            let crashed = || {
-                Failure::Other(format!("The compiler failed ({}): {}", output.status, messages::cause(&output.text)))
-            };
-            return if errors.is_empty() {
-                Err(crashed())
-            } else {
-                Ok((Compilation { errors, ..Compilation::default() }, None))
-            };
-        }
-        let functions = resources::functions(&output.text, &origin);
-        if functions.is_empty() && module.functions.iter().any(|function| function.is_kernel && function.has_body) {
-            return Err(Failure::Other("ptxas ran, and we could not read its figures.".to_owned()));
-        }
-        let cubin = std::fs::read(workspace.file("unit.cubin"))?;
-        let inputs = workspace.inputs(&self.source, &output.text, started);
-        let artifacts = Artifacts { ptx, cubin, links: workspace.links.clone(), inputs };
-        Ok((Compilation { functions, errors: Vec::new() }, Some(artifacts)))
-    }
-
-    fn assemble_in(
-        &self,
-        workspace: &Workspace,
-        ptx: &str,
-        extra: &[String],
-        cancel: &Cancel,
-    ) -> Result<Output, Failure> {
-        // ptxas refuses a BOM and any byte outside ASCII, even in a comment. Lines keep their numbers.
-        let ascii: String =
-            ptx.trim_start_matches('\u{feff}').chars().map(|c| if c.is_ascii() { c } else { '?' }).collect();
-        std::fs::write(workspace.file("unit.ptx"), ascii)?;
-        let mut arguments =
-            vec![format!("-arch={}", self.arch), "-v".into(), "unit.ptx".into(), "-o".into(), "unit.cubin".into()];
-        arguments.extend((is_ptx(&self.source) && needs_linking(ptx)).then(|| "-c".to_owned()));
-        arguments.extend(self.flags.ptxas_options().into_iter().chain(extra.iter().cloned()));
-        self.run(workspace, self.toolkit.ptxas.as_ref(), arguments, cancel)
-    }
-
-    /// The figures of one kernel if it had `__launch_bounds__(threads, blocks)`.
-    pub fn with_bounds(
-        &self,
-        ptx: &str,
-        kernel: &str,
-        threads: u32,
-        blocks: u32,
-        cancel: &Cancel,
-    ) -> Result<Compiled, Failure> {
-        let lost = || Failure::Other(format!("ptxas gave no figures for `{kernel}`."));
-        let ptx = resources::with_bounds(ptx, kernel, threads, blocks).ok_or_else(lost)?;
-        let output = self.assemble_in(&Workspace::new()?, &ptx, &["-e".to_owned(), kernel.to_owned()], cancel)?;
-        let module = Module::parse(&ptx).map_err(|_| lost())?;
-        let origin = resources::Origin { module: &module, ptx: &ptx, source: &self.source, links: &[] };
-        resources::functions(&output.text, &origin)
-            .into_iter()
-            .find(|function| function.mangled == kernel)
-            .ok_or_else(lost)
-    }
-}
-
-impl Artifacts {
-    /// The file that a name in the PTX or the SASS stands for.
-    pub fn source_path(&self, name: &str) -> PathBuf {
-        // nvdisasm turns a name's last backslash into a slash, even that of an escaped letter, and pads after a `;`.
-        let mut stated = self.ptx.lines().filter_map(|line| line.trim_start().strip_prefix(".file")?.split('"').nth(1));
-        let is_same = |stated: &&str| stated.replace(['\\', '/', ' '], "") == name.replace(['\\', '/', ' '], "");
-        let name = name.contains(['\\', ';']).then(|| stated.find(is_same)).flatten().unwrap_or(name);
-        workspace::original_path(&self.links, &resources::unescape(name))
-    }
-}
+pub use paths::plain_path;
+pub use running::Compilation;

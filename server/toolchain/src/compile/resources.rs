@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use cuda_lsp_model::{Compiled, Edit, SourceLine, apply_edits};
 use cuda_lsp_syntax::LineIndex;
-use cuda_lsp_syntax::ptx::{Function, Location, Module};
+use cuda_lsp_syntax::ptx::{Function, Location, Module, is_ptx};
 
 use super::calls::CallGraph;
+use super::paths::{original_path, unescape};
 use super::printed::Printed;
-use super::workspace::original_path;
 
 /// The PTX of a compile, and what its file names mean.
 pub(super) struct Origin<'a> {
@@ -17,22 +17,6 @@ pub(super) struct Origin<'a> {
     pub ptx: &'a str,
     pub source: &'a Path,
     pub links: &'a [(PathBuf, PathBuf)],
-}
-
-/// Undoes the escapes of a C string, in which tools print file names.
-pub(super) fn unescape(text: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::new(), text.as_bytes());
-    loop {
-        let (byte, length) = match *rest {
-            [] => return String::from_utf8_lossy(&bytes).into_owned(),
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => ((a & 7) << 6 | (b & 7) << 3 | c & 7, 4),
-            [b'\\', escaped @ (b'\\' | b'"' | b'\'' | b'?'), ..] => (escaped, 2),
-            [b'\\', b't', ..] if !cfg!(windows) => (b'\t', 2),
-            [byte, ..] => (byte, 1),
-        };
-        bytes.push(byte);
-        rest = &rest[length..];
-    }
 }
 
 impl Origin<'_> {
@@ -43,7 +27,7 @@ impl Origin<'_> {
 
     /// A function's first `.loc` is the line of its name.
     pub fn place(&self, function: &Function, lines: &LineIndex) -> Option<SourceLine> {
-        if super::is_ptx(self.source) {
+        if is_ptx(self.source) {
             return Some(SourceLine {
                 path: self.source.to_owned(),
                 line: lines.line_of(function.name.start as usize) as u32 + 1,
@@ -68,7 +52,7 @@ impl Origin<'_> {
 }
 
 pub(super) fn functions(output: &str, origin: &Origin) -> Vec<Compiled> {
-    let lines = LineIndex::new(if super::is_ptx(origin.source) { origin.ptx } else { "" });
+    let lines = LineIndex::new(if is_ptx(origin.source) { origin.ptx } else { "" });
     let defined = origin.module.functions.iter().filter(|function| function.has_body);
     let by_name: HashMap<&str, &Function> = defined.map(|function| (function.name.of(origin.ptx), function)).collect();
     let (printed, calls) = (Printed::read(output), CallGraph::of(origin.module, origin.ptx));

@@ -9,7 +9,8 @@ use object::{Object, ObjectSymbol};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::{Artifacts, Failure, Job, ListingLine, Workspace};
+use super::workspace::Workspace;
+use super::{Artifacts, Failure, Job, ListingLine};
 use crate::process::Cancel;
 
 static LOCATION: LazyLock<Regex> =

@@ -9,6 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use cuda_lsp_syntax::ptx::is_ptx;
 use serde::{Deserialize, Serialize};
 
 use super::Job;
@@ -167,7 +168,7 @@ impl Snapshot {
             files.push(file_state(path, &bytes, job));
             if is_installed(path, job) {
                 places.add_lookups(path, &probes_of_installed(&bytes), &[]);
-            } else if !super::is_ptx(&job.source) {
+            } else if !is_ptx(&job.source) {
                 add_project_text(path, &String::from_utf8_lossy(&bytes), &mut places)?;
             }
         }

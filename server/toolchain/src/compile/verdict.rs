@@ -3,7 +3,8 @@
 use cuda_lsp_model::Release;
 use cuda_lsp_syntax::preprocess::Language;
 
-use super::{Failure, Job, Message, Workspace, messages, resources};
+use super::workspace::Workspace;
+use super::{Failure, Job, Message, messages, resources};
 use crate::process::Cancel;
 
 /// The oldest release that is known to take `--fdevice-syntax-only`, which spares the optimiser's time.
@@ -30,8 +31,8 @@ impl Job {
         let origin = resources::Origin { module: &module, ptx: "", source: &self.source, links: &workspace.links };
         let errors = messages::errors(&output.text, &origin);
         if errors.is_empty() {
-            let last_words = output.text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it printed nothing");
-            return Err(Failure::Other(format!("nvcc failed ({}): {}", output.status, messages::shorten(last_words))));
+            let cause = messages::cause(&output.text);
+            return Err(Failure::Other(format!("nvcc failed ({}): {cause}", output.status)));
         }
         Ok(errors)
     }

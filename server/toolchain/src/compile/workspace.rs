@@ -4,12 +4,13 @@
 //! is not plainly safe goes through a link or a `#define`: no other text of the project's is on the command line.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use tempfile::TempDir;
 
 use super::inputs::Inputs;
+use super::paths::{through_links, unescape};
 use super::{Failure, Job};
 use crate::process::InUse;
 
@@ -23,31 +24,6 @@ pub(super) struct Workspace {
 pub(super) fn is_plainly_safe(text: &str) -> bool {
     let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-./+=".contains(c) || cfg!(windows) && ":\\ ~()".contains(c);
     !text.is_empty() && text.chars().all(is_safe)
-}
-
-/// Without `.`, `..` and the `\\?\` that Windows puts before a resolved path, which nvcc does not take.
-pub fn plain_path(path: PathBuf) -> PathBuf {
-    let path = path.to_str().and_then(|text| text.strip_prefix(r"\\?\")).map_or(path.as_path(), Path::new);
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
-            other => plain.push(other),
-        }
-    }
-    plain
-}
-
-fn through_links(links: &[(PathBuf, PathBuf)], printed: &str) -> PathBuf {
-    let printed = Path::new(printed);
-    let through_link = links.iter().find_map(|(link, target)| Some(target.join(printed.strip_prefix(link).ok()?)));
-    through_link.unwrap_or_else(|| printed.to_owned())
-}
-
-pub(super) fn original_path(links: &[(PathBuf, PathBuf)], printed: &str) -> PathBuf {
-    let path = through_links(links, printed);
-    plain_path(path.canonicalize().ok().filter(|_| path.is_absolute()).unwrap_or(path))
 }
 
 fn include_line(path: &Path) -> Result<String, Failure> {
@@ -144,8 +120,7 @@ impl Workspace {
                 names.extend(starts.filter_map(|rest| Some(&rest[..memchr::memchr(b'"', rest)?])));
             }
         }
-        let path =
-            |name: &[u8]| through_links(&self.links, &super::resources::unescape(&String::from_utf8_lossy(name)));
+        let path = |name: &[u8]| through_links(&self.links, &unescape(&String::from_utf8_lossy(name)));
         let files = names.into_iter().map(path).filter(|path| path.is_absolute() && !path.starts_with(self.path()));
         files.chain([source.to_owned()]).collect::<BTreeSet<_>>().into_iter().collect()
     }

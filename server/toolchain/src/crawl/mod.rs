@@ -1,36 +1,22 @@
 //! Crawls the runtime and driver manuals on NVIDIA's site into an extension of the API index.
 
 mod client;
+mod options;
 mod pages;
 pub mod store;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use cuda_lsp_model::Release;
 use cuda_lsp_model::api::{ApiIndex, Kind, Library, Listing};
-use cuda_lsp_model::{Release, ReleaseRange};
 use futures::{StreamExt, TryStreamExt, stream};
 use reqwest::Url;
 
 use client::Client;
+pub use options::{Event, Options};
 
 pub const NVIDIA: &str = "https://docs.nvidia.com/cuda/";
-
-pub struct Options {
-    pub base_url: String,
-    pub releases: Option<ReleaseRange>,
-    pub libraries: Vec<Library>,
-    pub concurrency: usize,
-    pub cache: Option<PathBuf>,
-}
-
-pub enum Event<'a> {
-    /// So many manuals are to be read.
-    Planned(usize),
-    Fetched(&'a str),
-    Finished(Library, Release),
-}
 
 #[derive(Default)]
 pub struct Outcome {

@@ -4,16 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cuda_lsp_model::{Finding, words};
+use cuda_lsp_model::words;
 use cuda_lsp_project::Workspace;
-use cuda_lsp_project::check::first_line;
+use cuda_lsp_project::files::shown;
 use cuda_lsp_project::fixing::{Remark, drafts, forget_texts, verify};
 use cuda_lsp_project::kind::Kind;
 use cuda_lsp_project::rewriting::{Rewrite, write_all};
 
-use super::render::FileReport;
 use crate::cli::Status;
-use crate::cli::options::shown;
 use crate::cli::output::{print, printable};
 
 /// What `--fix` would do, and what it would not.
@@ -44,25 +42,6 @@ pub fn fix(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result
     forget_texts(workspace);
     eprintln!("Fixed {}.", words::count(proposal.rewrites.len(), "file"));
     Ok(proposal.left_alone)
-}
-
-/// Takes back the promise that `--fix` mends a finding wherever it would not, or did not.
-pub fn report_unfixed(asked: &BTreeMap<PathBuf, Kind>, left_alone: &[Remark], reports: &mut [FileReport]) {
-    for report in reports {
-        let findings = &mut report.results.findings;
-        if let Some(remark) = left_alone.iter().find(|remark| remark.path == report.source.path) {
-            findings.iter_mut().for_each(|finding| finding.fixes.clear());
-            let message = format!("`--fix` has left this file alone. {}", remark.text);
-            findings.insert(0, Finding::not_checked(first_line(&report.source), message));
-        }
-        if asked.contains_key(&report.source.path) {
-            continue;
-        }
-        for finding in findings.iter_mut().filter(|finding| finding.fixes.iter().any(|fix| fix.mechanical)) {
-            finding.fixes.clear();
-            finding.message += " `--fix` changes this file only if it is named, or its folder.";
-        }
-    }
 }
 
 pub fn diff(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<Status> {

@@ -4,21 +4,19 @@ use anyhow::{Result, ensure};
 use cuda_lsp_analysis::requires::{Obstacle, Requirements, whole_matrix};
 use cuda_lsp_model::Rule;
 use cuda_lsp_project::Workspace;
+use cuda_lsp_project::files::shown;
+use cuda_lsp_project::run::{Collection, Record, analyze_sources};
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::collecting::Collection;
-use super::reading;
-use super::record::Record;
 use super::render::{Format, position};
 use crate::cli::Status;
-use crate::cli::options::shown;
-use crate::cli::output::{columns, print, print_json, printable};
+use crate::cli::output::{checking_progress, columns, print, print_json, printable};
 
 pub fn run(workspace: &Workspace, collection: &Collection, mut record: Record, format: Format) -> Result<Status> {
     ensure!(matches!(format, Format::Text | Format::Json), "--requires prints text or JSON");
     let whole = whole_matrix(workspace.index.releases());
-    let (analysis, loaded) = reading::analyze_sources(workspace, collection, &mut record);
+    let (analysis, loaded) = analyze_sources(workspace, collection, &mut record, &checking_progress());
     let mut files = analysis.checked;
     // What the configured targets never include may still bound the others.
     let request = loaded.request(Some(&whole));
@@ -48,7 +46,7 @@ pub fn run(workspace: &Workspace, collection: &Collection, mut record: Record, f
     eprint!("{}", printable(&account.summary()));
     // Bounds that part of the code had no say in would be too wide.
     if !account.is_complete() {
-        return Ok(account.status(false));
+        return Ok(Status::of_run(&account, false));
     }
     let found = Requirements::of(&whole, &obstacles);
     if format == Format::Json {
@@ -66,5 +64,5 @@ pub fn run(workspace: &Workspace, collection: &Collection, mut record: Record, f
             .collect();
         print(&format!("{}\n{}", found.summary(), columns(&rows)))?;
     }
-    Ok(account.status(found.releases.is_empty()))
+    Ok(Status::of_run(&account, found.releases.is_empty()))
 }

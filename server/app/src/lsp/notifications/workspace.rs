@@ -66,7 +66,7 @@ pub fn watched_files_changed(server: &Arc<Server>, params: DidChangeWatchedFiles
     }
     if has_header_come_or_gone {
         // Any `#include` may now find another file.
-        server.workspace().forget_project_layout();
+        server.workspace().forget_all_ways();
         return renew_all(server);
     }
     files_changed(server, &closed);

@@ -5,14 +5,13 @@ use std::sync::OnceLock;
 use cuda_lsp_analysis::kernels::{Instance, Kernel, lens};
 use cuda_lsp_analysis::requires::{Requirements, whole_matrix};
 use cuda_lsp_project::check::Report;
+use cuda_lsp_project::report::{is_same_code, marked_if};
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::{CodeLens, Range, Url};
 
-use crate::lsp::ageing::marked_if;
 use crate::lsp::answering::from_view;
 use crate::lsp::commands;
 use crate::lsp::document::Supports;
-use crate::lsp::following::is_same_code;
 use crate::lsp::locking::lock;
 use crate::lsp::server::Server;
 use crate::lsp::view::View;

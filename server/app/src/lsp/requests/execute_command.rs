@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cuda_lsp_analysis::kernels::base_name;
 use cuda_lsp_project::listing::Form;
+use cuda_lsp_project::report::marked_if;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tower_lsp::jsonrpc::{Error, Result};
@@ -13,7 +14,6 @@ use tower_lsp::lsp_types::{ExecuteCommandParams, MessageActionItem, MessageType,
 use super::code_lens;
 use super::listing::{self, KernelListing, KernelNames};
 use super::tune::{self, TunedRow, Tuning};
-use crate::lsp::ageing::marked_if;
 use crate::lsp::answering::{failed, from_view};
 use crate::lsp::commands;
 use crate::lsp::kernel_choice::{Chosen, KernelParams, choose};

@@ -4,10 +4,10 @@ use cuda_lsp_analysis::hover::{Subject, render};
 use cuda_lsp_analysis::{CudaReport, kernels, markdown, ptx};
 use cuda_lsp_model::{ArchRequest, Span};
 use cuda_lsp_project::check::Report;
+use cuda_lsp_project::report::OLD_NOTE;
 use cuda_lsp_toolchain::toolkit::header_entry;
 use tower_lsp::lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 
-use crate::lsp::ageing::OLD_NOTE;
 use crate::lsp::arch_words::arch_words;
 use crate::lsp::view::View;
 

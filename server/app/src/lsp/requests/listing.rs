@@ -1,10 +1,10 @@
 //! `cuda-lsp/listing`: a kernel's PTX or SASS.
 
 use cuda_lsp_project::listing::{Form, Listing, listing};
+use cuda_lsp_project::report::OLD_NOTE;
 use serde::Serialize;
 use tower_lsp::jsonrpc::Result;
 
-use crate::lsp::ageing::OLD_NOTE;
 use crate::lsp::kernel_choice::{Chosen, KernelParams, with_compiler, without_parameters};
 use crate::lsp::server::Server;
 

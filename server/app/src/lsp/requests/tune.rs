@@ -35,7 +35,11 @@ pub async fn answer(server: &Server, params: &KernelParams) -> Result<Tuning> {
         if view.is_old {
             return Err(Failure::Other("The figures are old. Save the file, and wait for the compiler.".to_owned()));
         }
-        let rows = tune::rows_with_edits(&view.workspace, &view.checked, span, job, instance, cancel)?;
+        // New bounds must suit every includer.
+        let whole =
+            view.checked.is_provisional.then(|| view.workspace.check(view.checked.source.clone(), view.checked.kind));
+        let checked = whole.as_ref().unwrap_or(&view.checked);
+        let rows = tune::rows_with_edits(&view.workspace, checked, span, job, instance, cancel)?;
         Ok(Tuning {
             name: instance.name.clone(),
             arch: instance.arch.to_string(),

@@ -1,10 +1,10 @@
 //! `--format json`.
 
 use cuda_lsp_model::{Figures, Related};
+use cuda_lsp_project::files::shown;
 use serde_json::{Value, json};
 
 use super::{Account, FileReport, count_read, position};
-use crate::cli::options::shown;
 
 fn related(Related { place, message }: &Related) -> Value {
     json!({ "file": shown(&place.path), "line": place.line, "message": message })

@@ -6,9 +6,9 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::Result;
 use cuda_lsp_analysis::kernels::{base_name, lens};
 use cuda_lsp_model::{Finding, Related, Rule, Severity, words};
+use cuda_lsp_project::files::shown;
 
 use super::{Account, FileReport, count_read, position};
-use crate::cli::options::shown;
 use crate::cli::output::printable;
 
 /// A longer line is not quoted.

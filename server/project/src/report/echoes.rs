@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use cuda_lsp_analysis::BUILD_STOPS_HERE;
 use cuda_lsp_model::{Finding, Rule, Severity, SourceLine};
-use cuda_lsp_project::check::Checked;
+
+use crate::check::Checked;
 
 /// The lines with a finding of their own.
 #[derive(Default)]

@@ -1,25 +1,30 @@
-//! `cuda-lsp check --baseline` and `--write-baseline`.
+//! Holds a run's reports against a baseline, or makes one of them.
 
 use std::path::Path;
 
 use anyhow::Result;
-use cuda_lsp_project::Workspace;
-use cuda_lsp_project::baseline::{self, Baseline, Names, RunFile};
-use cuda_lsp_project::files::identity;
 use cuda_lsp_syntax::Source;
 
-use super::render::FileReport;
+use super::file_report::FileReport;
+use crate::baseline::{self, Baseline, Names, RunFile};
+use crate::files::identity;
+use crate::{Workspace, log};
 
 /// Drops what the baseline at `path` accepts, and adds findings for what has grown or could not be compared.
-pub fn compare(workspace: &Workspace, baseline: &Baseline, path: &Path, reports: &mut Vec<FileReport>) {
+pub fn compare_with_baseline(workspace: &Workspace, baseline: &Baseline, path: &Path, reports: &mut Vec<FileReport>) {
+    let logged = reports.iter().filter(|_| log::is_on());
+    let before: Vec<_> = logged.map(|report| report.results.findings.clone()).collect();
     let (names, mut files) = named(workspace, path, reports);
     let of_deleted_files = baseline::compare(baseline, &mut files, &names);
+    for (report, before) in reports.iter().zip(before) {
+        log::changes(&report.source, &before, &report.results.findings, "the baseline");
+    }
     if !of_deleted_files.is_empty() {
         reports.push(FileReport::of(Source::new(identity(path), "").into(), of_deleted_files));
     }
 }
 
-pub fn write(workspace: &Workspace, path: &Path, reports: &mut [FileReport]) -> Result<()> {
+pub fn write_baseline(workspace: &Workspace, path: &Path, reports: &mut [FileReport]) -> Result<()> {
     let (names, files) = named(workspace, path, reports);
     Baseline::of(&files, &names).write(path)
 }

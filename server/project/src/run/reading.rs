@@ -7,19 +7,21 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use cuda_lsp_model::{Finding, Matrix, Rule, Severity};
-use cuda_lsp_project::Workspace;
-use cuda_lsp_project::check::Checked;
-use cuda_lsp_project::kind::Kind;
-use cuda_lsp_project::ways::Request;
 use cuda_lsp_syntax::Source;
 use rayon::prelude::*;
 
 use super::collecting::Collection;
-use super::echoes::Originals;
+use super::file_report::FileReport;
 use super::record::{Record, first_few};
-use super::render::FileReport;
 use super::third_party::ThirdParty;
-use crate::cli::output::progress;
+use crate::check::Checked;
+use crate::kind::Kind;
+use crate::report::Originals;
+use crate::ways::{Request, Search};
+use crate::{Workspace, log};
+
+/// Called for each file that has been checked, with the number of all.
+pub type Progress<'a> = &'a (dyn Fn(usize) + Sync);
 
 #[derive(Default)]
 pub struct Analysis {
@@ -47,7 +49,13 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn request<'a>(&'a self, matrix: Option<&'a Matrix>) -> Request<'a> {
-        Request { headers: &self.headers, sources: &self.sources, follows_includes: true, matrix }
+        Request {
+            headers: &self.headers,
+            sources: &self.sources,
+            follows_includes: true,
+            matrix,
+            search: Search::Whole,
+        }
     }
 }
 
@@ -74,7 +82,12 @@ pub fn wrong_configs(workspace: &Workspace, collection: &Collection, record: &mu
 }
 
 /// Reads all, and checks all but the headers.
-pub fn analyze_sources(workspace: &Workspace, collection: &Collection, record: &mut Record) -> (Analysis, Loaded) {
+pub fn analyze_sources(
+    workspace: &Workspace,
+    collection: &Collection,
+    record: &mut Record,
+    progress: Progress,
+) -> (Analysis, Loaded) {
     let mut analysis = Analysis::default();
     collection.gaps.iter().for_each(|(path, reason)| analysis.add_unread(path, reason.clone(), record));
     let mut loaded = Loaded { headers: Vec::new(), sources: Vec::new(), others: Vec::new() };
@@ -86,10 +99,9 @@ pub fn analyze_sources(workspace: &Workspace, collection: &Collection, record: &
             Err(error) => analysis.add_unread(path, format!("This file is not checked: {error}."), record),
         }
     }
-    let bar = progress(loaded.others.len(), "Checking");
     let check = |(source, kind): &(Arc<Source>, Kind)| {
         let checked = catch_unwind(AssertUnwindSafe(|| workspace.check(source.clone(), *kind)));
-        bar.inc(1);
+        progress(loaded.others.len());
         let mut checked = checked.ok()?;
         checked.drop_editor_data();
         Some(checked)
@@ -106,8 +118,13 @@ pub fn analyze_sources(workspace: &Workspace, collection: &Collection, record: &
     (analysis, loaded)
 }
 
-pub fn analyze(workspace: &Workspace, collection: &Collection, record: &mut Record) -> Result<Analysis> {
-    let (mut analysis, loaded) = analyze_sources(workspace, collection, record);
+pub fn analyze(
+    workspace: &Workspace,
+    collection: &Collection,
+    record: &mut Record,
+    progress: Progress,
+) -> Result<Analysis> {
+    let (mut analysis, loaded) = analyze_sources(workspace, collection, record, progress);
     let mut by_path: BTreeMap<PathBuf, Checked> =
         analysis.checked.drain(..).map(|file| (file.source.path.clone(), file)).collect();
     let mut third_party = ThirdParty::new(workspace);
@@ -115,7 +132,9 @@ pub fn analyze(workspace: &Workspace, collection: &Collection, record: &mut Reco
         let path = header.source.path.clone();
         if !collection.files.contains_key(&path) && third_party.owns(&header) {
             // As a compiler does for a system header: what breaks the build is told, and advice is not.
-            header.findings.retain(|finding| finding.severity == Severity::Error || finding.incomplete);
+            log::regrading(&header.source, &mut header.findings, "its place outside the project", |findings| {
+                findings.retain(|finding| finding.severity == Severity::Error || finding.incomplete)
+            });
         }
         // A source file may be included as well.
         let ways = by_path.remove(&path).into_iter().chain([header]).collect();

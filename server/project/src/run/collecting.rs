@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cuda_lsp_model::words;
-use cuda_lsp_project::Workspace;
-use cuda_lsp_project::files::{identity, walk};
-use cuda_lsp_project::kind::Kind;
-use cuda_lsp_project::listed::Listings;
 
 use super::record::Record;
-use crate::cli::options::kind_of;
+use crate::Workspace;
+use crate::files::{identity, walk};
+use crate::kind::Kind;
+use crate::listed::Listings;
 
 const EXCLUDED: &str = "`exclude` in cuda-lsp.toml leaves it out.";
 
@@ -40,9 +39,8 @@ pub fn collect(workspace: &Workspace, paths: &[PathBuf], record: &mut Record) ->
         if path.metadata().with_context(|| format!("cannot read {}", path.display()))?.is_dir() {
             collector.add_folder(path);
         } else {
-            let file = identity(path);
-            let kind = collector.listings.kind_of_named(&file).map_or_else(|| kind_of(path), Ok)?;
-            collector.add_file(file, kind);
+            let kind = collector.listings.required_kind(path)?;
+            collector.add_file(identity(path), kind);
         }
     }
     let Collector { mut collection, empty_folders, .. } = collector;

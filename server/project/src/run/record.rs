@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cuda_lsp_model::{Finding, words};
 
-use crate::cli::Status;
-use crate::cli::options::shown;
+use crate::files::shown;
 
 /// A summary names so many files for one reason, and so many reasons.
 const MOST_NAMED: usize = 3;
@@ -72,14 +71,6 @@ impl Account {
         !self.skips.iter().any(|skip| skip.is_gap)
     }
 
-    pub fn status(&self, has_failed: bool) -> Status {
-        match has_failed {
-            true => Status::Failed,
-            false if self.is_complete() => Status::Clean,
-            false => Status::NotDone,
-        }
-    }
-
     /// A line for each reason, with its files.
     pub fn summary(&self) -> String {
         let mut text = String::new();
@@ -126,7 +117,7 @@ mod tests {
         ["/a.cu", "/b.cu"].iter().for_each(|path| record.ask(Path::new(path)));
         record.answer(Path::new("/a.cu"), &[]);
         let account = record.close();
-        assert_eq!(account.status(false), Status::NotDone);
+        assert!(!account.is_complete());
         assert_eq!(account.summary(), "Not checked: /b.cu. The run did not get to it.\n");
     }
 }

@@ -66,6 +66,11 @@ fn line_text(source: &Source, line: usize) -> &str {
 }
 
 impl Follower {
+    /// The text that was compiled.
+    pub fn old_text(&self) -> &Source {
+        &self.old
+    }
+
     pub fn new(old: Arc<Source>, new: Arc<Source>) -> Self {
         Self { old, new, comparison: OnceLock::new() }
     }

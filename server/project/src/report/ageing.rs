@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use cuda_lsp_model::{Finding, Rule, Severity};
-use cuda_lsp_project::results::Results;
 use cuda_lsp_syntax::Source;
 
 use super::following::Follower;
+use crate::results::Results;
 
 pub const OLD_NOTE: &str = "This result is old: the code or its settings have changed since it was compiled.";
 

@@ -7,9 +7,9 @@ use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::preprocess::Start;
 use cuda_lsp_toolchain::compile::{Job, Message, MessageKind};
 
-use super::check::{Checked, first_line};
-use super::kind::Kind;
-use super::results::{Outcome, builds, line_span};
+use crate::check::{Checked, first_line};
+use crate::kind::Kind;
+use crate::results::{Outcome, builds, line_span};
 
 impl Checked {
     pub(super) fn compiler_errors(&self, compiled: &Source, outcomes: &[Outcome]) -> Vec<Finding> {

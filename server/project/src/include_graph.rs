@@ -1,0 +1,92 @@
+//! The files that may include a header, going by the text of their `#include` lines.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::ffi::OsString;
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use regex::bytes::Regex;
+use rustc_hash::FxBuildHasher;
+
+use super::files::{identity, read_bytes};
+use super::kind::Kind;
+
+struct Edge {
+    /// As written, without `.` and `..`.
+    name: PathBuf,
+    includer: Arc<Path>,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    /// By the last part of the included name.
+    edges: HashMap<OsString, Vec<Edge>>,
+    /// The files that a compiler is given.
+    pub sources: HashSet<Arc<Path>>,
+    /// The files that take a header's name from a macro, and so may include anything.
+    computing: Vec<Arc<Path>>,
+    /// Changes when a file that may be included comes or goes.
+    pub digest_of_names: u64,
+    pub is_partial: bool,
+}
+
+impl Graph {
+    pub fn read(&mut self, includer: &Arc<Path>) {
+        static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?-u)#[ \t]*include(?:[ \t]*["<]([^">\n]+)|[ \t]+[A-Z_])"#).expect("a valid pattern")
+        });
+        if Kind::of(includer).is_none_or(|kind| kind == Kind::Header) {
+            self.digest_of_names ^= FxBuildHasher.hash_one(includer);
+        }
+        for found in INCLUDE.captures_iter(&read_bytes(includer, Kind::Header.most_bytes()).unwrap_or_default()) {
+            match found.get(1) {
+                Some(name) => self.add_edge(Path::new(&*String::from_utf8_lossy(name.as_bytes())), includer),
+                None => self.computing.push(includer.clone()),
+            }
+        }
+    }
+
+    pub fn add_edge(&mut self, name: &Path, includer: &Arc<Path>) {
+        let name: PathBuf = match name.is_absolute() {
+            true => identity(name),
+            false => name.iter().filter(|part| *part != ".." && *part != ".").collect(),
+        };
+        let edges = self.edges.entry(name.file_name().unwrap_or_default().to_owned()).or_default();
+        edges.push(Edge { name, includer: includer.clone() });
+    }
+
+    fn includers_of<'a>(&'a self, file: &'a Path) -> impl Iterator<Item = &'a Path> {
+        let edges = self.edges.get(file.file_name().unwrap_or_default()).into_iter().flatten();
+        edges.filter(move |edge| file.ends_with(&edge.name) && *edge.includer != *file).map(|edge| &*edge.includer)
+    }
+
+    pub fn is_included(&self, file: &Path) -> bool {
+        self.includers_of(file).next().is_some()
+    }
+
+    pub fn is_source(&self, file: &Path) -> bool {
+        self.sources.contains(file)
+    }
+
+    /// The files that may include any of `headers`, directly or not, the nearest first. They may turn out not to.
+    pub fn above<'a>(&'a self, headers: &[&'a Path]) -> Vec<&'a Path> {
+        let mut found = Vec::new();
+        let mut seen = HashSet::new();
+        let mut pending: VecDeque<&Path> = headers.iter().copied().collect();
+        let mut computing = self.computing.iter();
+        loop {
+            let includers: Vec<&Path> = if let Some(file) = pending.pop_front() {
+                self.includers_of(file).collect()
+            } else if let Some(file) = computing.next() {
+                vec![file]
+            } else {
+                return found;
+            };
+            for includer in includers.into_iter().filter(|includer| seen.insert(includer.as_os_str())) {
+                found.push(includer);
+                pending.push_back(includer);
+            }
+        }
+    }
+}

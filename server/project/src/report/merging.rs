@@ -1,0 +1,120 @@
+//! Joins what the compiler found with what we found ourselves.
+
+use std::collections::HashSet;
+
+use cuda_lsp_analysis::kernels::{self, Instance, Kernel, LaunchSite, base_name, demangle};
+use cuda_lsp_analysis::ptx;
+use cuda_lsp_model::{Finding, Severity, Span};
+use cuda_lsp_syntax::Source;
+use cuda_lsp_syntax::ptx::Function;
+use rayon::prelude::*;
+
+use super::compiler_notes;
+use super::following::Follower;
+use crate::check::{Checked, Report, first_line};
+use crate::results::{Compile, Outcome, Results, builds};
+
+#[derive(Clone, Copy)]
+pub struct Evidence<'a> {
+    pub checked: &'a Checked,
+    /// On the file as a whole.
+    pub remarks: &'a [Finding],
+    pub outcomes: &'a [Outcome],
+    pub launches_elsewhere: &'a [LaunchSite],
+    /// `None` if the compiler saw the text that was checked.
+    pub follower: Option<&'a Follower>,
+}
+
+impl<'a> Evidence<'a> {
+    /// Nothing beyond the file's own findings.
+    pub fn none(checked: &'a Checked) -> Self {
+        Self { checked, remarks: &[], outcomes: &[], launches_elsewhere: &[], follower: None }
+    }
+
+    pub fn merge(&self) -> Results {
+        let (checked, outcomes) = (self.checked, self.outcomes);
+        let instances = checked.instances(outcomes, self.launches_elsewhere);
+        let mut findings = checked.findings.clone();
+        findings.extend(kernels::check_launches(checked.launches(), &checked.setup.matrix, &instances));
+        let kernels = self.kernels(instances);
+        findings.extend(self.judge(&kernels));
+        findings.extend(self.followed(compiler_notes::spill_sites(self.compiled_text(), outcomes)));
+        findings.extend(self.followed(compiler_notes::advice(self.compiled_text(), outcomes)));
+        findings.extend(self.compiler_errors_beyond(&findings));
+        findings.extend_from_slice(self.remarks);
+        findings.extend(compiler_notes::on_the_compiles(checked, outcomes, !kernels.is_empty()));
+        let built = builds(outcomes).filter(|(_, build)| build.compilation.errors.is_empty());
+        let measured = built.map(|(job, _)| Compile { unit: job.source.clone(), arch: job.arch }).collect();
+        Results { findings, kernels, measured }
+    }
+
+    fn compiled_text(&self) -> &Source {
+        self.follower.map_or(&self.checked.source, Follower::old_text)
+    }
+
+    /// Where a span of the compiled text stands now.
+    fn follow(&self, span: &Span) -> Option<Span> {
+        match self.follower {
+            Some(follower) => follower.follow(span.clone()),
+            None => Some(span.clone()),
+        }
+    }
+
+    /// A finding goes with its line, unless it says what was not checked.
+    fn followed(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        findings.retain_mut(|finding| {
+            match self.follow(&finding.span) {
+                Some(span) => finding.span = span,
+                None if finding.incomplete => finding.span = first_line(&self.checked.source),
+                None => return false,
+            }
+            true
+        });
+        findings
+    }
+
+    fn kernels(&self, instances: Vec<Instance>) -> Vec<Kernel> {
+        let mut found = Vec::new();
+        for kernel in kernels::group(self.compiled_text(), instances) {
+            found.extend(self.follow(&kernel.span).map(|span| Kernel { span, ..kernel }));
+        }
+        if found.is_empty() { self.estimates() } else { found }
+    }
+
+    fn estimates(&self) -> Vec<Kernel> {
+        let Checked { source, setup, report: Report::Ptx(module), .. } = self.checked else { return Vec::new() };
+        let arch = module.target.map_or(setup.matrix.archs()[0], |(arch, _)| arch);
+        let block_size = setup.setting(|layer| layer.block_size);
+        let estimate = |function: &Function| {
+            let instance = Instance::new(ptx::estimate(module, &source.text, function)?, arch, None, block_size);
+            Some(Kernel { span: function.name.span(), instances: vec![instance] })
+        };
+        let kernels = module.functions.par_iter().filter(|function| function.is_kernel && function.has_body);
+        kernels.filter_map(estimate).collect()
+    }
+
+    fn judge(&self, kernels: &[Kernel]) -> Vec<Finding> {
+        let functions = builds(self.outcomes).flat_map(|(_, build)| &build.compilation.functions);
+        let callees = functions.flat_map(|function| &function.spilling_callees);
+        let called: HashSet<String> = callees.map(|callee| demangle(&callee.mangled)).collect();
+        let mut findings = Vec::new();
+        for kernel in kernels {
+            findings.extend(kernels::check_resources(kernel));
+            // A function's spills count for the budgets of the kernels that call it, and for its own if none does.
+            if let Some(charged) = kernel.only(|instance| !called.contains(&instance.name)) {
+                let budget = self.checked.setup.budget(base_name(&kernel.worst().name));
+                findings.extend(kernels::check_budget(&charged, budget));
+            }
+        }
+        findings
+    }
+
+    /// On a line with an error of our own, the compiler's says no more.
+    fn compiler_errors_beyond(&self, ours: &[Finding]) -> Vec<Finding> {
+        let line = |finding: &Finding| self.checked.source.lines().line_of(finding.span.start);
+        let taken: HashSet<usize> = ours.iter().filter(|found| found.severity == Severity::Error).map(line).collect();
+        let mut errors = self.followed(self.checked.compiler_errors(self.compiled_text(), self.outcomes));
+        errors.retain(|error| error.incomplete || !taken.contains(&line(error)));
+        errors
+    }
+}

@@ -1,0 +1,61 @@
+//! What is said of a file as a whole, on its first line.
+
+use cuda_lsp_analysis::targets;
+use cuda_lsp_model::{Finding, Rule, Severity};
+use cuda_lsp_syntax::preprocess::Language;
+
+use crate::Workspace;
+use crate::check::{Checked, first_line};
+use crate::kind::Kind;
+use crate::setup::Origin;
+
+impl Workspace {
+    /// `gaps` say why some or all of the file is not compiled.
+    pub(crate) fn remarks(&self, checked: &Checked, gaps: &[String]) -> Vec<Finding> {
+        let mut remarks: Vec<Finding> =
+            gaps.iter().map(|gap| Finding::not_checked(first_line(&checked.source), gap)).collect();
+        remarks.extend(self.remarks_on_targets(checked));
+        remarks
+    }
+
+    /// An editor goes on where wrong settings end a run. It also serves those who have no toolkit and want none, so a
+    /// compile that is not made is no warning there.
+    pub(super) fn remarks_in_editor(&self, checked: &Checked, gaps: &[String]) -> Vec<Finding> {
+        // A config has its problems on their own lines.
+        if checked.kind == Kind::Config {
+            return Vec::new();
+        }
+        let (span, problems) = (first_line(&checked.source), &checked.setup.problems);
+        let mut remarks = Vec::new();
+        for problem in problems {
+            let message = format!("Checked without some of its settings: {problem}");
+            let finding = Finding::new(Rule::Config, Severity::Warning, span.clone(), message);
+            remarks.push(Finding { incomplete: true, ..finding });
+        }
+        remarks.extend(self.remarks_on_targets(checked));
+        for gap in gaps.iter().filter(|gap| !problems.contains(gap)) {
+            remarks.push(Finding { severity: Severity::Info, ..Finding::not_checked(span.clone(), gap) });
+        }
+        remarks
+    }
+
+    /// What is wrong with architectures that no file of ours names, and with how they suit the local GPU.
+    fn remarks_on_targets(&self, checked: &Checked) -> Vec<Finding> {
+        let (setup, span) = (&checked.setup, first_line(&checked.source));
+        let mut remarks = Vec::new();
+        if matches!(setup.arch_origin, Origin::User | Origin::Database) {
+            for arch in &setup.named_archs {
+                if let Some(mut finding) = targets::check(*arch, span.clone(), &setup.matrix) {
+                    finding.message += &format!(" It comes from {}.", setup.arch_origin.text());
+                    remarks.push(finding);
+                }
+            }
+        }
+        if setup.compiles() && checked.kind == Kind::Source(Language::Cuda) {
+            for message in self.gpu_mismatches(setup) {
+                remarks.push(Finding::new(Rule::GpuMismatch, Severity::Hint, span.clone(), message));
+            }
+        }
+        remarks
+    }
+}

@@ -1,0 +1,23 @@
+//! A check of many files at once, in the order of its steps: [`collect`], [`analyze`], [`plan`], then the caller's
+//! compiles, [`report`], and a [`Denial`] or a baseline. A [`Record`] goes along, and notes what was not checked.
+
+mod baseline;
+mod collecting;
+mod denying;
+mod file_report;
+mod planning;
+mod reading;
+mod record;
+mod reporting;
+mod third_party;
+mod unfixed;
+
+pub use baseline::{compare_with_baseline, write_baseline};
+pub use collecting::{Collection, collect};
+pub use denying::Denial;
+pub use file_report::FileReport;
+pub use planning::{Planned, plan};
+pub use reading::{Analysis, Loaded, Progress, analyze, analyze_sources, wrong_configs};
+pub use record::{Account, Record, Skip};
+pub use reporting::report;
+pub use unfixed::report_unfixed;

@@ -1,0 +1,132 @@
+//! Gives each file of a run the compiles that concern it, and gets its report.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use cuda_lsp_analysis::kernels::LaunchSite;
+use cuda_lsp_model::Rule;
+use rayon::prelude::*;
+
+use super::collecting::Collection;
+use super::file_report::FileReport;
+use super::planning::Planned;
+use super::record::Record;
+use crate::Workspace;
+use crate::check::{Checked, Report};
+use crate::kind::Kind;
+use crate::report::{InRun, Occasion, Originals};
+use crate::results::{Outcome, builds};
+use crate::settings::Budget;
+
+struct Reporter<'a> {
+    workspace: &'a Workspace,
+    collection: &'a Collection,
+    planned: &'a Planned,
+    checked: BTreeMap<&'a Path, &'a Checked>,
+    outcomes_by_file: BTreeMap<&'a Path, Vec<&'a Outcome>>,
+    originals: Originals,
+}
+
+/// `outcomes` are those of the planned jobs, in their order.
+pub fn report(
+    workspace: &Workspace,
+    collection: &Collection,
+    planned: &Planned,
+    outcomes: &[Outcome],
+    record: &mut Record,
+) -> Vec<FileReport> {
+    note_failed_builds(&planned.files, outcomes, record);
+    let mut outcomes_by_file: BTreeMap<&Path, Vec<&Outcome>> = BTreeMap::new();
+    for outcome in outcomes {
+        files_of(outcome).into_iter().for_each(|file| outcomes_by_file.entry(file).or_default().push(outcome));
+    }
+    let checked = planned.files.iter().map(|file| (&*file.source.path, file)).collect();
+    let originals = Originals::of(&planned.files);
+    let reporter = Reporter { workspace, collection, planned, checked, outcomes_by_file, originals };
+    let unread = reporter.unread_headers();
+    let has_a_say = |file: &&Checked| !matches!(file.report, Report::Nothing) || !file.findings.is_empty();
+    let files = planned.files.par_iter().chain(&unread).filter(has_a_say);
+    let mut reports: Vec<FileReport> = files.map(|file| reporter.report(file)).collect();
+    let mut said = BTreeSet::new();
+    for findings in reports.iter_mut().map(|report| &mut report.results.findings) {
+        findings.retain(|finding| finding.rule != Rule::BuildFlags || said.insert(finding.message.clone()));
+    }
+    reports
+}
+
+impl Reporter<'_> {
+    fn is_asked(&self, file: &Path) -> bool {
+        self.collection.files.contains_key(file)
+    }
+
+    /// A header that was not read shows the kernels that a checked file makes of it, and nothing else.
+    fn unread_headers(&self) -> Vec<Checked> {
+        let mut headers = Vec::new();
+        for (path, outcomes) in &self.outcomes_by_file {
+            if !self.checked.contains_key(path)
+                && outcomes.iter().any(|outcome| self.is_asked(&outcome.job.source))
+                && let Some(source) = self.workspace.files.try_load(path)
+            {
+                headers.push(self.workspace.unread(source, Kind::Header));
+            }
+        }
+        headers
+    }
+
+    fn report(&self, file: &Checked) -> FileReport {
+        let outcomes = self.outcomes_for(file);
+        let run = InRun {
+            remarks: self.planned.remarks.get(&file.source.path).map_or(&[], Vec::as_slice),
+            launches_elsewhere: &self.launches_in_includers(file, &outcomes),
+            originals: &self.originals,
+        };
+        let results = self.workspace.report(file, &outcomes, Occasion::Run(run));
+        FileReport { source: file.source.clone(), results, is_read: true }
+    }
+
+    fn outcomes_for(&self, file: &Checked) -> Vec<Outcome> {
+        let of = |path: &Path| self.outcomes_by_file.get(path).into_iter().flatten().map(|outcome| (*outcome).clone());
+        let mut outcomes: Vec<Outcome> = of(&file.source.path).collect();
+        if file.kind != Kind::Header || !self.is_asked(&file.source.path) {
+            return outcomes;
+        }
+        // A header that got no function still hears why an includer gave none.
+        for includer in file.ways().filter_map(|way| way.files_read().first()) {
+            let is_heard = self.is_asked(includer) || outcomes.iter().any(|outcome| outcome.job.source == *includer);
+            if !is_heard {
+                outcomes.extend(of(includer));
+            }
+        }
+        outcomes
+    }
+
+    fn launches_in_includers(&self, file: &Checked, outcomes: &[Outcome]) -> Vec<LaunchSite> {
+        let mut units: BTreeSet<&Path> = outcomes.iter().map(|outcome| &*outcome.job.source).collect();
+        units.remove(&*file.source.path);
+        let includers = units.into_iter().filter_map(|unit| self.checked.get(unit));
+        includers.flat_map(|includer| includer.launches().to_vec()).collect()
+    }
+}
+
+/// A comment or a baseline may accept the error that stopped a build. Its kernels were not measured all the same.
+fn note_failed_builds(checked: &[Checked], outcomes: &[Outcome], record: &mut Record) {
+    let failed = builds(outcomes).filter(|(_, build)| !build.compilation.errors.is_empty());
+    let failed: BTreeSet<&Path> = failed.map(|(job, _)| &*job.source).collect();
+    for file in checked.iter().filter(|file| failed.contains(&*file.source.path)) {
+        let has_budget = file.setup.first(|layer| (layer.budget != Budget::default()).then_some(())).is_some();
+        if has_budget {
+            record.gap(&file.source.path, "Where it does not compile, its kernels are not held against `[budget]`.");
+        } else {
+            record.leave_out(&file.source.path, "Where it does not compile, its kernels get no figures.");
+        }
+    }
+}
+
+/// The compiled file, and the project's files that hold its functions and spill sites.
+fn files_of(Outcome { job, build }: &Outcome) -> BTreeSet<&Path> {
+    let places = build.iter().flat_map(|build| {
+        let functions = build.compilation.functions.iter().filter_map(|function| function.place.as_ref());
+        functions.chain(build.spill_sites.iter().map(|(_, place, _)| place))
+    });
+    places.map(|place| place.path.as_path()).filter(|path| !job.is_of_toolkit(path)).chain([&*job.source]).collect()
+}

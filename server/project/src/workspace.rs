@@ -1,0 +1,113 @@
+//! The user's settings, and all that has been read or worked out under them.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use cuda_lsp_model::api::ApiIndex;
+use cuda_lsp_toolchain::gpu::{self, Gpu};
+use cuda_lsp_toolchain::toolkit::{Environment, Toolkit, Toolkits};
+
+use super::config::{self, Config};
+use super::database::Database;
+use super::derived::Derived;
+use super::files::Files;
+use super::folders::Folders;
+use super::include_graph::Graph;
+use super::selection::Selections;
+use super::settings::Settings;
+use super::survey::Surveys;
+
+pub struct Workspace {
+    /// From the command line or the editor. They win over every file.
+    pub settings: Settings,
+    /// The folders that the user named or opened.
+    pub folders: Vec<PathBuf>,
+    pub index: ApiIndex,
+    /// Why the crawled index is not in `index`.
+    pub index_problem: Option<String>,
+    pub files: Files,
+    pub(crate) configs: Derived<Config>,
+    pub(crate) databases: Derived<Database>,
+    pub(crate) include_graphs: Derived<Graph>,
+    pub(crate) surveys: Surveys,
+    pub(crate) selections: Selections,
+    pub(crate) subfolders: Folders,
+    pub(crate) toolkits: OnceLock<Toolkits>,
+    pub(crate) toolkit: OnceLock<Result<Option<Toolkit>, String>>,
+    layout_changes: AtomicU64,
+    gpus: OnceLock<Result<Vec<Gpu>, String>>,
+}
+
+impl Workspace {
+    pub fn new(settings: Settings, folders: Vec<PathBuf>, files: Files) -> Self {
+        let (index, index_problem) = match cuda_lsp_toolchain::crawl::store::load() {
+            Ok(crawled) => (ApiIndex::new(crawled), None),
+            Err(error) => (ApiIndex::default(), Some(format!("{error:#}"))),
+        };
+        Self {
+            settings,
+            folders,
+            index,
+            index_problem,
+            files,
+            configs: Derived::default(),
+            databases: Derived::default(),
+            include_graphs: Derived::default(),
+            surveys: Surveys::default(),
+            selections: Selections::default(),
+            subfolders: Folders::default(),
+            toolkits: OnceLock::default(),
+            toolkit: OnceLock::default(),
+            layout_changes: AtomicU64::new(0),
+            gpus: OnceLock::default(),
+        }
+    }
+
+    /// Response files and includes change without the files that we watch changing.
+    pub fn forget_project_layout(&self) {
+        self.databases.clear();
+        self.include_graphs.clear();
+        self.subfolders.clear();
+        self.layout_changes.fetch_add(1, Ordering::Relaxed);
+        // An editor's surveys know what they rest on, unless they were refused halfway.
+        self.surveys.retain(|key, surveyed| key.only.is_some() && surveyed.surveys.is_ok());
+    }
+
+    /// How often the layout has been forgotten.
+    pub(crate) fn layout_changes(&self) -> u64 {
+        self.layout_changes.load(Ordering::Relaxed)
+    }
+
+    /// Also for headers outside the project, whose coming and going nothing else shows.
+    pub fn forget_all_ways(&self) {
+        self.forget_project_layout();
+        self.surveys.clear();
+    }
+
+    pub fn toolkits(&self) -> &Toolkits {
+        self.toolkits.get_or_init(|| Toolkits::discover(&Environment::current()))
+    }
+
+    /// The user's choice, else the version that the project asks for, else the machine's first.
+    pub fn toolkit(&self, of_project: Option<&str>) -> Result<Option<Toolkit>, String> {
+        match (self.settings.toolkit.as_ref().map(|choice| choice.text()), of_project) {
+            (None, Some(version)) => self.toolkits().choose(Some(version)),
+            (choice, _) => self.toolkit.get_or_init(|| self.toolkits().choose(choice.as_deref())).clone(),
+        }
+    }
+
+    pub fn gpus(&self) -> &Result<Vec<Gpu>, String> {
+        self.gpus.get_or_init(gpu::probe)
+    }
+
+    /// The folder of the nearest config or repository, else the folder that the user named, else the file's own.
+    pub fn root_of(&self, file: &Path) -> PathBuf {
+        let folder = file.parent().unwrap_or(file);
+        let marked = folder.ancestors().find(|folder| {
+            self.files.exists(&folder.join(config::FILE_NAME)) || self.files.exists(&folder.join(".git"))
+        });
+        let named = || self.folders.iter().filter(|named| file.starts_with(named)).max().map(PathBuf::as_path);
+        marked.or_else(named).unwrap_or(folder).to_owned()
+    }
+}

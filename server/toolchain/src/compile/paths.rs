@@ -1,0 +1,44 @@
+//! Paths as nvcc takes them, and as its tools print them.
+
+use std::path::{Component, Path, PathBuf};
+
+/// Without `.`, `..` and the `\\?\` that Windows puts before a resolved path, which nvcc does not take.
+pub fn plain_path(path: PathBuf) -> PathBuf {
+    let path = path.to_str().and_then(|text| text.strip_prefix(r"\\?\")).map_or(path.as_path(), Path::new);
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
+            other => plain.push(other),
+        }
+    }
+    plain
+}
+
+pub(super) fn through_links(links: &[(PathBuf, PathBuf)], printed: &str) -> PathBuf {
+    let printed = Path::new(printed);
+    let through_link = links.iter().find_map(|(link, target)| Some(target.join(printed.strip_prefix(link).ok()?)));
+    through_link.unwrap_or_else(|| printed.to_owned())
+}
+
+pub(super) fn original_path(links: &[(PathBuf, PathBuf)], printed: &str) -> PathBuf {
+    let path = through_links(links, printed);
+    plain_path(path.canonicalize().ok().filter(|_| path.is_absolute()).unwrap_or(path))
+}
+
+/// Undoes the escapes of a C string, in which tools print file names.
+pub(super) fn unescape(text: &str) -> String {
+    let (mut bytes, mut rest) = (Vec::new(), text.as_bytes());
+    loop {
+        let (byte, length) = match *rest {
+            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => ((a & 7) << 6 | (b & 7) << 3 | c & 7, 4),
+            [b'\\', escaped @ (b'\\' | b'"' | b'\'' | b'?'), ..] => (escaped, 2),
+            [b'\\', b't', ..] if !cfg!(windows) => (b'\t', 2),
+            [byte, ..] => (byte, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
+    }
+}
