@@ -12,13 +12,20 @@ use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::preprocess::{Language, Reading, Start};
 use rayon::prelude::*;
 
-use super::Workspace;
 use super::check::{Checked, Report, first_line};
 use super::kind::Kind;
 use super::ways::{Request, Search};
+use super::{Workspace, log};
 
 /// Ways of one unit share a walk over it, and the first unit has most of them. So many make a task.
 const WAYS_PER_WALK: usize = 48;
+
+fn share_a_walk(one: &Checked, other: &Checked) -> bool {
+    let (Some(a), Some(b)) = (&one.inclusion, &other.inclusion) else { return false };
+    // The log could not tell which header an event of a shared walk is about.
+    let is_told_apart = log::is_on() && one.source.path != other.source.path;
+    a.root.path == b.root.path && a.setup == b.setup && !is_told_apart
+}
 
 impl Checked {
     /// A fix, and the word that an arm is dead, hold only if every includer agrees.
@@ -37,6 +44,7 @@ impl Workspace {
         if !checked.findings.iter().any(|finding| finding.message.contains(&Refusal::Changed.to_string())) {
             return checked;
         }
+        // An includer has changed since it was surveyed.
         self.forget_ways_of(&headers[0].path);
         self.surveys.retain(|key, _| key.only.is_some());
         check()
@@ -45,12 +53,8 @@ impl Workspace {
     /// One for each header that was asked for or is wanted, and for each source whose headers could not be found out.
     pub fn check_headers(&self, request: Request) -> Vec<Checked> {
         let mut choice = self.choose_ways(request);
-        let is_same_unit = |a: &Checked, b: &Checked| {
-            let (a, b) = (a.inclusion.as_ref(), b.inclusion.as_ref());
-            a.zip(b).is_some_and(|(a, b)| a.root.path == b.root.path && a.setup == b.setup)
-        };
         let tasks: Vec<&mut [Checked]> =
-            choice.ways.chunk_by_mut(is_same_unit).flat_map(|unit| unit.chunks_mut(WAYS_PER_WALK)).collect();
+            choice.ways.chunk_by_mut(share_a_walk).flat_map(|unit| unit.chunks_mut(WAYS_PER_WALK)).collect();
         tasks.into_par_iter().for_each(|ways| self.analyze_ways(ways, request));
 
         let mut by_file: BTreeMap<PathBuf, Vec<Checked>> = BTreeMap::new();
@@ -81,9 +85,7 @@ impl Workspace {
     /// `ways` are those of one unit.
     fn analyze_ways(&self, ways: &mut [Checked], request: Request) {
         let first = &ways[0];
-        let is_one_header = ways.iter().all(|way| way.source.path == first.source.path);
-        let root = first.inclusion.as_ref().filter(|_| !is_one_header).map(|inclusion| &inclusion.root);
-        let _file = super::log::about(&root.unwrap_or(&first.source).path);
+        let _file = log::about(&first.source.path);
         let readings: Vec<&Reading> = ways.iter().flat_map(|way| &way.inclusion).map(|found| &found.reading).collect();
         let analyze = || self.with_input(first, |input| analyze_readings(input, &first.setup.matrix, &readings));
         let Ok((reports, notes)) = catch_unwind(AssertUnwindSafe(analyze)) else {

@@ -2,7 +2,7 @@
 
 use cuda_lsp_analysis::BUILD_STOPS_HERE;
 use cuda_lsp_model::api::Library;
-use cuda_lsp_model::{Arch, Finding, Related, Rule, Severity, SourceLine, Span, words};
+use cuda_lsp_model::{Arch, Finding, Related, Release, Rule, Severity, SourceLine, Span, words};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::preprocess::Start;
 use cuda_lsp_toolchain::compile::{Job, Message, MessageKind};
@@ -11,35 +11,41 @@ use crate::check::{Checked, first_line};
 use crate::kind::Kind;
 use crate::results::{Outcome, builds, line_span};
 
+/// One error, with the architectures for which one release gives it.
+struct SharedError {
+    finding: Finding,
+    release: Release,
+    archs: Vec<Arch>,
+}
+
+impl SharedError {
+    fn into_finding(mut self) -> Finding {
+        self.finding.message += &format!(" (CUDA {}, {})", self.release, words::and(self.archs));
+        self.finding
+    }
+}
+
 impl Checked {
     pub(super) fn compiler_errors(&self, compiled: &Source, outcomes: &[Outcome]) -> Vec<Finding> {
-        let mut errors: Vec<(Finding, Vec<Arch>, &Job)> = Vec::new();
+        let mut errors: Vec<SharedError> = Vec::new();
         for (job, build) in builds(outcomes) {
-            // Of the errors in a file that includes this one, the first is enough to say why there are no figures.
-            let concerns_us = |message: &Message| {
-                job.source == compiled.path || message.trail.iter().any(|place| place.path == compiled.path)
-            };
-            let messages = build
-                .compilation
-                .errors
-                .iter()
-                .enumerate()
-                .filter(|(position, message)| *position == 0 || concerns_us(message));
-            for finding in messages.map(|(_, message)| self.compiler_error(compiled, job, message)) {
-                match errors
-                    .iter_mut()
-                    .find(|(known, _, other)| *known == finding && other.toolkit.release == job.toolkit.release)
-                {
-                    Some((_, archs, _)) => archs.extend((!archs.contains(&job.arch)).then_some(job.arch)),
-                    None => errors.push((finding, vec![job.arch], job)),
+            for (position, message) in build.compilation.errors.iter().enumerate() {
+                let concerns_us =
+                    job.source == compiled.path || message.trail.iter().any(|place| place.path == compiled.path);
+                // Of the errors in a file that includes this one, the first is enough to say why there are no figures.
+                if position > 0 && !concerns_us {
+                    continue;
+                }
+                let finding = self.compiler_error(compiled, job, message);
+                let release = job.toolkit.release;
+                match errors.iter_mut().find(|known| known.finding == finding && known.release == release) {
+                    Some(known) if known.archs.contains(&job.arch) => {}
+                    Some(known) => known.archs.push(job.arch),
+                    None => errors.push(SharedError { finding, release, archs: vec![job.arch] }),
                 }
             }
         }
-        let with_cells = |(finding, archs, job): (Finding, Vec<Arch>, &Job)| Finding {
-            message: format!("{} (CUDA {}, {})", finding.message, job.toolkit.release, words::and(archs)),
-            ..finding
-        };
-        errors.into_iter().map(with_cells).collect()
+        errors.into_iter().map(SharedError::into_finding).collect()
     }
 
     fn compiler_error(&self, compiled: &Source, job: &Job, message: &Message) -> Finding {

@@ -32,9 +32,12 @@ impl Workspace {
             let finding = Finding::new(Rule::Config, Severity::Warning, span.clone(), message);
             remarks.push(Finding { incomplete: true, ..finding });
         }
-        remarks.extend(self.remarks_on_targets(checked));
-        for gap in gaps.iter().filter(|gap| !problems.contains(gap)) {
-            remarks.push(Finding { severity: Severity::Info, ..Finding::not_checked(span.clone(), gap) });
+        let gaps: Vec<String> = gaps.iter().filter(|gap| !problems.contains(gap)).cloned().collect();
+        for mut remark in self.remarks(checked, &gaps) {
+            if remark.incomplete {
+                remark.severity = Severity::Info;
+            }
+            remarks.push(remark);
         }
         remarks
     }

@@ -10,8 +10,7 @@ use anyhow::Result;
 use cuda_lsp_project::run::{Account, FileReport};
 
 use crate::cli::output;
-pub use common::position;
-use common::{count_read, is_for_ci};
+use common::{count_read, is_for_ci, position};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
