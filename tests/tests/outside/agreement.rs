@@ -205,13 +205,16 @@ fn the_editor_offers_no_fix_that_check_would_not_make_for_one_includer() {
         ("a.cu", "#define WAIT()\n#include \"h.cuh\"\n"),
         ("b.cu", "#define WAIT() 0\n#include \"h.cuh\"\n"),
     ]);
-    let offered = || {
+    let is_offered = || {
         let mut editor = Editor::start(&project, json!({ "cuda": "13.0", "arch": "sm_80", "compile": false }));
         editor.open("h.cuh");
         editor.expect("h.cuh", &["0 api-removed"]);
-        list(&editor.ask("codeAction", "h.cuh", 0, 30)).count()
+        editor.ask("codeAction", "h.cuh", 0, 30).to_string().contains("cudaDeviceSynchronize\"")
     };
-    assert!(offered() > 0);
+    assert!(is_offered());
     project.write("b.cu", "#define WAIT()\n#define cudaThreadSynchronize own\nvoid own();\n#include \"h.cuh\"\n");
-    assert_eq!(offered(), 0);
+    assert!(!is_offered());
+    // This one sees the header as a.cu does, and only the edit would set them apart.
+    project.write("b.cu", "#define WAIT()\n#define cudaDeviceSynchronize own\n#include \"h.cuh\"\n");
+    assert!(!is_offered());
 }

@@ -1,10 +1,12 @@
 //! All that is known of one version of a document. It never changes, so requests read it without a lock.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cuda_lsp_analysis::kernels::Kernel;
 use cuda_lsp_project::Workspace;
 use cuda_lsp_project::check::Checked;
+use cuda_lsp_project::fixing::{mechanical_edits, objection_of_includers};
+use cuda_lsp_project::kind::Kind;
 use cuda_lsp_project::report::{Follower, InEditor, Occasion};
 use cuda_lsp_project::results::Results;
 use cuda_lsp_syntax::Source;
@@ -40,6 +42,7 @@ pub struct View {
     /// The compiler's results are for other code or settings than these.
     pub is_old: bool,
     pub results: Results,
+    is_fixing_safe: OnceLock<bool>,
 }
 
 impl View {
@@ -59,7 +62,28 @@ impl View {
         };
         let outcomes = compiles.as_ref().map_or(&[][..], |compiles| &compiles.outcomes);
         let results = workspace.report(&checked, outcomes, Occasion::Editor(in_editor));
-        Self { uri, version, is_in_step, editor, workspace, checked, compiles, follower, is_old, results }
+        Self {
+            uri,
+            version,
+            is_in_step,
+            editor,
+            workspace,
+            checked,
+            compiles,
+            follower,
+            is_old,
+            results,
+            is_fixing_safe: OnceLock::new(),
+        }
+    }
+
+    /// Whether every includer would make a header's safe fixes, as `--fix` demands. The first call analyses them all.
+    pub fn is_fixing_safe(&self) -> bool {
+        *self.is_fixing_safe.get_or_init(|| {
+            let edits = mechanical_edits(&self.results.findings);
+            let concerns_includers = self.checked.kind == Kind::Header && !edits.is_empty();
+            !concerns_includers || objection_of_includers(&self.workspace, &self.checked.source, &edits).is_none()
+        })
     }
 
     pub fn source(&self) -> &Source {

@@ -9,5 +9,6 @@ mod verification;
 
 pub use choice::mechanical_edits;
 pub use drafts::{drafts, forget_texts};
+pub use includers::objection_of_includers;
 pub use remark::Remark;
 pub use verification::verify;

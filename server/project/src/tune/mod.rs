@@ -67,6 +67,7 @@ pub fn rows(
     let (_, artifacts) = build::with_artifacts(job, cancel)?;
     let row = |blocks: &u32| {
         // Bounds also steer the compiler before ptxas, so only a compile of the edited text gives a row that comes true.
+        let _file = crate::log::about(&checked.source.path);
         let functions = match bounds.edit(*blocks).map(|edit| bounds.compile(job, &edit, checked.files_read(), cancel))
         {
             Some(Ok(compilation)) if compilation.errors.is_empty() => Some(compilation.functions),
@@ -121,6 +122,7 @@ pub fn rows_with_edits(
     let mut rows = rows(checked, name, job, instance, cancel)?;
     let trial = Trial::new(workspace, checked, name, instance, cancel);
     rows.par_iter_mut().filter(|row| row.bounds.is_some()).for_each(|row| {
+        let _file = crate::log::about(&checked.source.path);
         let approval = trial.as_ref().map_err(String::clone).and_then(|trial| trial.judge_row(row, job));
         row.edit = Some(approval.map(|approval| approval.edit).map_err(|reason| row.refusal(&reason)));
     });

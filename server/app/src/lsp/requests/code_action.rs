@@ -22,7 +22,11 @@ const MOST_KERNELS: usize = 4;
 pub fn answer(view: &View, range: Range, only: Option<Vec<CodeActionKind>>) -> Vec<CodeActionOrCommand> {
     let wanted = view.positions().span(range);
     let mut actions = quick_fixes(view, &wanted);
-    actions.extend(fix_all(view));
+    // Editors ask at each move of the cursor, and a header's fixes are slow to prove.
+    let asks_for_all = only.iter().flatten().any(|kind| FIX_ALL.starts_with(kind.as_str()));
+    if view.checked.kind != Kind::Header || asks_for_all || !actions.is_empty() {
+        actions.extend(fix_all(view));
+    }
     for instance in kernels_on(view, view.line_of(wanted.start)).take(MOST_KERNELS) {
         actions.extend(on_kernel(view, instance));
     }
@@ -45,7 +49,7 @@ fn quick_fixes(view: &View, wanted: &Span) -> Vec<CodeAction> {
     let touches = |span: &Span| span.start <= wanted.end && wanted.start <= span.end;
     let mut actions = Vec::new();
     for finding in view.results.findings.iter().filter(|finding| touches(&finding.span)).take(MOST_FINDINGS) {
-        for fix in &finding.fixes {
+        for fix in finding.fixes.iter().filter(|fix| !fix.mechanical || view.is_fixing_safe()) {
             let Ok(edit) = workspace_edit(view, &fix.edits) else { continue };
             actions.push(CodeAction {
                 diagnostics: Some(vec![diagnostics::of_finding(view, &positions, finding)]),
@@ -60,7 +64,7 @@ fn quick_fixes(view: &View, wanted: &Span) -> Vec<CodeAction> {
 
 fn fix_all(view: &View) -> Option<CodeAction> {
     let edits = mechanical_edits(&view.results.findings);
-    if edits.is_empty() {
+    if edits.is_empty() || !view.is_fixing_safe() {
         return None;
     }
     let edit = workspace_edit(view, &edits).ok()?;
