@@ -37,10 +37,14 @@ pub fn identity(path: &Path) -> PathBuf {
     )
 }
 
-/// From the working folder, if it lies below that.
 pub fn shown(path: &Path) -> String {
+    from_working_folder(path).display().to_string()
+}
+
+/// The whole path, if it does not lie below that.
+pub fn from_working_folder(path: &Path) -> &Path {
     static HERE: LazyLock<PathBuf> = LazyLock::new(|| identity(Path::new(".")));
-    path.strip_prefix(&*HERE).unwrap_or(path).display().to_string()
+    path.strip_prefix(&*HERE).unwrap_or(path)
 }
 
 /// Honours `.gitignore` outside a repository too, and skips hidden folders and Python environments.

@@ -18,6 +18,7 @@ mod header_check;
 mod headers;
 mod include_graph;
 mod includers;
+pub mod kernel_name;
 pub mod kind;
 pub mod listed;
 pub mod listing;

@@ -1,5 +1,6 @@
 //! Chooses what to compile for a file, and with which toolkit.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use cuda_lsp_analysis::CudaReport;
 use cuda_lsp_model::{Arch, Cell, toolkits};
 use cuda_lsp_syntax::preprocess::{Language, Start};
 use cuda_lsp_syntax::ptx::Module;
-use cuda_lsp_toolchain::compile::Job;
+use cuda_lsp_toolchain::compile::{Job, JobKey};
 use cuda_lsp_toolchain::toolkit::{HOW_TO_GET_ONE, Toolkit, none_found};
 
 use super::check::{Checked, Report};
@@ -24,16 +25,19 @@ pub struct Plan {
 }
 
 impl Workspace {
-    /// A source file is compiled with its first command. A header is compiled through each file that sees it in a
+    /// A source file is compiled with each of its commands. A header is compiled through each file that sees it in a
     /// way of its own, and through another header only if no source file will do.
     pub fn plan(&self, checked: &Checked) -> Plan {
         let mut plan = self.plan_way(checked);
-        let others = checked.other_ways.iter().filter(|_| checked.kind == Kind::Header);
-        for way in others.filter(|way| {
-            way.start == Start::Source || checked.start != Start::Source || checked.language != Language::Cuda
-        }) {
+        let has_cuda_includer = checked.start == Start::Source && checked.language == Language::Cuda;
+        let is_compiled = |way: &&Checked| match checked.kind {
+            Kind::Header => way.start == Start::Source || !has_cuda_includer,
+            _ => way.inclusion.is_none(),
+        };
+        let mut planned: HashSet<JobKey> = plan.jobs.iter().map(Job::key).collect();
+        for way in checked.other_ways.iter().filter(is_compiled) {
             let Plan { mut jobs, mut gaps } = self.plan_way(way);
-            jobs.retain(|job| plan.jobs.iter().all(|other| (&other.source, other.arch) != (&job.source, job.arch)));
+            jobs.retain(|job| planned.insert(job.key()));
             gaps.retain(|gap| !plan.gaps.contains(gap));
             plan.jobs.append(&mut jobs);
             plan.gaps.append(&mut gaps);
@@ -99,6 +103,16 @@ impl Workspace {
 }
 
 impl Checked {
+    /// The way whose command `job` compiles, or else the main one.
+    pub(crate) fn way_of(&self, job: &Job) -> &Self {
+        let has_it = |way: &&Self| {
+            way.files_read().first() == Some(&job.source)
+                && way.setup.flags == job.flags
+                && way.setup.matrix.archs().contains(&job.arch)
+        };
+        self.ways().find(has_it).filter(|_| !job.flags.are_guessed).unwrap_or(self)
+    }
+
     /// Compiles `unit`, which is this file or includes it. Without a command, it gets the folders that we found.
     pub(crate) fn job(&self, unit: &Path, arch: Arch, toolkit: Toolkit) -> Job {
         let setup = &self.setup;

@@ -50,22 +50,26 @@ impl Checked {
     pub fn instances(&self, outcomes: &[Outcome], elsewhere: &[LaunchSite]) -> Vec<Instance> {
         let block_size = self.setup.setting(|layer| layer.block_size);
         let (mut instances, mut positions) = (Vec::new(), HashMap::new());
+        let mut ways: Vec<Vec<&Self>> = Vec::new();
         for (job, build) in builds(outcomes) {
+            let way = self.way_of(job);
             for function in &build.compilation.functions {
                 let instance = Instance::new(function.clone(), job.arch, Some(job.toolkit.release), block_size);
                 let key = (instance.name.clone(), job.arch, function.place.clone(), function.figures, function.total());
                 let position = *positions.entry(key).or_insert(instances.len());
                 if position == instances.len() {
                     instances.push(instance);
+                    ways.push(Vec::new());
                 }
                 instances[position].units.push(job.source.clone());
+                ways[position].push(way);
             }
         }
-        for instance in &mut instances {
+        for (instance, ways) in instances.iter_mut().zip(ways) {
             // Each source file has its own copy of a header's kernel, and launches that one.
             let units = instance.units.clone();
             let of_its_units = elsewhere.iter().filter(|launch| units.contains(&launch.unit));
-            instance.take_launch(self.launches().iter().chain(of_its_units));
+            instance.take_launch(ways.into_iter().flat_map(Self::launches).chain(of_its_units));
         }
         instances
     }

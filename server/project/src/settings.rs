@@ -53,7 +53,7 @@ pub struct Budget {
     pub registers: Option<u32>,
     /// The most bytes of spill stores.
     pub spill_bytes: Option<u32>,
-    /// Budgets of single kernels, by name without namespace or template arguments.
+    /// Budgets of single kernels, by name. Namespaces and template arguments may be left out.
     pub kernels: BTreeMap<String, Budget>,
 }
 

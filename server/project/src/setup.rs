@@ -12,6 +12,7 @@ use cuda_lsp_toolchain::toolkit::Toolkit;
 use super::Workspace;
 use super::config::{self, Config};
 use super::database::{self, Database};
+use super::kernel_name::KernelName;
 use super::settings::{self, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,8 +162,9 @@ impl Workspace {
                 Err(problem) => setup.problems.push(format!("{problem}. {cure}")),
             }
         }
-        if let Some((line, _)) = &setup.command {
+        if let Some((line, is_own)) = &setup.command {
             setup.flags = line.flags.clone();
+            setup.flags.are_guessed = !is_own;
         }
         let mut include = Vec::new();
         for (layer, folder) in setup.layers.iter().zip(&folders).rev() {
@@ -254,9 +256,14 @@ impl Setup {
         self.setting(|layer| layer.compile).unwrap_or(true)
     }
 
+    /// `kernel` is a demangled name. Each limit is that of the most precise key that means it and sets one.
     pub fn budget(&self, kernel: &str) -> Budget {
         let limit = |get: fn(&settings::Budget) -> Option<u32>| {
-            self.setting(|layer| layer.budget.kernels.get(kernel).and_then(get).or(get(&layer.budget)))
+            self.setting(|layer| {
+                let named = layer.budget.kernels.iter().map(|(key, budget)| (KernelName::new(key), get(budget)));
+                let fitting = named.filter(|(name, limit)| limit.is_some() && name.means(kernel));
+                fitting.max_by_key(|(name, _)| name.precision()).map_or(get(&layer.budget), |(_, limit)| limit)
+            })
         };
         Budget { registers: limit(|budget| budget.registers), spill_bytes: limit(|budget| budget.spill_bytes) }
     }

@@ -13,6 +13,7 @@ mod faults;
 mod fixes;
 mod freshness;
 mod fuzz;
+mod gaps;
 mod generated_fixes;
 mod guards;
 mod header_macros;

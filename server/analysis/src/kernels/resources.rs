@@ -152,16 +152,19 @@ fn advice(kernel: &Kernel) -> [Option<Finding>; 3] {
     [registers, occupancy, shared]
 }
 
-pub fn check_budget(kernel: &Kernel, budget: Budget) -> Vec<Finding> {
-    let over = |what: &str, most: Option<u32>, figure: fn(&Instance) -> u32, detail: fn(&Instance) -> String| {
-        let most = most?;
-        let (extent, worst) =
-            affected(kernel, |instance| instance.toolkit.map_or(0, |_| figure(instance).saturating_sub(most)))?;
-        let (name, amount) = (base_name(&worst.name), figure(worst));
+/// Each instantiation can have a budget of its own.
+pub fn check_budget(kernel: &Kernel, budget: impl Fn(&Instance) -> Budget) -> Vec<Finding> {
+    type Most = fn(Budget) -> Option<u32>;
+    let over = |what: &str, limit: Most, figure: fn(&Instance) -> u32, detail: fn(&Instance) -> String| {
+        let most = |instance: &Instance| instance.toolkit.and(limit(budget(instance)));
+        let excess = |instance: &Instance| most(instance).map_or(0, |most| figure(instance).saturating_sub(most));
+        let (extent, worst) = affected(kernel, excess)?;
+        let (name, amount, most) = (base_name(&worst.name), figure(worst), most(worst)?);
         let message = format!("`{name}` has {amount} {what} {extent}, over the budget of {most}.{}", detail(worst));
         Some(Finding::new(Rule::Budget, Severity::Error, kernel.span.clone(), message))
     };
-    let registers = over("registers", budget.registers, |it| it.compiled.figures.registers, |_| String::new());
-    let spills = over("bytes of spill stores", budget.spill_bytes, |it| it.compiled.total().spill_stores, callee_share);
+    let registers = over("registers", |most| most.registers, |it| it.compiled.figures.registers, |_| String::new());
+    let spills =
+        over("bytes of spill stores", |most| most.spill_bytes, |it| it.compiled.total().spill_stores, callee_share);
     registers.into_iter().chain(spills).collect()
 }

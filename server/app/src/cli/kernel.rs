@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use cuda_lsp_analysis::kernels::{Instance, Kernel, base_name};
 use cuda_lsp_model::words;
 use cuda_lsp_project::check::Checked;
+use cuda_lsp_project::kernel_name::KernelName;
 use cuda_lsp_project::results::Outcome;
 use cuda_lsp_project::settings::Settings;
 use cuda_lsp_project::setup::Origin;
@@ -30,6 +31,17 @@ pub struct Choice {
 pub struct Chosen {
     pub job: Job,
     pub kernel: Kernel,
+}
+
+impl Chosen {
+    /// Two commands of one file often make the same of a kernel.
+    fn is_like(&self, job: &Job, kernel: &Kernel) -> bool {
+        let (own, other) = (self.kernel.worst(), kernel.worst());
+        self.job.source == job.source
+            && own.arch == other.arch
+            && own.threads == other.threads
+            && own.compiled == other.compiled
+    }
 }
 
 impl Choice {
@@ -65,7 +77,9 @@ impl Choice {
             for mut kernel in cuda_lsp_analysis::kernels::group(&checked.source, instances) {
                 names.extend(kernel.worst().compiled.is_kernel.then(|| base_name(&kernel.worst().name).to_owned()));
                 kernel.instances.retain(|instance| instance.compiled.is_kernel && self.means(instance));
-                chosen.extend((!kernel.instances.is_empty()).then(|| Chosen { job: job.clone(), kernel }));
+                if !kernel.instances.is_empty() && !chosen.iter().any(|known: &Chosen| known.is_like(&job, &kernel)) {
+                    chosen.push(Chosen { job: job.clone(), kernel });
+                }
             }
         }
         names.sort();
@@ -76,12 +90,8 @@ impl Choice {
     }
 
     fn means(&self, instance: &Instance) -> bool {
-        let squeezed = |text: &str| text.replace(' ', "");
-        self.kernel.as_ref().is_none_or(|wanted| {
-            let (name, wanted) = (format!("::{}", squeezed(&instance.name)), squeezed(wanted));
-            let follows = |rest: &str| rest.is_empty() || rest.starts_with(['<', '(']);
-            instance.compiled.mangled == wanted
-                || name.split_once(&format!("::{wanted}")).is_some_and(|(_, rest)| follows(rest))
-        })
+        let is_it =
+            |wanted: &String| instance.compiled.mangled == *wanted || KernelName::new(wanted).means(&instance.name);
+        self.kernel.as_ref().is_none_or(is_it)
     }
 }

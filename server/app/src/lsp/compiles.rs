@@ -16,7 +16,7 @@ pub struct Compiles {
     /// The text that the compiler read.
     pub source: Arc<Source>,
     pub inputs: Arc<Inputs>,
-    /// One for each architecture whose figures are known.
+    /// One for each job whose figures are known.
     pub outcomes: Vec<Outcome>,
     /// How many jobs have not ended yet.
     pub running: usize,
@@ -42,10 +42,10 @@ impl FiguresByKernel {
 }
 
 impl Compiles {
-    /// A header has a job for each file that it is compiled through.
+    /// A file has a job for each of its commands, and a header for each file that it is compiled through.
     pub fn job_for(&self, instance: &Instance) -> Option<&Job> {
-        let mut jobs = self.outcomes.iter().map(|outcome| &outcome.job);
-        jobs.find(|job| job.arch == instance.arch && instance.units.contains(&job.source))
+        let mut of_arch = builds(&self.outcomes).filter(|(job, _)| job.arch == instance.arch);
+        of_arch.find(|(_, build)| build.compilation.functions.contains(&instance.compiled)).map(|(job, _)| job)
     }
 
     /// The figures to compare the next compile with. One that failed keeps those before it.
@@ -53,7 +53,11 @@ impl Compiles {
         let mut figures = HashMap::new();
         for (job, build) in builds(&self.outcomes) {
             for function in &build.compilation.functions {
-                figures.insert(KernelKey { name: demangle(&function.mangled), arch: job.arch }, function.total());
+                // A lens shows the worst of a kernel's copies.
+                let cost = |figures: &Figures| [figures.spill_stores, figures.stack, figures.registers];
+                let key = KernelKey { name: demangle(&function.mangled), arch: job.arch };
+                let worst = figures.entry(key).or_insert(function.total());
+                *worst = std::cmp::max_by_key(*worst, function.total(), cost);
             }
         }
         if figures.is_empty() { self.earlier_figures.clone() } else { Arc::new(FiguresByKernel(figures)) }

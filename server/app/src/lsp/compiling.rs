@@ -1,5 +1,6 @@
 //! Compiles a saved document in the background. A newer save cancels an older one.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -127,7 +128,7 @@ impl Run {
             return;
         }
         let name = self.document.path.file_name().unwrap_or_default().display();
-        let archs = words::and(self.jobs.iter().map(|job| job.arch));
+        let archs = words::and(self.jobs.iter().map(|job| job.arch).collect::<BTreeSet<_>>());
         let _progress = Progress::begin(&self.server, "Compiling", &format!("{name} for {archs}"));
         // The semaphore is fair, so the first architecture starts first.
         join_all((0..self.jobs.len()).map(|position| self.run_job(position))).await;
@@ -157,7 +158,7 @@ impl Run {
 
     fn put(&self, compiles: &mut Compiles, position: usize, build: Result<Build, Failure>) {
         let job = self.jobs[position].clone();
-        compiles.outcomes.retain(|known| known.job.arch != job.arch || known.job.source != job.source);
+        compiles.outcomes.retain(|known| known.job.key() != job.key());
         compiles.outcomes.insert(position.min(compiles.outcomes.len()), Outcome { job, build: build.map(Arc::new) });
     }
 

@@ -28,17 +28,23 @@ pub struct Inputs {
 struct Choices {
     of_editor: Settings,
     of_config: Option<Settings>,
+    commands: Vec<Command>,
+}
+
+#[derive(PartialEq)]
+struct Command {
     flags: BuildFlags,
     archs: Vec<Arch>,
 }
 
 impl Choices {
     fn of(workspace: &Workspace, checked: &Checked) -> Self {
+        let command =
+            |way: &Checked| Command { flags: way.setup.flags.clone(), archs: way.setup.matrix.archs().to_vec() };
         Self {
             of_editor: workspace.settings.clone(),
             of_config: checked.setup.config.as_ref().map(|config| config.settings.clone()),
-            flags: checked.setup.flags.clone(),
-            archs: checked.setup.matrix.archs().to_vec(),
+            commands: checked.ways().map(command).collect(),
         }
     }
 }

@@ -11,16 +11,21 @@ use crate::check::{Checked, first_line};
 use crate::kind::Kind;
 use crate::results::{Outcome, builds, line_span};
 
+/// So many are enough to tell a command by.
+const MOST_DEFINES: usize = 4;
+
 /// One error, with the architectures for which one release gives it.
 struct SharedError {
     finding: Finding,
     release: Release,
     archs: Vec<Arch>,
+    /// From [`which_command`], for the first that gives it.
+    command: String,
 }
 
 impl SharedError {
     fn into_finding(mut self) -> Finding {
-        self.finding.message += &format!(" (CUDA {}, {})", self.release, words::and(self.archs));
+        self.finding.message += &format!(" (CUDA {}, {}{})", self.release, words::and(self.archs), self.command);
         self.finding
     }
 }
@@ -41,7 +46,10 @@ impl Checked {
                 match errors.iter_mut().find(|known| known.finding == finding && known.release == release) {
                     Some(known) if known.archs.contains(&job.arch) => {}
                     Some(known) => known.archs.push(job.arch),
-                    None => errors.push(SharedError { finding, release, archs: vec![job.arch] }),
+                    None => {
+                        let command = which_command(job, outcomes);
+                        errors.push(SharedError { finding, release, archs: vec![job.arch], command });
+                    }
                 }
             }
         }
@@ -59,7 +67,7 @@ impl Checked {
             .map(|place| line_span(compiled, place.line))
             .or_else(|| include_of(compiled, elsewhere?))
             .unwrap_or_else(|| first_line(compiled));
-        let matrix = &self.setup.matrix;
+        let matrix = &self.way_of(job).setup.matrix;
         let doubt = match &message.kind {
             MessageKind::MissingHeader(name) => {
                 return unjudged(
@@ -103,6 +111,14 @@ impl Checked {
             self.findings.iter().any(|finding| finding.rule == Rule::ArchFeature && span.contains(&finding.span.start));
         is_ours_too || ["sm_", "compute_", ".target", "architecture"].iter().any(|sign| message.text.contains(sign))
     }
+}
+
+/// `, with -DB`: the macros that set the job apart from the file's other commands.
+fn which_command(job: &Job, outcomes: &[Outcome]) -> String {
+    let of_file = || outcomes.iter().map(|outcome| &outcome.job).filter(|other| other.source == job.source);
+    let own = job.flags.defines.iter().filter(|define| of_file().any(|other| !other.flags.defines.contains(define)));
+    let flags: Vec<String> = own.take(MOST_DEFINES).map(|define| format!("-D{define}")).collect();
+    if flags.is_empty() { String::new() } else { format!(", with `{}`", flags.join(" ")) }
 }
 
 /// The compiler stopped, and the code may not be to blame.

@@ -83,11 +83,18 @@ pub fn on_the_compiles(checked: &Checked, outcomes: &[Outcome], has_kernels: boo
     }
     let mut notes: BTreeSet<String> = builds(outcomes).flat_map(|(_, build)| build.notes.clone()).collect();
     if !outcomes.is_empty() && checked.kind != Kind::Ptx {
-        notes.extend(checked.setup.flags.caveat().filter(|_| has_kernels).map(str::to_owned));
-        notes.extend(on_dropped_flags(&checked.setup));
+        let caveats = outcomes.iter().filter_map(|outcome| outcome.job.flags.caveat());
+        notes.extend(caveats.filter(|_| has_kernels).map(str::to_owned));
+        notes.extend(outcomes.iter().filter_map(|outcome| on_dropped_flags(&checked.way_of(&outcome.job).setup)));
+        notes.extend(builds(outcomes).flat_map(|(_, build)| &build.compilation.added_flags).map(|flag| on_added(flag)));
     }
     findings.extend(notes.into_iter().map(|note| Finding::new(Rule::BuildFlags, Severity::Info, span.clone(), note)));
     findings
+}
+
+fn on_added(flag: &str) -> String {
+    let caveat = if flag.starts_with("-rdc") { " Device linking can raise the figures." } else { "" };
+    format!("Compiled with `{flag}`, since the code needs it and has no compile command of its own.{caveat}")
 }
 
 fn on_dropped_flags(setup: &Setup) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use cuda_lsp_analysis::kernels::{self, Instance, Kernel, LaunchSite, base_name, demangle};
+use cuda_lsp_analysis::kernels::{self, Instance, Kernel, LaunchSite, demangle};
 use cuda_lsp_analysis::ptx;
 use cuda_lsp_model::{Finding, Severity, Span};
 use cuda_lsp_syntax::Source;
@@ -35,7 +35,7 @@ impl<'a> Evidence<'a> {
         let (checked, outcomes) = (self.checked, self.outcomes);
         let instances = checked.instances(outcomes, self.launches_elsewhere);
         let mut findings = checked.findings.clone();
-        findings.extend(kernels::check_launches(checked.launches(), &checked.setup.matrix, &instances));
+        self.add_launch_findings(&instances, &mut findings);
         let kernels = self.kernels(instances);
         findings.extend(self.judge(&kernels));
         findings.extend(self.followed(compiler_notes::spill_sites(self.compiled_text(), outcomes)));
@@ -46,6 +46,29 @@ impl<'a> Evidence<'a> {
         let built = builds(outcomes).filter(|(_, build)| build.compilation.errors.is_empty());
         let measured = built.map(|(job, _)| Compile { unit: job.source.clone(), arch: job.arch }).collect();
         Results { findings, kernels, measured }
+    }
+
+    /// The launches under one command are held against the kernels that this command makes.
+    fn add_launch_findings(&self, all_instances: &[Instance], findings: &mut Vec<Finding>) {
+        let checked = self.checked;
+        if checked.other_ways.is_empty() {
+            return findings.extend(kernels::check_launches(checked.launches(), &checked.setup.matrix, all_instances));
+        }
+        for way in checked.ways().filter(|way| !way.launches().is_empty()) {
+            let is_own = |outcome: &&Outcome| std::ptr::eq(checked.way_of(&outcome.job), way);
+            let outcomes: Vec<Outcome> = self.outcomes.iter().filter(is_own).cloned().collect();
+            // Without figures, the other ways' launches have been judged already.
+            if outcomes.is_empty() && !std::ptr::eq(way, checked) {
+                continue;
+            }
+            for new in kernels::check_launches(way.launches(), &way.setup.matrix, &way.instances(&outcomes, &[])) {
+                match findings.iter_mut().find(|known| known.rule == new.rule && known.span == new.span) {
+                    Some(known) if known.severity >= new.severity => {}
+                    Some(known) => *known = new,
+                    None => findings.push(new),
+                }
+            }
+        }
     }
 
     fn compiled_text(&self) -> &Source {
@@ -102,8 +125,7 @@ impl<'a> Evidence<'a> {
             findings.extend(kernels::check_resources(kernel));
             // A function's spills count for the budgets of the kernels that call it, and for its own if none does.
             if let Some(charged) = kernel.only(|instance| !called.contains(&instance.name)) {
-                let budget = self.checked.setup.budget(base_name(&kernel.worst().name));
-                findings.extend(kernels::check_budget(&charged, budget));
+                findings.extend(kernels::check_budget(&charged, |instance| self.checked.setup.budget(&instance.name)));
             }
         }
         findings

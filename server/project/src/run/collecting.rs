@@ -1,23 +1,29 @@
 //! Finds the files that the named paths stand for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use cuda_lsp_model::words;
 
 use super::record::Record;
 use crate::Workspace;
+use crate::database::Database;
 use crate::files::{identity, walk};
 use crate::kind::Kind;
 use crate::listed::Listings;
 
 const EXCLUDED: &str = "`exclude` in cuda-lsp.toml leaves it out.";
+const IGNORED: &str =
+    "The compilation database lists it, but an ignore file or a hidden name leaves it out. Name it to have it checked.";
 
 #[derive(Default)]
 pub struct Collection {
     /// With the configs that apply to them.
     pub files: BTreeMap<PathBuf, Kind>,
+    /// Those that were named.
+    pub folders: Vec<PathBuf>,
     /// The folders that could not be checked, or not wholly, and why.
     pub gaps: BTreeMap<PathBuf, String>,
 }
@@ -43,6 +49,7 @@ pub fn collect(workspace: &Workspace, paths: &[PathBuf], record: &mut Record) ->
             collector.add_file(identity(path), kind);
         }
     }
+    collector.note_ignored_sources();
     let Collector { mut collection, empty_folders, .. } = collector;
     ensure!(
         empty_folders.len() < paths.len(),
@@ -76,6 +83,7 @@ impl<'a> Collector<'a> {
 
     fn add_folder(&mut self, named: &'a Path) {
         let folder = identity(named);
+        self.collection.folders.push(folder.clone());
         let (mut has_files, mut has_code, mut has_excluded_code) = (false, false, false);
         for entry in walk(&folder) {
             let entry = match entry {
@@ -111,6 +119,24 @@ impl<'a> Collector<'a> {
             return;
         };
         self.collection.gaps.insert(folder, format!("No code in this folder is checked, since {cause} all of it."));
+    }
+
+    /// The build compiles them, so their absence from the run needs a word.
+    fn note_ignored_sources(&mut self) {
+        let Collection { files, folders, .. } = &self.collection;
+        let visited = files.keys().filter_map(|file| file.parent()).chain(folders.iter().map(PathBuf::as_path));
+        let mut databases: Vec<Arc<Database>> = Vec::new();
+        for folder in visited.filter(|_| !folders.is_empty()).collect::<BTreeSet<_>>() {
+            let database = self.workspace.database_of(&folder.join("-"));
+            databases.extend(database.filter(|new| !databases.iter().any(|known| Arc::ptr_eq(known, new))));
+        }
+        for file in databases.iter().flat_map(|database| database.files()) {
+            let is_missed = !files.contains_key(file) && folders.iter().any(|folder| file.starts_with(folder));
+            if is_missed && file.is_file() && matches!(self.listings.kind_of(file), Some(Kind::Source(_))) {
+                let is_excluded = self.workspace.config_of(file).is_some_and(|config| config.excludes(file));
+                self.record.leave_out(file, if is_excluded { EXCLUDED } else { IGNORED });
+            }
+        }
     }
 
     fn kind_in_folder(&mut self, entry: &ignore::DirEntry) -> Option<Kind> {

@@ -2,6 +2,7 @@
 //! compiles, [`report`], and a [`Denial`] or a baseline. A [`Record`] goes along, and notes what was not checked.
 
 mod baseline;
+mod budget_keys;
 mod collecting;
 mod denying;
 mod file_report;
@@ -12,6 +13,7 @@ mod record;
 mod reporting;
 mod third_party;
 mod unfixed;
+mod unmeasured;
 
 pub use baseline::{compare_with_baseline, write_baseline};
 pub use collecting::{Collection, collect};
@@ -23,3 +25,4 @@ pub use reading::{Analysis, Progress, analyze, wrong_configs};
 pub use record::{Account, Record, Skip};
 pub use reporting::report;
 pub use unfixed::report_unfixed;
+pub use unmeasured::{FiguresFor, note_unmeasured};

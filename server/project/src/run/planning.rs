@@ -1,6 +1,6 @@
 //! Chooses a run's compiles, each once.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use cuda_lsp_model::Finding;
@@ -26,7 +26,7 @@ pub fn plan(workspace: &Workspace, collection: &Collection, mut files: Vec<Check
         files.iter().filter(|file| file.kind != Kind::Header).map(|file| &*file.source.path).collect();
     let mut jobs = Vec::new();
     let mut remarks = BTreeMap::new();
-    let mut planned = BTreeSet::new();
+    let mut planned = HashSet::new();
     let mut said = BTreeSet::new();
     for file in &files {
         if !collection.files.contains_key(&file.source.path) || matches!(file.report, Report::Nothing) {
@@ -35,7 +35,7 @@ pub fn plan(workspace: &Workspace, collection: &Collection, mut files: Vec<Check
         let plan = workspace.plan(file);
         for job in plan.jobs {
             let is_left_to_includer = file.kind == Kind::Header && sources.contains(&*job.source);
-            if !is_left_to_includer && planned.insert((job.source.clone(), job.arch)) {
+            if !is_left_to_includer && planned.insert(job.key()) {
                 jobs.push(job);
             }
         }

@@ -7,21 +7,21 @@ use cuda_lsp_analysis::kernels::LaunchSite;
 use cuda_lsp_model::Rule;
 use rayon::prelude::*;
 
+use super::budget_keys;
 use super::collecting::Collection;
 use super::file_report::FileReport;
 use super::planning::Planned;
-use super::record::Record;
 use crate::Workspace;
 use crate::check::{Checked, Report};
 use crate::kind::Kind;
 use crate::report::{InRun, Occasion, Originals};
-use crate::results::{Outcome, builds};
-use crate::settings::Budget;
+use crate::results::Outcome;
 
 struct Reporter<'a> {
     workspace: &'a Workspace,
     collection: &'a Collection,
     planned: &'a Planned,
+    outcomes: &'a [Outcome],
     checked: BTreeMap<&'a Path, &'a Checked>,
     outcomes_by_file: BTreeMap<&'a Path, Vec<&'a Outcome>>,
     originals: Originals,
@@ -33,16 +33,14 @@ pub fn report(
     collection: &Collection,
     planned: &Planned,
     outcomes: &[Outcome],
-    record: &mut Record,
 ) -> Vec<FileReport> {
-    note_failed_builds(&planned.files, outcomes, record);
     let mut outcomes_by_file: BTreeMap<&Path, Vec<&Outcome>> = BTreeMap::new();
     for outcome in outcomes {
         files_of(outcome).into_iter().for_each(|file| outcomes_by_file.entry(file).or_default().push(outcome));
     }
     let checked = planned.files.iter().map(|file| (&*file.source.path, file)).collect();
     let originals = Originals::of(&planned.files);
-    let reporter = Reporter { workspace, collection, planned, checked, outcomes_by_file, originals };
+    let reporter = Reporter { workspace, collection, planned, outcomes, checked, outcomes_by_file, originals };
     let unread = reporter.unread_headers();
     let has_a_say = |file: &&Checked| !matches!(file.report, Report::Nothing) || !file.findings.is_empty();
     let files = planned.files.par_iter().chain(&unread).filter(has_a_say);
@@ -75,8 +73,10 @@ impl Reporter<'_> {
 
     fn report(&self, file: &Checked) -> FileReport {
         let outcomes = self.outcomes_for(file);
+        let mut remarks = self.planned.remarks.get(&file.source.path).cloned().unwrap_or_default();
+        remarks.extend(budget_keys::unmatched(self.workspace, self.collection, self.planned, self.outcomes, file));
         let run = InRun {
-            remarks: self.planned.remarks.get(&file.source.path).map_or(&[], Vec::as_slice),
+            remarks: &remarks,
             launches_elsewhere: &self.launches_in_includers(file, &outcomes),
             originals: &self.originals,
         };
@@ -105,20 +105,6 @@ impl Reporter<'_> {
         units.remove(&*file.source.path);
         let includers = units.into_iter().filter_map(|unit| self.checked.get(unit));
         includers.flat_map(|includer| includer.launches().to_vec()).collect()
-    }
-}
-
-/// A comment or a baseline may accept the error that stopped a build. Its kernels were not measured all the same.
-fn note_failed_builds(checked: &[Checked], outcomes: &[Outcome], record: &mut Record) {
-    let failed = builds(outcomes).filter(|(_, build)| !build.compilation.errors.is_empty());
-    let failed: BTreeSet<&Path> = failed.map(|(job, _)| &*job.source).collect();
-    for file in checked.iter().filter(|file| failed.contains(&*file.source.path)) {
-        let has_budget = file.setup.first(|layer| (layer.budget != Budget::default()).then_some(())).is_some();
-        if has_budget {
-            record.gap(&file.source.path, "Where it does not compile, its kernels are not held against `[budget]`.");
-        } else {
-            record.leave_out(&file.source.path, "Where it does not compile, its kernels get no figures.");
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a kernel's figures would be at each register limit at which its occupancy steps, and the edit that sets one.
 
 mod bounds;
+mod defaults;
 mod trial;
 mod uses;
 

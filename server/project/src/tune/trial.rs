@@ -2,12 +2,12 @@
 
 use cuda_lsp_analysis::kernels::{BlockOrigin, BoundsSite, Instance, NameParts, demangle};
 use cuda_lsp_model::hardware::{Demand, Hardware};
-use cuda_lsp_model::{Arch, Compiled, Edit, Span};
+use cuda_lsp_model::{Arch, Compiled, Edit, Span, words};
 use cuda_lsp_toolchain::compile::Job;
 use cuda_lsp_toolchain::process::Cancel;
 
 use super::bounds::Bounds;
-use super::uses::Uses;
+use super::uses::{OverridableLaunch, Uses};
 use crate::check::{Checked, Report};
 use crate::{Workspace, build};
 
@@ -53,7 +53,11 @@ impl<'a> Trial<'a> {
             }
             BoundsSite::Absent(_) => check_new_limit(&uses, instance)?,
             // The limit on threads stays, and ptxas keeps to the registers that so many threads can have.
-            BoundsSite::Written { .. } => {}
+            BoundsSite::Written { .. } => {
+                if let Some(launch) = uses.overridable.iter().find(|launch| launch.overridden.has_other_bounds) {
+                    return Err(rests_on_default(launch));
+                }
+            }
         }
         if let Some(gap) = uses.gaps.first() {
             return Err(format!("It cannot be tried in every build of the kernel. {gap}"));
@@ -75,7 +79,7 @@ impl<'a> Trial<'a> {
         let edit = self.bounds.edit(blocks).ok_or("There is no place for it.")?;
         let mut spills = Vec::new();
         for Compile { job, kernels } in self.compiles.iter().filter(|compile| !compile.kernels.is_empty()) {
-            let functions = match known.filter(|(known, _)| known.source == job.source && known.arch == job.arch) {
+            let functions = match known.filter(|(known, _)| known.key() == job.key()) {
                 Some((_, functions)) => functions.to_vec(),
                 None => self.compile(job, &edit)?,
             };
@@ -167,6 +171,11 @@ fn check_new_limit(uses: &Uses, instance: &Instance) -> Result<(), String> {
             None => return refuse(format!("The block size of the launch at {} is not known.", launch.place)),
         }
     }
+    let may_exceed =
+        |launch: &&OverridableLaunch| launch.overridden.site.threads().is_none_or(|threads| threads > limit);
+    if let Some(launch) = uses.overridable.iter().find(may_exceed) {
+        return Err(rests_on_default(launch));
+    }
     if let Some(place) = uses.handed_on.first() {
         return refuse(format!("At {place} the kernel goes to code that may launch it with any block size."));
     }
@@ -179,6 +188,15 @@ fn check_new_limit(uses: &Uses, instance: &Instance) -> Result<(), String> {
         return refuse(format!("The block size of {limit} is only {origin}: no launch that we found has it."));
     }
     Ok(())
+}
+
+fn rests_on_default(launch: &OverridableLaunch) -> String {
+    format!(
+        "The launch at {} rests on the default of {}, which the build may override. \
+         Say what it passes with a compilation database, or with `defines` or `undefines` in cuda-lsp.toml.",
+        launch.place,
+        words::and(launch.overridden.macros.iter().map(|name| format!("`{name}`")))
+    )
 }
 
 /// ptxas warns of bounds that no multiprocessor can meet, and ignores them.

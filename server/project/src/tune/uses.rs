@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cuda_lsp_analysis::Input;
 use cuda_lsp_analysis::kernels::{self, Callee, Instance, LaunchSite, MentionKind, NameParts};
 use cuda_lsp_model::Span;
+use cuda_lsp_syntax::Source;
 use cuda_lsp_toolchain::compile::Job;
 use cuda_lsp_toolchain::process::Cancel;
 use rayon::prelude::*;
 
+use super::defaults::{Overridden, Probe};
 use crate::Workspace;
 use crate::check::{Checked, Report};
 use crate::files::{identity, walk};
@@ -19,6 +22,7 @@ use crate::kind::{Kind, may_use_cuda};
 #[derive(Default)]
 pub(super) struct Uses {
     pub launches: Vec<Launch>,
+    pub overridable: Vec<OverridableLaunch>,
     pub declared_with_bounds: Vec<String>,
     pub handed_on: Vec<String>,
     /// Files that may use it, and could not be analysed.
@@ -34,6 +38,11 @@ pub(super) struct Uses {
 pub(super) struct Launch {
     pub place: String,
     pub site: LaunchSite,
+}
+
+pub(super) struct OverridableLaunch {
+    pub place: String,
+    pub overridden: Overridden,
 }
 
 struct Search<'a> {
@@ -118,16 +127,28 @@ impl Search<'_> {
             && (callee.candidates.is_empty() || callee.may_be_source_of(&self.name, &self.instance.compiled))
     }
 
-    /// A header's launches can differ with each way in which it is included.
+    /// Launches can differ with each command of a file, and each way in which a header is included.
     fn add(&self, file: &Checked, uses: &mut Uses) {
-        file.ways().for_each(|way| self.add_way(way, uses));
+        let read: BTreeSet<&PathBuf> = file.files_read().iter().collect();
+        let sources: Vec<_> = read.into_iter().filter_map(|path| self.workspace.files.try_load(path)).collect();
+        file.ways().for_each(|way| self.add_way(way, &sources, uses));
     }
 
-    fn add_way(&self, file: &Checked, uses: &mut Uses) {
+    fn add_way(&self, file: &Checked, sources: &[Arc<Source>], uses: &mut Uses) {
         let path = &file.source.path;
         let place = |span: &Span| format!("{}:{}", self.shown(path), file.source.lines().line_of(span.start) + 1);
         for site in file.launches().iter().filter(|site| self.may_be_meant(&site.callee)) {
             uses.launches.push(Launch { place: place(&site.span), site: site.clone() });
+        }
+        let is_of_kernel = &|callee: &Callee| self.may_be_meant(callee);
+        let probe = Probe { workspace: self.workspace, way: file, sources, is_of_kernel };
+        match probe.overridden_launches() {
+            Ok(launches) => {
+                for overridden in launches {
+                    uses.overridable.push(OverridableLaunch { place: place(&overridden.site.span), overridden });
+                }
+            }
+            Err(_) => uses.unread.push(self.shown(path)),
         }
         let find = |input: &Input| kernels::mentions(input, &file.setup.matrix, self.name.base);
         let mentions = self.workspace.with_input(file, find).0.unwrap_or_else(|_| {
@@ -144,7 +165,7 @@ impl Search<'_> {
         if path == home || file.kind != Kind::Header && file.files_read().contains(home) {
             let plan = self.workspace.plan(file);
             for job in plan.jobs {
-                if !uses.jobs.iter().any(|known| known.source == job.source && known.arch == job.arch) {
+                if !uses.jobs.iter().any(|known| known.key() == job.key()) {
                     uses.jobs.push(job);
                 }
             }

@@ -14,6 +14,8 @@ pub struct BuildFlags {
     /// `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
     pub undefines: Vec<String>,
+    /// They are not from a command of the file's own, so the build may pass others.
+    pub are_guessed: bool,
     /// Only [`ALLOWED`] ones get in.
     options: Vec<String>,
 }
@@ -40,8 +42,8 @@ static ALLOWED: LazyLock<Regex> = LazyLock::new(|| {
         r"|--?(?:ftz|prec-div|prec-sqrt|fmad|static-global-template-stub|device-entity-has-hidden-visibility)=(?:true|false)",
         r"|--?(?:expt-relaxed-constexpr|(?:expt-)?extended-lambda|extra-device-vectorization|restrict|allow-unsupported-compiler)",
         r"|--?default-stream=(?:legacy|null|per-thread)|--?(?:Ofc|Ofast-compile)=(?:0|min|mid|max)|--?split-compile=\d{1,3}|-O[0-3]",
-        r"|-Xptxas=(?:-O[0-4]|--opt-level=[0-4]|--?maxrregcount=\d{1,3}|(?:-dlcm|-dscm|--def-load-cache|--def-store-cache)=[a-z]{2}",
-        r"|--register-usage-level=\d{1,2}|(?:--allow-expensive-optimizations|--fmad)=(?:true|false))",
+        r"|-Xptxas=(?:-O=?[0-4]|--opt-level=[0-4]|--?maxrregcount=\d{1,3}|(?:-dlcm|-dscm|--def-load-cache|--def-store-cache)=[a-z]{2}",
+        r"|(?:--register-usage-level|-regUsageLevel)=\d{1,2}|--?(?:allow-expensive-optimizations|fmad)=(?:true|false))",
     ))
 });
 
@@ -62,10 +64,19 @@ const TAKE_VALUES: &str = "-I --include-path -isystem --system-include -iquote -
     --prec-div -prec-sqrt --prec-sqrt -cudart --cudart -Werror --Werror -diag-suppress --diag-suppress -wrapper -dopt --dopt \
     -compress-mode --compress-mode -split-compile --split-compile";
 
+/// Likewise, of those that go to ptxas.
+const TAKE_VALUES_IN_PTXAS: &str = "-maxrregcount --maxrregcount -O --opt-level -dlcm --def-load-cache -dscm --def-store-cache \
+    -regUsageLevel --register-usage-level -allow-expensive-optimizations --allow-expensive-optimizations -fmad --fmad";
+
 impl BuildFlags {
     /// For a file whose build we do not know: accept what any build might.
     pub fn permissive() -> Self {
-        Self { options: vec!["--expt-relaxed-constexpr".to_owned(), "--extended-lambda".to_owned()], ..Self::default() }
+        let options = vec!["--expt-relaxed-constexpr".to_owned(), "--extended-lambda".to_owned()];
+        Self { options, are_guessed: true, ..Self::default() }
+    }
+
+    pub(super) fn add_option(&mut self, option: &str) {
+        self.extend(&Self { options: vec![option.to_owned()], ..Self::default() });
     }
 
     pub fn options(&self) -> &[String] {
@@ -136,6 +147,7 @@ impl CommandLine {
     pub fn parse(arguments: &[String], folder: &Path) -> Self {
         let mut line = Self::default();
         let mut arguments = arguments.iter().map(String::as_str);
+        let mut of_ptxas = Vec::new();
         while let Some(argument) = arguments.next() {
             let joined = ["-isystem", "-I", "-D", "-U"]
                 .into_iter()
@@ -145,11 +157,26 @@ impl CommandLine {
                 Some((flag, value)) => (flag, Some(value)),
                 None => (argument, None),
             };
-            if flag.starts_with('-') {
+            if matches!(flag, "-Xptxas" | "--ptxas-options") {
+                of_ptxas.extend(value.unwrap_or("").split([',', ' ']).filter(|word| !word.is_empty()));
+            } else if flag.starts_with('-') {
                 line.take(flag, value, folder);
             }
         }
+        line.take_of_ptxas(&of_ptxas);
         line
+    }
+
+    /// ptxas gets the words of all `-Xptxas` in a row, so a flag's value may stand in the next of them.
+    fn take_of_ptxas(&mut self, words: &[&str]) {
+        let mut words = words.iter();
+        while let Some(word) = words.next() {
+            let takes_value = TAKE_VALUES_IN_PTXAS.split(' ').any(|flag| flag == *word);
+            match takes_value.then(|| words.next()).flatten() {
+                Some(value) => self.option(format!("-Xptxas={word}={value}")),
+                None => self.option(format!("-Xptxas={word}")),
+            }
+        }
     }
 
     fn take(&mut self, flag: &str, value: Option<&str>, folder: &Path) {
@@ -173,9 +200,6 @@ impl CommandLine {
                 self.archs.extend(words.collect::<Vec<ArchRequest>>().pop().filter(|arch| !self.archs.contains(arch)));
             }
             "-code" | "--gpu-code" => {}
-            "-Xptxas" | "--ptxas-options" => {
-                text.split([',', ' ']).for_each(|own| self.option(format!("-Xptxas={own}")))
-            }
             "-Xcompiler" | "--compiler-options" => {
                 let own: Vec<String> = text.split([',', ' ']).map(str::to_owned).collect();
                 let host = Self::parse(&own, folder);
@@ -195,7 +219,7 @@ impl CommandLine {
 
     fn option(&mut self, option: String) {
         if ALLOWED.is_match(&option) {
-            self.flags.extend(&BuildFlags { options: vec![option], ..BuildFlags::default() });
+            self.flags.add_option(&option);
         } else if !IRRELEVANT.is_match(&option) && !self.dropped.contains(&option) {
             self.dropped.push(option);
         }
@@ -218,6 +242,13 @@ mod tests {
         assert_eq!(line.flags.options, ["-std=c++17", "-maxrregcount=64", "-Xptxas=-O2"]);
         assert_eq!((line.flags.defines, line.flags.include), (vec!["B".to_owned()], vec!["/i".into(), "/s".into()]));
         assert_eq!((line.archs, line.dropped), (vec!["sm_86".parse().unwrap()], vec![]));
+    }
+
+    #[test]
+    fn a_value_for_ptxas_may_stand_in_the_next_word() {
+        let line = parse("nvcc -Xptxas --maxrregcount,32,-v -Xptxas -dlcm -c --ptxas-options=cg -Xptxas -fmad,$(x)");
+        assert_eq!(line.flags.options, ["-Xptxas=--maxrregcount=32", "-Xptxas=-dlcm=cg"]);
+        assert_eq!(line.dropped, ["-Xptxas=-fmad=$(x)"]);
     }
 
     #[test]

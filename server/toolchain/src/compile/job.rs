@@ -18,7 +18,21 @@ pub struct Job {
     pub time_limit: Duration,
 }
 
+/// Equal for jobs that make the same compile.
+#[derive(PartialEq, Eq, Hash)]
+pub struct JobKey {
+    source: PathBuf,
+    arch: Arch,
+    /// `None` for a file without commands of its own, which is compiled in one way only.
+    flags: Option<BuildFlags>,
+}
+
 impl Job {
+    pub fn key(&self) -> JobKey {
+        let flags = (!self.flags.are_guessed).then(|| self.flags.clone());
+        JobKey { source: self.source.clone(), arch: self.arch, flags }
+    }
+
     /// Whether the toolkit brings the file. A project that lies within a toolkit's folder is its own.
     pub fn is_of_toolkit(&self, file: &Path) -> bool {
         file.starts_with(&self.toolkit.root) && !self.source.starts_with(&self.toolkit.root)

@@ -4,6 +4,7 @@ mod artifacts;
 mod cache;
 mod calls;
 pub mod flags;
+mod guessing;
 mod inputs;
 mod job;
 mod listing;
@@ -22,7 +23,7 @@ mod workspace;
 
 pub use artifacts::Artifacts;
 pub use cache::Cache;
-pub use job::{Failure, Job};
+pub use job::{Failure, Job, JobKey};
 pub use listing::{ListingLine, ptx_listing};
 pub use messages::{Message, MessageKind};
 pub use mirror::ChangedFile;

@@ -17,6 +17,12 @@ use crate::process::{Cancel, Output, RunError, run};
 pub struct Compilation {
     pub functions: Vec<Compiled>,
     pub errors: Vec<Message>,
+    /// Those that the code turned out to need, where the build's own are not known.
+    #[serde(default)]
+    pub added_flags: Vec<String>,
+    /// Only of a compile with errors: the C++ itself is sound.
+    #[serde(skip)]
+    pub(super) has_reached_ptxas: bool,
 }
 
 /// Whether it names something that neither it nor the driver defines. ptxas takes that only with `-c`.
@@ -59,7 +65,7 @@ impl Job {
         })
     }
 
-    pub fn compile(&self, cancel: &Cancel) -> Result<(Compilation, Option<Artifacts>), Failure> {
+    pub(super) fn compile_as_given(&self, cancel: &Cancel) -> Result<(Compilation, Option<Artifacts>), Failure> {
         let started = SystemTime::now();
         // An editor's buffer can be named like a pipe, which would wait for a writer.
         if self.source.metadata().is_ok_and(|file| !file.is_file()) {
@@ -87,7 +93,7 @@ impl Job {
             return if errors.is_empty() {
                 Err(crashed())
             } else {
-                Ok((Compilation { errors, ..Compilation::default() }, None))
+                Ok((Compilation { errors, has_reached_ptxas: !ptx.is_empty(), ..Compilation::default() }, None))
             };
         }
         let functions = resources::functions(&output.text, &origin);
@@ -97,7 +103,7 @@ impl Job {
         let cubin = std::fs::read(workspace.file("unit.cubin"))?;
         let inputs = workspace.inputs(&self.source, &output.text, started);
         let artifacts = Artifacts { ptx, cubin, links: workspace.links.clone(), inputs };
-        Ok((Compilation { functions, errors: Vec::new() }, Some(artifacts)))
+        Ok((Compilation { functions, ..Compilation::default() }, Some(artifacts)))
     }
 
     fn assemble_in(
@@ -113,7 +119,8 @@ impl Job {
         std::fs::write(workspace.file("unit.ptx"), ascii)?;
         let mut arguments =
             vec![format!("-arch={}", self.arch), "-v".into(), "unit.ptx".into(), "-o".into(), "unit.cubin".into()];
-        arguments.extend((is_ptx(&self.source) && needs_linking(ptx)).then(|| "-c".to_owned()));
+        let may_be_linked = is_ptx(&self.source) || self.flags.are_guessed;
+        arguments.extend((may_be_linked && needs_linking(ptx)).then(|| "-c".to_owned()));
         arguments.extend(self.flags.ptxas_options().into_iter().chain(extra.iter().cloned()));
         self.run(workspace, self.toolkit.ptxas.as_ref(), arguments, cancel)
     }

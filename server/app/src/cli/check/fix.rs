@@ -1,16 +1,18 @@
 //! `cuda-lsp check --fix` and `--diff`.
 
 use std::collections::BTreeMap;
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use cuda_lsp_model::words;
 use cuda_lsp_project::Workspace;
-use cuda_lsp_project::files::shown;
+use cuda_lsp_project::files::{from_working_folder, shown};
 use cuda_lsp_project::fixing::{Remark, drafts, forget_texts, verify};
 use cuda_lsp_project::kind::Kind;
 use cuda_lsp_project::rewriting::{Rewrite, write_all};
 
+use super::patch::write_patch;
 use crate::cli::Status;
 use crate::cli::output::{print, printable};
 
@@ -46,10 +48,14 @@ pub fn fix(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result
 
 pub fn diff(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Result<Status> {
     let Proposal { rewrites, left_alone } = propose(workspace, files)?;
+    let mut patch = Vec::new();
     for Rewrite { path, old, new } in &rewrites {
-        let (old, new, name) = (String::from_utf8_lossy(old), String::from_utf8_lossy(new), shown(path));
-        let diff = similar::TextDiff::from_lines(&*old, &*new).unified_diff().header(&name, &name).to_string();
-        print(&diff.replace("\r\n", "\n").replace('\r', "\n"))?;
+        write_patch(&mut patch, from_working_folder(path), old, new)?;
+    }
+    // A tool needs every byte as it is, and a terminal must get none that steers it.
+    match std::io::stdout().is_terminal() {
+        true => print(&String::from_utf8_lossy(&patch).replace("\r\n", "\n").replace('\r', "\n"))?,
+        false => std::io::stdout().lock().write_all(&patch)?,
     }
     tell("would be left alone", &left_alone);
     Ok(match () {

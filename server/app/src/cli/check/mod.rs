@@ -2,6 +2,7 @@
 
 mod compiling;
 mod fix;
+mod patch;
 mod render;
 mod requires;
 
@@ -11,7 +12,7 @@ use anyhow::{Result, anyhow, ensure};
 use cuda_lsp_model::Severity;
 use cuda_lsp_project::Workspace;
 use cuda_lsp_project::baseline::Baseline;
-use cuda_lsp_project::run::{self, Analysis, Collection, Denial, FileReport, Record};
+use cuda_lsp_project::run::{self, Analysis, Collection, Denial, FiguresFor, FileReport, Record};
 
 use super::Status;
 use super::options::Options;
@@ -73,7 +74,9 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         left_alone = fix::fix(&mut workspace, &collection.files)?;
         workspace.forget_project_layout();
     }
-    let mut reports = check(&workspace, &collection, &mut record)?;
+    let has_baseline = baseline.is_some() || arguments.write_baseline.is_some();
+    let purpose = if has_baseline { FiguresFor::Baseline } else { FiguresFor::Showing };
+    let mut reports = check(&workspace, &collection, purpose, &mut record)?;
     run::report_unfixed(&collection.files, &left_alone, &mut reports);
     denial.apply(&mut reports);
     answer(&mut record, &reports);
@@ -95,12 +98,18 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     Ok(Status::of_run(&account, findings.any(|finding| finding.severity >= failing && !finding.incomplete)))
 }
 
-fn check(workspace: &Workspace, collection: &Collection, record: &mut Record) -> Result<Vec<FileReport>> {
+fn check(
+    workspace: &Workspace,
+    collection: &Collection,
+    purpose: FiguresFor,
+    record: &mut Record,
+) -> Result<Vec<FileReport>> {
     let analysis = run::analyze(workspace, collection, record, &checking_progress())?;
     let planned = run::plan(workspace, collection, analysis.checked);
     let outcomes = compiling::compile(&planned.jobs);
+    run::note_unmeasured(workspace, &planned, &outcomes, purpose, record);
     let mut reports = analysis.unread;
-    reports.extend(run::report(workspace, collection, &planned, &outcomes, record));
+    reports.extend(run::report(workspace, collection, &planned, &outcomes));
     reports.sort_by(|a, b| a.source.path.cmp(&b.source.path));
     Ok(reports)
 }
