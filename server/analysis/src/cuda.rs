@@ -3,15 +3,16 @@
 use std::cell::LazyCell;
 use std::path::PathBuf;
 
-use cuda_lsp_model::{Cell, Finding, Matrix, Span};
+use cuda_lsp_model::{Cell, Finding, Matrix, Presence, Release, Span};
+use cuda_lsp_semantics::{Purpose, Semantics};
 use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::preprocess::Reading;
+use rustc_hash::FxHashMap;
 
-use crate::facts::Facts;
 use crate::hover::Subject;
 use crate::kernels::{FunctionSite, LaunchSite};
 use crate::statement::Written;
-use crate::{Input, api, device, guards, kernels};
+use crate::{Input, api, device, guards};
 
 /// An inlay hint, which stands after `span`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,17 +41,18 @@ pub struct CudaReport {
 }
 
 pub fn analyze_cuda(input: &Input, matrix: &Matrix) -> Result<CudaReport, Refusal> {
-    Ok(analyze(input, &input.facts(matrix)?))
+    input.ask(matrix, |file| analyze(input, file))
 }
 
 /// What [`analyze_cuda`] gives with each of `readings` in focus, for one walk over the unit.
 pub fn analyze_readings(input: &Input, matrix: &Matrix, readings: &[&Reading]) -> Vec<Result<CudaReport, Refusal>> {
-    let mut walked = None;
+    let mut walked = LazyCell::new(|| input.unit(matrix));
     let report = |reading: &&Reading| {
-        let facts = Facts::of(walked.take().map_or_else(|| input.unit(matrix), Ok)?, Some(reading))?;
-        let mut report = analyze(&Input { focus: Some(reading), ..input.clone() }, &facts);
+        let input = Input { focus: Some(reading), ..input.clone() };
+        let unit = walked.as_mut().map_err(|refusal| *refusal)?;
+        let focus = input.focus_in(unit)?;
+        let mut report = analyze(&input, &Semantics::new(unit, focus, input.purpose)?);
         report.keep_own_text();
-        walked = Some(facts.program.unit);
         Ok(report)
     };
     readings.iter().map(report).collect()
@@ -66,25 +68,30 @@ impl CudaReport {
     }
 }
 
-fn analyze(input: &Input, facts: &Facts) -> CudaReport {
-    let matrix = facts.matrix;
+fn analyze(input: &Input, file: &Semantics) -> CudaReport {
+    let matrix = file.matrix();
     // Every release, to see what the guards do outside the range. Most files never need it.
     let every_release = LazyCell::new(|| Matrix::new(input.index.releases().to_vec(), matrix.archs().to_vec()));
-    let wide = LazyCell::new(|| input.facts(&every_release).ok());
-    let written = LazyCell::new(|| Written::new(facts.program.source()));
-    let context = api::Context { facts, wide: &|| wide.as_ref(), written: &|| &written };
-    let needs = device::needs(facts);
+    let names_everywhere = LazyCell::new(|| input.ask(&every_release, cells_of_names).unwrap_or_default());
+    let is_compiled_by = |release: Release, span: &Span, name: &str| {
+        let cells = names_everywhere.get(&(span.start, name.to_owned()));
+        cells.is_some_and(|cells| every_release.narrow(cells, |cell| cell.release == release).is_possible())
+    };
+    let written = LazyCell::new(|| Written::new(file.source()));
+    let context = api::Context { file, is_compiled_by: &is_compiled_by, written: &|| &written };
 
     let mut report = CudaReport::default();
     report.findings.extend(api::check(&context));
-    report.findings.extend(device::check(&context, &needs));
+    report.findings.extend(device::check(&context));
     report.findings.extend(guards::check(&context));
-    api::annotate(facts, &mut report);
-    device::annotate(facts, &needs, &mut report);
-    guards::annotate(facts, &mut report);
-    (report.functions, report.launches) = kernels::sites(facts);
-    report.files = facts.program.unit.visits.iter().map(|visit| visit.source.path.clone()).collect();
-    let includes = facts.program.unit.visits.iter().flat_map(|visit| &visit.includes);
+    if input.purpose == Purpose::Editor {
+        api::annotate(file, &mut report);
+        device::annotate(file, &mut report);
+    }
+    guards::annotate(file, &mut report);
+    (report.functions, report.launches) = (file.kernels(), file.launches());
+    report.files = file.unit().visits.iter().map(|visit| visit.source.path.clone()).collect();
+    let includes = file.unit().visits.iter().flat_map(|visit| &visit.includes);
     report.unread_headers = includes.filter(|include| !include.is_read).map(|include| include.name.clone()).collect();
     report.unread_headers.sort();
     report.unread_headers.dedup();
@@ -94,4 +101,10 @@ fn analyze(input: &Input, facts: &Facts) -> CudaReport {
     report.hints.sort_by_key(|hint| hint.span.end);
     report.hints.dedup();
     report
+}
+
+/// For each use of the API, by its offset and name: the cells that look it up.
+fn cells_of_names(file: &Semantics) -> FxHashMap<(usize, String), Presence> {
+    let uses = file.api_uses().iter().filter(|usage| !usage.entry.is_uneventful() || !usage.calls.is_empty());
+    uses.map(|usage| ((usage.span.start, usage.entry.name.clone()), usage.presence.clone())).collect()
 }

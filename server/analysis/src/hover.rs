@@ -2,8 +2,8 @@
 
 use cuda_lsp_model::api::{ApiIndex, Entry, Kind, advice};
 use cuda_lsp_model::{Arch, ArchRequest, Cell, Certainty, Matrix, Presence, Release, device, ptx, toolkits, words};
+use cuda_lsp_semantics::Feature;
 
-use crate::device::Feature;
 use crate::markdown::{block, code, table};
 
 #[derive(Clone, Debug)]

@@ -4,9 +4,9 @@ mod api;
 pub mod build_files;
 mod cuda;
 mod device;
-mod facts;
 mod guards;
 pub mod hover;
+mod input;
 pub mod kernels;
 pub mod markdown;
 pub mod ptx;
@@ -20,5 +20,6 @@ pub mod targets;
 mod testing;
 
 pub use cuda::{CudaReport, Hint, analyze_cuda, analyze_readings};
-pub use facts::Input;
+pub use cuda_lsp_semantics::Purpose;
 pub use guards::BUILD_STOPS_HERE;
+pub use input::Input;

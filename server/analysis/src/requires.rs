@@ -7,8 +7,9 @@ use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::preprocess::Doubt;
 use cuda_lsp_syntax::ptx::Module;
 
+use crate::Input;
 use crate::api::misfits;
-use crate::{Input, device};
+use cuda_lsp_semantics::Semantics;
 
 /// A place in the code that some cells certainly cannot build.
 #[derive(Clone, Debug)]
@@ -24,25 +25,27 @@ pub fn whole_matrix(releases: &[Release]) -> Matrix {
 }
 
 pub fn obstacles(input: &Input, matrix: &Matrix) -> Result<Vec<Obstacle<Span>>, Refusal> {
-    let facts = input.facts(matrix)?;
-    let mut found = Vec::new();
-    for usage in &facts.api_uses {
-        let misfits = misfits(&facts, usage).unwrap_or_default();
-        let fails = matrix.narrow(&usage.presence, |cell| {
-            usage.entry.status_at(cell.release).missing().max(misfits.contains(&cell.release).into())
-        });
+    input.ask(matrix, obstacles_in)
+}
+
+fn obstacles_in(file: &Semantics) -> Vec<Obstacle<Span>> {
+    let (matrix, mut found) = (file.matrix(), Vec::new());
+    for usage in file.api_uses() {
+        let mut fails = matrix.narrow(&usage.presence, |cell| usage.entry.status_at(cell.release).missing());
+        for call in &usage.calls {
+            let misfits = misfits(file, usage.entry, call);
+            fails = fails.or(&matrix.narrow(&call.presence, |cell| misfits.contains(&cell.release)));
+        }
         found.push(Obstacle { place: usage.span.clone(), what: usage.entry.display_name(), fails });
     }
-    found.extend(device::needs(&facts).into_iter().map(|need| Obstacle {
-        place: need.span,
-        what: need.feature.name(),
-        fails: need.fails,
-    }));
+    for usage in file.device_uses() {
+        found.push(Obstacle { place: usage.span.clone(), what: usage.feature.name(), fails: usage.fails.clone() });
+    }
     // A fragment comes with its includer's code around it, which has empty spans.
     found.retain(|obstacle| !obstacle.place.is_empty());
-    for out in facts.program.unit.ruled_out.iter().filter(|out| out.doubt != Some(Doubt::NotBuiltHere)) {
+    for out in file.unit().ruled_out.iter().filter(|out| out.doubt != Some(Doubt::NotBuiltHere)) {
         let fails = out.cells.clone();
-        if out.source.path == facts.program.source().path {
+        if out.source.path == file.source().path {
             found.push(Obstacle { place: out.span.clone(), what: "#error".to_owned(), fails });
         } else {
             let what = format!("#error in {}", out.source.path.file_name().unwrap_or_default().display());
@@ -51,7 +54,7 @@ pub fn obstacles(input: &Input, matrix: &Matrix) -> Result<Vec<Obstacle<Span>>, 
     }
     let mut seen = rustc_hash::FxHashSet::default();
     found.retain(|obstacle| obstacle.fails.best() >= Certainty::Likely && seen.insert(obstacle.fails.clone()));
-    Ok(found)
+    found
 }
 
 pub fn ptx_obstacles(module: &Module, matrix: &Matrix) -> Vec<Obstacle<Span>> {

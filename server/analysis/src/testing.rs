@@ -32,7 +32,14 @@ pub fn matrix(text: &str) -> Matrix {
 pub fn with_input<T>(text: &str, run: impl FnOnce(&Input) -> T) -> T {
     let (options, index) = (Options::default(), ApiIndex::default());
     let source = Source::new("a.cu", text).into();
-    run(&Input { source, focus: None, options: &options, headers: &OneHeader, index: &index })
+    run(&Input {
+        source,
+        focus: None,
+        options: &options,
+        headers: &OneHeader,
+        index: &index,
+        purpose: crate::Purpose::Editor,
+    })
 }
 
 pub fn analyze(targets: &str, text: &str) -> CudaReport {

@@ -94,6 +94,25 @@ pub fn overloads(name: &str) -> &'static [DeviceFeature] {
     FEATURES.get(name).map_or(&[], Vec::as_slice)
 }
 
+/// Those of the 16-bit floats that some cell lacks.
+pub fn operators() -> impl Iterator<Item = &'static DeviceFeature> {
+    static OPERATORS: LazyLock<Vec<&DeviceFeature>> =
+        LazyLock::new(|| FEATURES.values().flatten().filter(|feature| feature.name.starts_with("operator")).collect());
+    OPERATORS.iter().copied()
+}
+
+/// The features whose names end in `word`, as `nvcuda::wmma::fragment` does in `fragment`.
+pub fn names_ending_in(word: &str) -> &'static [&'static str] {
+    static BY_LAST_WORD: LazyLock<FxHashMap<&str, Vec<&str>>> = LazyLock::new(|| {
+        let mut names: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
+        for name in FEATURES.keys() {
+            names.entry(name.rsplit("::").next().unwrap_or(name)).or_default().push(name);
+        }
+        names
+    });
+    BY_LAST_WORD.get(word).map_or(&[], Vec::as_slice)
+}
+
 impl FromStr for Availability {
     type Err = ();
 

@@ -73,6 +73,11 @@ impl Presence {
         self.0.best.is_possible()
     }
 
+    /// Whether both are clones of one. Cheaper than `==`, which may hold all the same.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub fn map(&self, change: impl Fn(Certainty) -> Certainty) -> Self {
         self.0.cells.iter().copied().map(change).collect()
     }

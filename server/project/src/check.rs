@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cuda_lsp_analysis::requires::{self, Obstacle};
-use cuda_lsp_analysis::{CudaReport, Input, analyze_cuda, build_files, ptx, targets};
+use cuda_lsp_analysis::{CudaReport, Input, Purpose, analyze_cuda, build_files, ptx, targets};
 use cuda_lsp_model::{ArchRequest, Finding, Matrix, Related, Rule, Severity, Span};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::limits::Refusal;
@@ -255,6 +255,7 @@ impl Workspace {
             options: &options,
             headers: &headers,
             index: &self.index,
+            purpose: if self.files.is_live { Purpose::Editor } else { Purpose::Findings },
         });
         (result, headers.notes.into_inner())
     }

@@ -78,7 +78,7 @@ impl<'a> ProjectHeaders<'a> {
         // An editor waits for one file, so other cores are free. `check` has a file on each.
         if self.files.is_live && !header.is_indexed() {
             let header = header.clone();
-            rayon::spawn(move || header.index());
+            rayon::spawn(move || _ = header.index());
         }
         Some(header)
     }

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use crate::LineIndex;
-use crate::cuda::Definitions;
+use crate::cuda::HeaderIndex;
 use crate::preprocess::{Directives, scan_directives};
 
 pub struct Source {
     pub path: PathBuf,
     pub text: String,
     directives: OnceLock<Directives>,
-    definitions: OnceLock<Definitions>,
+    index: OnceLock<HeaderIndex>,
     lines: OnceLock<LineIndex>,
 }
 
@@ -27,29 +27,31 @@ pub fn decode(bytes: &[u8]) -> String {
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
-        let (directives, definitions, lines) = Default::default();
-        Self { path: path.into(), text: text.into(), directives, definitions, lines }
+        let (directives, index, lines) = Default::default();
+        Self { path: path.into(), text: text.into(), directives, index, lines }
     }
 
     pub fn lines(&self) -> &LineIndex {
         self.lines.get_or_init(|| LineIndex::new(&self.text))
     }
 
-    /// Whether [`Self::index`] has run, or a lookup has done the same.
+    /// Whether [`Self::index`] has run.
     pub fn is_indexed(&self) -> bool {
-        self.definitions.get().is_some()
+        self.index.get().is_some()
     }
 
-    /// Finds its declarations now, as the first lookup of a name would.
-    pub fn index(&self) {
-        self.definitions();
+    /// Where it may declare each name, for the files that include it.
+    pub fn index(&self) -> &HeaderIndex {
+        self.index.get_or_init(|| HeaderIndex::of(&self.text, self.directives(), &|offset| self.indent_at(offset)))
+    }
+
+    /// How far the line that holds `offset` is indented.
+    pub(crate) fn indent_at(&self, offset: usize) -> usize {
+        let line = self.lines().span(self.lines().line_of(offset));
+        self.text[line].bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
     }
 
     pub(crate) fn directives(&self) -> &Directives {
         self.directives.get_or_init(|| scan_directives(&self.text))
-    }
-
-    pub(crate) fn definitions(&self) -> &Definitions {
-        self.definitions.get_or_init(|| Definitions::of(self))
     }
 }

@@ -157,7 +157,6 @@ fn percent(part: usize, whole: usize) -> f64 {
 }
 
 #[test]
-#[ignore = "the checker does not meet it yet"]
 fn an_error_is_a_failure_of_nvcc_and_nearly_every_failure_is_an_error() {
     let generator = Generator::default();
     let programs: Vec<Program> = seeds().map(|seed| generator.program(seed)).collect();

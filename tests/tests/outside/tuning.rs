@@ -99,7 +99,8 @@ fn a_kernel_gains_bounds_only_if_every_launch_keeps_to_them() {
         ("turn<<<1, dim3(32, 32)>>>(p);", "sub/b.cu:3 has 1024 threads"),
         ("cudaLaunchKernel((void *) turn, 1, 1024, 0, 0, 0);", "sub/b.cu:3 has 1024 threads"),
         ("turn<<<1, n>>>(p);", "sub/b.cu:3 is not known"),
-        ("auto kernel = turn; kernel<<<1, 1024>>>(p);", "At sub/b.cu:3 the kernel goes to code"),
+        ("auto kernel = turn; kernel<<<1, 1024>>>(p);", "sub/b.cu:3 has 1024 threads"),
+        ("static void (*kept)(volatile float *); kept = turn;", "At sub/b.cu:3 the kernel goes to code"),
     ] {
         elsewhere(body);
         assert_refused(&project, "a.cu", options, reason);

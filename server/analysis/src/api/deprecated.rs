@@ -7,7 +7,7 @@ use super::fixes::{Names, with_rename};
 use super::{ApiUse, Context, with_advice};
 
 pub(super) fn check(context: &Context, names: &Names, usage: &ApiUse) -> Option<Finding> {
-    let (matrix, entry) = (context.facts.matrix, &usage.entry);
+    let (matrix, entry) = (context.file.matrix(), &usage.entry);
     let is =
         |status: Status| matrix.narrow(&usage.presence, |cell| entry.status_at(cell.release) == status).is_possible();
     let (severity, manner) = match (is(Status::Deprecated), is(Status::Discouraged)) {

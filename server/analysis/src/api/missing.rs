@@ -8,7 +8,7 @@ use super::{ApiUse, Context, with_advice};
 use crate::severity::failure;
 
 pub(super) fn check(context: &Context, names: &Names, usage: &ApiUse) -> Option<Finding> {
-    let (matrix, entry) = (context.facts.matrix, &usage.entry);
+    let (matrix, entry) = (context.file.matrix(), &usage.entry);
     let fails = matrix.narrow(&usage.presence, |cell| entry.status_at(cell.release).missing());
     let Some(failure) = failure(matrix, &fails, matrix.releases_guessed) else {
         return removed_later(context, names, usage);
@@ -45,7 +45,7 @@ fn removed_later(context: &Context, names: &Names, usage: &ApiUse) -> Option<Fin
     let removed = usage.entry.removed()?;
     let is_gone = |release: Release| release >= removed && usage.entry.status_at(release).missing() > Certainty::No;
     let release = context.breaks_later(usage, is_gone)?;
-    let (named, target) = (context.named(usage), context.facts.matrix.target_text());
+    let (named, target) = (context.named(usage), context.file.matrix().target_text());
     let sentence =
         with_advice(format!("{named} is removed in CUDA {release}, after your range ({target})."), usage.entry);
     let finding = Finding::new(Rule::ApiRemoved, Severity::Warning, usage.span.clone(), sentence);

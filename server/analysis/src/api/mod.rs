@@ -5,25 +5,24 @@ mod context;
 mod deprecated;
 mod fixes;
 mod missing;
-mod uses;
 
 use cuda_lsp_model::Finding;
 use cuda_lsp_model::api::{Entry, Kind, advice};
 
-use crate::facts::Facts;
 use crate::hover::Subject;
 use crate::{CudaReport, Hint};
 pub(crate) use changed::misfits;
 pub(crate) use context::Context;
+use cuda_lsp_semantics::ApiUse;
+use cuda_lsp_semantics::Semantics;
 pub(crate) use fixes::version_guard;
-pub(crate) use uses::{ApiUse, is_dependent_call, uses};
 
 fn with_advice(sentence: String, entry: &Entry) -> String {
     advice(&entry.name).map_or(sentence.clone(), |advice| format!("{sentence} {advice}"))
 }
 
 pub(crate) fn check(context: &Context) -> Vec<Finding> {
-    let names = &fixes::Names::new(&context.facts.program);
+    let names = &fixes::Names::new(context.file);
     let most_severe = |usage: &ApiUse| {
         if usage.entry.is_uneventful() {
             return changed::check(context, names, usage);
@@ -35,12 +34,12 @@ pub(crate) fn check(context: &Context) -> Vec<Finding> {
         ];
         found.into_iter().flatten().rev().max_by_key(|finding| finding.severity)
     };
-    context.facts.api_uses.iter().filter_map(most_severe).collect()
+    context.file.api_uses().iter().filter_map(most_severe).collect()
 }
 
-pub(crate) fn annotate(facts: &Facts, report: &mut CudaReport) {
-    for usage in &facts.api_uses {
-        if facts.program.code.tokens[usage.token].is_from_macro {
+pub(crate) fn annotate(file: &Semantics, report: &mut CudaReport) {
+    for usage in file.api_uses() {
+        if file.code().tokens[usage.token].is_from_macro {
             continue;
         }
         let entry = &usage.entry;

@@ -2,9 +2,8 @@
 //! gets an `api-` rule.
 
 use cuda_lsp_model::{Arch, Cell, Certainty, Finding, Matrix, Rule, Severity, ptx, toolkits};
-use cuda_lsp_syntax::cuda::Space;
+use cuda_lsp_semantics::{DeviceUse, Feature};
 
-use super::{Feature, Need};
 use crate::api::{Context, version_guard};
 use crate::severity::{Failure, failure};
 
@@ -17,11 +16,11 @@ struct Lack {
     guard: Option<String>,
 }
 
-pub(crate) fn check(context: &Context, needs: &[Need]) -> Vec<Finding> {
-    needs.iter().filter(|need| need.fails.is_possible()).filter_map(|need| finding(context, need)).collect()
+pub(crate) fn check(context: &Context) -> Vec<Finding> {
+    context.file.device_uses().iter().filter_map(|need| finding(context, need)).collect()
 }
 
-fn of_architecture(matrix: &Matrix, Need { feature, fails, .. }: &Need) -> Option<Lack> {
+fn of_architecture(matrix: &Matrix, DeviceUse { feature, fails, .. }: &DeviceUse) -> Option<Lack> {
     let is_instruction = matches!(feature, Feature::Instruction(..));
     let is_to_blame = |cell: Cell| {
         cell.arch.is_some_and(|arch| feature.is_in(cell.release) || is_instruction && !feature.is_on(arch))
@@ -41,7 +40,7 @@ fn of_architecture(matrix: &Matrix, Need { feature, fails, .. }: &Need) -> Optio
     Some(Lack { rule: Rule::ArchFeature, failure, predicate, guard: feature.guard() })
 }
 
-fn of_release(matrix: &Matrix, need: &Need) -> Option<Lack> {
+fn of_release(matrix: &Matrix, need: &DeviceUse) -> Option<Lack> {
     let failure = failure(matrix, &need.fails, matrix.releases_guessed)?;
     let (releases, last) = (matrix.releases_text(&failure.cells), failure.cells.last()?.release);
     let later = toolkits::releases().into_iter().find(|release| *release > last && need.feature.is_in(*release));
@@ -54,32 +53,33 @@ fn of_release(matrix: &Matrix, need: &Need) -> Option<Lack> {
     })
 }
 
-fn finding(context: &Context, need: &Need) -> Option<Finding> {
-    let (facts, name) = (context.facts, need.feature.name());
-    let (matrix, code) = (facts.matrix, &facts.program.code);
+fn finding(context: &Context, need: &DeviceUse) -> Option<Finding> {
+    let (file, name) = (context.file, need.feature.name());
+    let (matrix, code) = (file.matrix(), file.code());
     // The API index speaks of its own names' releases.
-    let by_release = || of_release(matrix, need).filter(|_| facts.program.unit.index.get(&name).is_none());
+    let by_release = || of_release(matrix, need).filter(|_| file.index().get(&name).is_none());
     let Lack { rule, failure, predicate, guard } = of_architecture(matrix, need).or_else(by_release)?;
     let subject = match &need.through {
         Some(callee) => format!("`{callee}` uses `{name}`, which"),
-        None => format!("`{name}`{}", need.token.map_or(String::new(), |token| facts.through(token))),
+        None => format!("`{name}`{}", need.token.map_or(String::new(), |token| file.through(token))),
     };
-    let function = need.token.and_then(|token| code.function_at(token));
-    // Libraries keep a template or a class for each case, and pick one elsewhere. A method with no guard at all on
-    // the architecture is still worth a warning: there the custom is to have one.
+    let function = need.token.and_then(|token| file.function_at(token));
+    // Libraries keep a template for each case, and pick one elsewhere. One with no guard at all on the architecture is
+    // still worth a warning: there the custom is to have one.
     let is_unguarded = rule == Rule::ArchFeature
-        && function.is_some_and(|function| function.is_in_class)
+        && function.as_ref().is_some_and(|function| function.is_in_class)
         && need.token.is_some_and(|token| code.tokens[token].presence.best() == Certainty::Yes);
-    let is_picked_elsewhere = function.is_some_and(|f| f.space != Space::Kernel && (f.is_template || f.is_in_class));
+    let is_picked_elsewhere = function.as_ref().is_some_and(|f| !f.is_kernel && (f.is_template || f.is_in_class));
     let (severity, doubt) = match failure.is_certain {
         true => (failure.severity, ""),
-        false if is_picked_elsewhere && !is_unguarded && need.fails_unreached.best() < Certainty::Maybe => {
+        false if is_picked_elsewhere && !is_unguarded && !need.is_used => {
             (Severity::Info, " That matters only if a kernel uses this function there.")
         }
         false => (failure.severity, " The build fails only if a kernel gets here, which this file does not settle."),
     };
     let fix = guard.filter(|_| function.is_some()).and_then(|condition| version_guard(context, &need.span, &condition));
-    Some(Finding::new(rule, severity, need.span.clone(), format!("{subject} {predicate}{doubt}")).with_fixes(fix))
+    let finding = Finding::new(rule, severity, need.span.clone(), format!("{subject} {predicate}{doubt}"));
+    Some(Finding { related: need.chain.clone(), ..finding.with_fixes(fix) })
 }
 
 #[cfg(test)]
@@ -139,7 +139,6 @@ mod tests {
             //                                              ^^^^^^^^^^^^^^^^^ warning: arch-feature
             __device__ inline void guarded() { asm volatile("cp.async.wait_all;"); }
             __device__ inline void folded(bool on) { if (on) asm volatile("cp.async.wait_all;"); }
-            //                                                             ^^^^^^^^^^^^^^^^^ warning: arch-feature
             __global__ void k(int n) {
               if (threadIdx.x < n) called();
               folded(false);

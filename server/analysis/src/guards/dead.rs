@@ -3,15 +3,15 @@
 use cuda_lsp_model::{Certainty, Finding, Rule, Severity};
 
 use super::subjects_of;
-use crate::facts::Facts;
+use cuda_lsp_semantics::Semantics;
 
-pub(super) fn check(facts: &Facts) -> Vec<Finding> {
-    let (matrix, visit) = (facts.matrix, facts.program.visit());
+pub(super) fn check(file: &Semantics) -> Vec<Finding> {
+    let (matrix, visit) = (file.matrix(), file.visit());
     let mut findings = Vec::new();
     for conditional in visit.conditionals.iter().filter(|found| found.presence.is_possible()) {
         let mut dead = conditional.arms.iter().filter(|arm| arm.presence.best() == Certainty::No).peekable();
         let (is_of_releases, is_of_archs) =
-            if dead.peek().is_some() { subjects_of(facts, &conditional.arms) } else { continue };
+            if dead.peek().is_some() { subjects_of(file, &conditional.arms) } else { continue };
         if !(is_of_releases || is_of_archs)
             || is_of_releases && matrix.releases_guessed
             || is_of_archs && matrix.archs_guessed
@@ -19,9 +19,9 @@ pub(super) fn check(facts: &Facts) -> Vec<Finding> {
             continue;
         }
         for arm in dead {
-            let lines = facts.program.source().lines();
+            let lines = file.source().lines();
             let start = lines.span(lines.line_of(arm.body.start)).end.min(arm.body.end);
-            let code = facts.text()[start..arm.body.end].trim_end();
+            let code = file.source().text[start..arm.body.end].trim_end();
             let message = "No toolkit and architecture that you target compiles this.";
             findings.extend(
                 (!code.is_empty())

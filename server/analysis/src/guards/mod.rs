@@ -10,9 +10,9 @@ use cuda_lsp_model::{Arch, Certainty, Finding, Release, words};
 use cuda_lsp_syntax::preprocess::{Arm, Word, parse_integer};
 
 use crate::api::Context;
-use crate::facts::Facts;
 use crate::hover::Subject;
 use crate::{CudaReport, Hint};
+use cuda_lsp_semantics::Semantics;
 pub use ruled_out::BUILD_STOPS_HERE;
 
 /// `NAME OPERATOR NUMBER` in a condition, whichever way round it is written.
@@ -57,36 +57,36 @@ fn is_arch_macro(name: &str) -> bool {
 }
 
 /// What a condition rests on, through the project's macros: releases, architectures.
-fn subjects_of(facts: &Facts, arms: &[Arm]) -> (bool, bool) {
-    let names: Vec<_> = arms.iter().take(64).flat_map(|arm| facts.program.unit.names_behind(arm)).collect();
+fn subjects_of(file: &Semantics, arms: &[Arm]) -> (bool, bool) {
+    let names: Vec<_> = arms.iter().take(64).flat_map(|arm| file.unit().names_behind(arm)).collect();
     let is_version = |name: &str| {
         is_release_macro(name)
             || name.starts_with("__CUDACC_VER_")
-            || name.contains("_VER") && facts.program.unit.index.get(name).is_some()
+            || name.contains("_VER") && file.index().get(name).is_some()
     };
     (names.iter().any(|name| is_version(name)), names.iter().any(|name| is_arch_macro(name)))
 }
 
 pub(crate) fn check(context: &Context) -> Vec<Finding> {
     [
-        suspect::check(context.facts),
-        undefined::check(context.facts),
+        suspect::check(context.file),
+        undefined::check(context.file),
         off_by_one::check(context),
-        dead::check(context.facts),
-        ruled_out::check(context.facts),
+        dead::check(context.file),
+        ruled_out::check(context.file),
     ]
     .concat()
 }
 
-pub(crate) fn annotate(facts: &Facts, report: &mut CudaReport) {
-    let matrix = facts.matrix;
-    let arms = facts.program.visit().conditionals.iter().flat_map(|conditional| &conditional.arms);
+pub(crate) fn annotate(file: &Semantics, report: &mut CudaReport) {
+    let matrix = file.matrix();
+    let arms = file.visit().conditionals.iter().flat_map(|conditional| &conditional.arms);
     report.skipped = arms.filter(|arm| arm.presence.best() == Certainty::No).map(|arm| arm.body.clone()).collect();
-    report.refused = ruled_out::refused_cells(facts);
-    for conditional in facts.program.visit().conditionals.iter().filter(|found| found.presence.is_possible()) {
-        let (is_of_releases, is_of_archs) = subjects_of(facts, &conditional.arms);
+    report.refused = ruled_out::refused_cells(file);
+    for conditional in file.visit().conditionals.iter().filter(|found| found.presence.is_possible()) {
+        let (is_of_releases, is_of_archs) = subjects_of(file, &conditional.arms);
         for arm in conditional.arms.iter().filter(|_| is_of_releases || is_of_archs) {
-            let presence = arm.presence.and(&facts.program.unit.viable);
+            let presence = arm.presence.and(&file.unit().viable);
             let mut compared = None;
             for comparison in comparisons(&arm.condition) {
                 let arch = u16::try_from(comparison.value / 10)

@@ -7,12 +7,12 @@ use super::{comparisons, is_release_macro};
 use crate::api::Context;
 
 pub(super) fn check(context: &Context) -> Vec<Finding> {
-    let conditionals = context.facts.program.visit().conditionals.iter();
+    let conditionals = context.file.visit().conditionals.iter();
     conditionals.flat_map(|conditional| conditional.arms.first()).filter_map(|arm| check_arm(context, arm)).collect()
 }
 
 fn check_arm(context: &Context, arm: &Arm) -> Option<Finding> {
-    let facts = context.facts;
+    let file = context.file;
     let mut versions = comparisons(&arm.condition).filter(|comparison| is_release_macro(&comparison.name.text));
     let guard = versions.next().filter(|_| {
         versions.next().is_none() && arm.condition.iter().all(|word| word.text != "||" && word.text != "!")
@@ -24,13 +24,13 @@ fn check_arm(context: &Context, arm: &Arm) -> Option<Finding> {
         "<=" => release.macro_value() <= guard.value,
         _ => release.macro_value() < guard.value,
     };
-    let releases = facts.program.unit.index.releases();
+    let releases = file.index().releases();
     // The first release on the newer side of the guard.
     let edge = releases
         .iter()
         .position(|release| admits(*release) == is_lower_bound)
         .filter(|_| guard.operator.contains(['<', '>']))?;
-    let inside = &facts.api_uses[facts.api_uses.partition_point(|usage| usage.span.start < arm.body.start)..];
+    let inside = &file.api_uses()[file.api_uses().partition_point(|usage| usage.span.start < arm.body.start)..];
     let inside = inside.iter().take_while(|usage| usage.span.end <= arm.body.end);
     let (usage, needed) = match is_lower_bound {
         true => inside
@@ -45,7 +45,7 @@ fn check_arm(context: &Context, arm: &Arm) -> Option<Finding> {
     let needed_at = releases.iter().position(|release| *release == needed).filter(|at| at.abs_diff(edge) == 1)?;
     let (name, stray) = (usage.entry.display_name(), releases[edge.min(needed_at)]);
     let event = if is_lower_bound { "came" } else { "left" };
-    let fails = facts.matrix.narrow(&usage.presence, |cell| {
+    let fails = file.matrix().narrow(&usage.presence, |cell| {
         cell.release == stray && usage.entry.status_at(stray).missing() > Certainty::No
     });
     let (severity, effect) = match (edge < needed_at) == is_lower_bound {
@@ -62,7 +62,7 @@ fn check_arm(context: &Context, arm: &Arm) -> Option<Finding> {
         edits: vec![Edit::replace(span.clone(), text)],
         mechanical: false,
     };
-    let is_plain = !facts.text()[span.clone()].contains(['(', ')']);
+    let is_plain = !file.source().text[span.clone()].contains(['(', ')']);
     Some(Finding::new(Rule::GuardSuspect, severity, span, message).with_fixes(is_plain.then_some(fix)))
 }
 

@@ -3,25 +3,25 @@
 use cuda_lsp_model::{Cell, Certainty, Finding, Matrix, Related, Rule, Severity, SourceLine};
 use cuda_lsp_syntax::preprocess::{Doubt, RuledOut};
 
-use crate::facts::Facts;
 use crate::suppress;
+use cuda_lsp_semantics::Semantics;
 
 /// The message of the related place from which a finding only passes a fault on.
 pub const BUILD_STOPS_HERE: &str = "The build stops here.";
 
-pub(super) fn check(facts: &Facts) -> Vec<Finding> {
-    let finding = |out: &RuledOut| match out.source.path == facts.program.source().path {
-        true => Some(on_its_line(facts.matrix, out)),
-        false => from_another_file(facts, out),
+pub(super) fn check(file: &Semantics) -> Vec<Finding> {
+    let finding = |out: &RuledOut| match out.source.path == file.source().path {
+        true => Some(on_its_line(file.matrix(), out)),
+        false => from_another_file(file, out),
     };
-    facts.program.unit.ruled_out.iter().filter_map(finding).collect()
+    file.unit().ruled_out.iter().filter_map(finding).collect()
 }
 
 /// Where the doubt is about the cells and not about the `#error`, a compiler could only repeat it.
-pub(super) fn refused_cells(facts: &Facts) -> Vec<Cell> {
+pub(super) fn refused_cells(file: &Semantics) -> Vec<Cell> {
     let is_reached = |out: &&RuledOut| matches!(out.doubt, None | Some(Doubt::GuessedArch | Doubt::GuessedRelease));
-    let reached = facts.program.unit.ruled_out.iter().filter(is_reached);
-    reached.flat_map(|out| facts.matrix.cells_at(&out.cells, Certainty::Yes)).collect()
+    let reached = file.unit().ruled_out.iter().filter(is_reached);
+    reached.flat_map(|out| file.matrix().cells_at(&out.cells, Certainty::Yes)).collect()
 }
 
 fn cells_text(matrix: &Matrix, out: &RuledOut) -> String {
@@ -69,15 +69,15 @@ fn on_its_line(matrix: &Matrix, out: &RuledOut) -> Finding {
 
 /// In the unit's first file it stands on the `#include` that leads to it. A header hears of it only where that keeps
 /// the header from passing as checked.
-fn from_another_file(facts: &Facts, out: &RuledOut) -> Option<Finding> {
-    let (source, visit) = (facts.program.source(), facts.program.visit());
-    let mut own = vec![on_its_line(facts.matrix, out)];
+fn from_another_file(file: &Semantics, out: &RuledOut) -> Option<Finding> {
+    let (source, visit) = (file.source(), file.visit());
+    let mut own = vec![on_its_line(file.matrix(), out)];
     suppress::apply(&out.source, &mut own);
     let mut finding = own.into_iter().find(|found| found.rule == Rule::RuledOut && found.severity > Severity::Info)?;
     let include = out.trail.steps().find(|step| step.includer.path == source.path && !step.span.is_empty());
     let is_first_file = visit.trail.steps().next().is_none();
     if include.is_none() && !is_first_file && !finding.incomplete {
-        if visit.presence.and(&facts.program.unit.viable).is_possible() {
+        if visit.presence.and(&file.unit().viable).is_possible() {
             return None;
         }
         finding = Finding { severity: Severity::Warning, incomplete: true, ..finding };

@@ -1,19 +1,18 @@
 //! `guard-suspect`: a condition that cannot mean what it seems to.
 
 use cuda_lsp_model::{Edit, Finding, Fix, Release, Rule, Severity, Span};
-use cuda_lsp_syntax::cuda::Space;
 use cuda_lsp_syntax::preprocess::{Arm, Language};
 
 use super::{Comparison, comparisons, is_release_macro};
-use crate::facts::Facts;
+use cuda_lsp_semantics::Semantics;
 
-pub(super) fn check(facts: &Facts) -> Vec<Finding> {
-    let conditionals = facts.program.visit().conditionals.iter().filter(|found| found.presence.is_possible());
+pub(super) fn check(file: &Semantics) -> Vec<Finding> {
+    let conditionals = file.visit().conditionals.iter().filter(|found| found.presence.is_possible());
     let mut findings = Vec::new();
     for arm in conditionals.flat_map(|conditional| &conditional.arms) {
-        for comparison in comparisons(&arm.condition).filter(|found| !facts.program.unit.has_macro(&found.name.text)) {
+        for comparison in comparisons(&arm.condition).filter(|found| !file.unit().has_macro(&found.name.text)) {
             let found = wrong_release(&comparison).or_else(|| wrong_arch(&comparison));
-            findings.extend(found.or_else(|| in_host_code(facts, arm, &comparison)));
+            findings.extend(found.or_else(|| in_host_code(file, arm, &comparison)));
         }
         findings.extend(major_and_minor(arm));
     }
@@ -61,20 +60,20 @@ fn wrong_arch(comparison: &Comparison) -> Option<Finding> {
     Some(suspect(&comparison.number.span, message, Some(meant.to_string())))
 }
 
-fn in_host_code(facts: &Facts, arm: &Arm, comparison: &Comparison) -> Option<Finding> {
-    if comparison.name.text != "__CUDA_ARCH__" || facts.program.unit.options.language != Language::Cuda {
+fn in_host_code(file: &Semantics, arm: &Arm, comparison: &Comparison) -> Option<Finding> {
+    if comparison.name.text != "__CUDA_ARCH__" || file.unit().options.language != Language::Cuda {
         return None;
     }
-    let code = &facts.program.code;
+    let code = file.code();
     let next = code.tokens.partition_point(|token| token.span.start < arm.directive.start);
-    let function = code.function_at(next).filter(|function| function.space == Space::Host)?;
-    let body = function.body.clone().filter(|body| (body.start..=body.end).contains(&next))?;
+    let function = file.function_at(next).filter(|function| function.is_host_only)?;
+    let body = Some(function.body).filter(|body| (body.start + 1..body.end).contains(&next))?;
     // Code that also tests whether it is defined knows of the host pass, and a lambda may be device code.
     let is_aware = arm.condition.iter().any(|word| word.text == "defined") && arm.presence.cells()[0].is_possible();
     let has_lambda = body.take(20_000).any(|at| {
         code.text(at) == "__device__" || code.text(at) == "[" && matches!(code.text(at + 1), "=" | "&" | "]")
     });
-    let name = code.text(function.name);
+    let name = function.name;
     let message = format!(
         "`{name}` is host code, where `__CUDA_ARCH__` is never defined. Ask the device at run time, with `cudaDeviceGetAttribute`."
     );

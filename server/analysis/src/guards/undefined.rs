@@ -5,7 +5,7 @@ use cuda_lsp_model::{Certainty, Finding, Misspelling, Presence, Release, Span};
 use cuda_lsp_syntax::preprocess::{Arm, Conditional, Language, Unit, Word};
 
 use super::suspect::suspect;
-use crate::facts::Facts;
+use cuda_lsp_semantics::Semantics;
 
 /// Arms of one `#if` that are searched for a test of whether a macro is defined.
 const MOST_EARLIER_ARMS: usize = 64;
@@ -21,10 +21,10 @@ struct Operand<'a> {
     written: Option<&'a Word>,
 }
 
-pub(super) fn check(facts: &Facts) -> Vec<Finding> {
-    let unit = &facts.program.unit;
+pub(super) fn check(file: &Semantics) -> Vec<Finding> {
+    let unit = file.unit();
     let mut findings = Vec::new();
-    for conditional in facts.program.visit().conditionals.iter().filter(|found| found.presence.is_possible()) {
+    for conditional in file.visit().conditionals.iter().filter(|found| found.presence.is_possible()) {
         for (position, arm) in conditional.arms.iter().enumerate() {
             let mut names = unit.names_behind(arm);
             names.sort();

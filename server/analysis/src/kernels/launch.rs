@@ -4,7 +4,7 @@ use cuda_lsp_model::hardware::{DEFAULT_SHARED, Demand, Hardware, MOST_THREADS};
 use cuda_lsp_model::{Arch, Certainty, Finding, Matrix, Rule, Severity, words};
 use rustc_hash::FxHashMap;
 
-use super::{Instance, LaunchSite, NameParts, base_name};
+use super::{Instance, LaunchSite, MatchesCompiled, NameParts, base_name};
 
 const MOST_BLOCK: [i64; 3] = [1024, 1024, 64];
 const MOST_GRID: [i64; 3] = [i32::MAX as i64, 65_535, 65_535];
@@ -30,7 +30,11 @@ pub fn check_launches(launches: &[LaunchSite], matrix: &Matrix, instances: &[Ins
         let severity = if is_certain && is_compiled == Certainty::Yes { Severity::Error } else { Severity::Warning };
         launch.presence.is_possible().then(|| Finding::new(Rule::LaunchInvalid, severity, launch.span.clone(), message))
     };
-    launches.iter().filter_map(finding).collect()
+    let mut findings: Vec<Finding> = launches.iter().filter_map(finding).collect();
+    // One launch may be made in several ways, of which the worst counts.
+    findings.sort_by_key(|finding| (finding.span.start, std::cmp::Reverse(finding.severity)));
+    findings.dedup_by_key(|finding| finding.span.start);
+    findings
 }
 
 fn shape(launch: &LaunchSite) -> Option<String> {

@@ -1,14 +1,10 @@
 //! Kernels: where they are, how they are launched, and what the compiler's figures mean.
 
 mod launch;
-mod lookup;
 mod matching;
 mod names;
 mod placing;
-mod records;
 mod resources;
-mod scopes;
-mod sites;
 mod summary;
 
 use std::path::PathBuf;
@@ -16,13 +12,12 @@ use std::path::PathBuf;
 use cuda_lsp_model::hardware::{Demand, Hardware, Occupancy};
 use cuda_lsp_model::{Arch, Compiled, Release, Span};
 
+pub use cuda_lsp_semantics::{Argument, BoundsSite, Callee, Candidate, FunctionSite, LaunchSite, Mention, MentionKind};
 pub use launch::check_launches;
+pub use matching::MatchesCompiled;
 pub use names::{NameParts, base_name, demangle};
 pub use placing::{group, name_span};
-pub use records::{Argument, BoundsSite, Callee, Candidate, FunctionSite, LaunchSite, Mention, MentionKind};
 pub use resources::{Budget, check_budget, check_resources};
-pub use sites::mentions;
-pub(crate) use sites::sites;
 pub use summary::{hover, lens};
 
 /// The block size assumed when nothing gives one.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Crawled, Entry};
 use crate::{Release, table};
@@ -21,8 +21,8 @@ pub struct ApiIndex {
 #[derive(Debug, Default)]
 struct Names {
     rows: FxHashMap<Cow<'static, str>, Row>,
-    /// Without their structures.
-    fields: FxHashSet<&'static str>,
+    /// The whole names of fields, by their last part.
+    fields: FxHashMap<&'static str, Vec<&'static str>>,
 }
 
 /// Parsed when it is first asked for.
@@ -69,7 +69,9 @@ impl ApiIndex {
             names.rows.reserve(rows.len());
             for (name, embedded) in rows {
                 names.rows.insert(name.into(), Row { embedded, ..Row::default() });
-                names.fields.extend(name.rsplit_once('.').map(|(_, field)| field));
+                if let Some((_, field)) = name.rsplit_once('.') {
+                    names.fields.entry(field).or_default().push(name);
+                }
             }
             for name in self.crawled.names() {
                 names.rows.entry(name.to_owned().into()).or_default();
@@ -95,9 +97,9 @@ impl ApiIndex {
         self.names().into_iter().filter_map(|name| self.get(name))
     }
 
-    /// Whether some structure has a field of this name.
-    pub fn has_field(&self, field: &str) -> bool {
-        self.lookup().fields.contains(field)
+    /// The fields of all structures that have one of this name.
+    pub fn fields_named(&self, field: &str) -> impl Iterator<Item = &Entry> {
+        self.lookup().fields.get(field).into_iter().flatten().filter_map(|name| self.get(name))
     }
 
     /// Names that someone who typed `name` may have meant, the nearest first.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cuda_lsp_analysis::Input;
-use cuda_lsp_analysis::kernels::{self, Callee, Instance, LaunchSite, MentionKind, NameParts};
+use cuda_lsp_analysis::kernels::{Callee, Instance, LaunchSite, MatchesCompiled, MentionKind, NameParts};
 use cuda_lsp_model::Span;
 use cuda_lsp_syntax::Source;
 use cuda_lsp_toolchain::compile::Job;
@@ -150,7 +150,7 @@ impl Search<'_> {
             }
             Err(_) => uses.unread.push(self.shown(path)),
         }
-        let find = |input: &Input| kernels::mentions(input, &file.setup.matrix, self.name.base);
+        let find = |input: &Input| input.ask(&file.setup.matrix, |read| read.kernel_mentions(self.name.base));
         let mentions = self.workspace.with_input(file, find).0.unwrap_or_else(|_| {
             uses.unread.push(self.shown(path));
             Vec::new()

@@ -1,63 +1,117 @@
-//! Inline `asm`: its text, with each byte traced back to its string.
+//! Inline `asm`: the instructions in its text, each traced back to its string.
 
 use cuda_lsp_model::{Presence, Span};
 
-use super::Code;
+use super::code::Code;
 use crate::TokenKind;
+use crate::ptx::Module;
 
-pub struct InlineAsm {
-    pub keyword: usize,
-    /// Escapes are replaced by white space of the same length, so that offsets hold.
-    pub text: String,
-    /// Where each string starts in `text`, its token, and where its content starts in the token.
-    pieces: Vec<(usize, usize, usize)>,
+/// An instruction or a special register in the text of an `asm` statement.
+pub struct AsmUse {
+    pub mnemonic: String,
+    pub operands: u8,
+    /// In that text.
+    pub part: Span,
 }
 
-impl Code {
-    pub fn inline_asm(&self, keyword: usize) -> Option<InlineAsm> {
-        if !matches!(self.text(keyword), "asm" | "__asm__" | "__asm") {
-            return None;
-        }
-        let open = (keyword + 1..keyword + 4).find(|at| self.text(*at) == "(")?;
-        let mut asm = InlineAsm { keyword, text: String::new(), pieces: Vec::new() };
-        for at in self.top_level(self.inside(open)).take_while(|at| !self.text(*at).starts_with(':')) {
-            let token = &self.tokens[at];
-            let content = match token.text.split_once('(') {
-                // A macro that we cannot see: whatever instruction it is part of stays unknown.
-                _ if token.kind != TokenKind::String => (0, "?".to_owned()),
-                Some((prefix, raw)) if prefix.starts_with("R\"") => {
-                    (prefix.len() + 1, raw.rsplit_once(')').map_or(raw, |(content, _)| content).to_owned())
-                }
-                _ => (1, token.text.trim_matches('"').replace("\\n", " \n").replace("\\t", "  ").replace('\\', " ")),
-            };
-            asm.pieces.push((asm.text.len(), at, content.0));
-            asm.text.push_str(&content.1);
-        }
-        Some(asm)
+/// One string of an `asm` statement.
+struct Piece {
+    /// Where it starts in the statement's text.
+    start: usize,
+    token: usize,
+    /// The bytes of the token before its content.
+    skipped: usize,
+}
+
+pub struct InlineAsm {
+    pub uses: Vec<AsmUse>,
+    keyword: usize,
+    pieces: Vec<Piece>,
+}
+
+pub(super) struct StringContent {
+    /// Escapes are replaced by white space of the same length, so that offsets hold.
+    pub text: String,
+    skipped: usize,
+}
+
+pub fn is_asm_keyword(word: &str) -> bool {
+    matches!(word, "asm" | "__asm__" | "__asm")
+}
+
+pub(super) fn string_content(literal: &str) -> StringContent {
+    match literal.split_once('(') {
+        Some((prefix, raw)) if prefix.starts_with("R\"") => StringContent {
+            text: raw.rsplit_once(')').map_or(raw, |(content, _)| content).to_owned(),
+            skipped: prefix.len() + 1,
+        },
+        _ => StringContent {
+            text: literal.trim_matches('"').replace("\\n", " \n").replace("\\t", "  ").replace('\\', " "),
+            skipped: 1,
+        },
     }
+}
+
+pub(super) fn uses_in(ptx: &str) -> Vec<AsmUse> {
+    let Ok(module) = Module::parse(ptx) else { return Vec::new() };
+    let mut uses = Vec::new();
+    for instruction in module.instructions.iter().filter(|found| !ptx[found.span()].contains('?')) {
+        let mnemonic = instruction.mnemonic(ptx).into_owned();
+        uses.push(AsmUse { mnemonic, operands: instruction.operands, part: instruction.mnemonic.span() });
+    }
+    for reference in module.references.iter().filter(|reference| reference.symbol.is_none()) {
+        let name = reference.name.of(ptx).replace("%%", "%");
+        if name.starts_with('%') {
+            uses.push(AsmUse { mnemonic: name, operands: 0, part: reference.name.span() });
+        }
+    }
+    uses
 }
 
 impl InlineAsm {
+    /// The statement whose keyword is the token `keyword`, if there is one.
+    pub fn at(code: &Code, keyword: usize) -> Option<Self> {
+        if !is_asm_keyword(code.text(keyword)) {
+            return None;
+        }
+        let open = (keyword + 1..keyword + 4).find(|at| code.text(*at) == "(")?;
+        let (mut text, mut pieces) = (String::new(), Vec::new());
+        let mut token = open + 1;
+        while token < code.end_of(open) && !code.text(token).starts_with(':') {
+            let content = match code.tokens[token].kind {
+                TokenKind::String => string_content(code.text(token)),
+                // A macro that we cannot see: whatever instruction it is part of stays unknown.
+                _ => StringContent { text: "?".to_owned(), skipped: 0 },
+            };
+            pieces.push(Piece { start: text.len(), token, skipped: content.skipped });
+            text.push_str(&content.text);
+            token = code.end_of(token) + 1;
+        }
+        Some(Self { uses: uses_in(&text), keyword, pieces })
+    }
+
     fn piece_at(&self, offset: usize) -> usize {
-        self.pieces.partition_point(|(start, ..)| *start <= offset).saturating_sub(1)
+        self.pieces.partition_point(|piece| piece.start <= offset).saturating_sub(1)
     }
 
     /// Where `part` of the text is written in the file, as far as its first string goes.
-    pub fn span(&self, code: &Code, part: Span) -> Span {
-        let (start, token, skipped) = self.pieces[self.piece_at(part.start)];
-        let token = &code.tokens[token];
+    pub fn span(&self, code: &Code, part: &Span) -> Span {
+        let piece = &self.pieces[self.piece_at(part.start)];
+        let token = &code.tokens[piece.token];
         if token.is_from_macro {
             return token.span.clone();
         }
-        let in_file = |offset: usize| (token.span.start + skipped + offset - start).min(token.span.end - 1);
+        let in_file = |offset: usize| (token.span.start + piece.skipped + offset - piece.start).min(token.span.end - 1);
         in_file(part.start)..in_file(part.end)
     }
 
     /// The cells that have all of `part`.
-    pub fn presence(&self, code: &Code, part: Span) -> Presence {
-        let pieces =
-            &self.pieces[self.piece_at(part.start)..=self.piece_at(part.end.saturating_sub(1).max(part.start))];
-        let all = |presence: Presence, piece: &(usize, usize, usize)| presence.and(&code.tokens[piece.1].presence);
-        pieces.iter().fold(code.tokens[self.keyword].presence.clone(), all)
+    pub fn presence(&self, code: &Code, part: &Span) -> Presence {
+        let last = self.piece_at(part.end.saturating_sub(1).max(part.start));
+        let mut presence = code.tokens[self.keyword].presence.clone();
+        for piece in &self.pieces[self.piece_at(part.start)..=last] {
+            presence = presence.and(&code.tokens[piece.token].presence);
+        }
+        presence
     }
 }

@@ -1,67 +1,76 @@
-//! A run of tokens with its brackets matched.
+//! A run of expanded tokens with its outline, whose items are parsed on demand.
 
-use std::ops::Range;
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
 
-use cuda_lsp_model::Span;
+use cuda_lsp_model::{Certainty, Presence};
+use rustc_hash::FxHashMap;
 
-use super::declarations::Declarations;
-use super::{Function, Record};
-use crate::limits::{self, Refusal};
+use super::ast::{At, Expression, Head, Statement};
+use super::marks::{Mark, Marks};
+use super::outline::{ItemKind, NamespacePath, Outline, Tokens};
+use super::parse;
+use super::spelling::{Spelling, is_space_word};
+use crate::Source;
+use crate::limits::Refusal;
 use crate::preprocess::Token;
 
-/// Indexes into [`Code::tokens`].
-pub type Tokens = Range<usize>;
+/// The values of a longer table are not parsed.
+const LONGEST_TABLE: usize = 2000;
 
-/// Template arguments longer than this are taken for a comparison.
-const LONGEST_TEMPLATE_ARGUMENTS: usize = 600;
+/// How many macros that we cannot see may stand before a declaration.
+const MOST_UNSEEN_MACROS: usize = 2;
+
+/// A tree, and the way from its nodes back to the tokens, which know their source, macro and cells.
+pub struct Parsed<T> {
+    pub tree: Arc<T>,
+    pub positions: Rc<[u32]>,
+}
+
+impl<T> Clone for Parsed<T> {
+    fn clone(&self) -> Self {
+        Self { tree: self.tree.clone(), positions: self.positions.clone() }
+    }
+}
+
+impl<T> Parsed<T> {
+    pub fn token(&self, at: At) -> usize {
+        self.positions[at as usize] as usize
+    }
+}
+
+/// For each of the presences that some tokens have, its certainty in one cell. Cells that agree share a tree.
+type Variant = Vec<Certainty>;
+
+type Trees<T> = RefCell<FxHashMap<(usize, Variant), Option<Parsed<T>>>>;
 
 pub struct Code {
     pub tokens: Vec<Token>,
-    /// In order, those of classes too.
-    pub functions: Vec<Function>,
-    pub records: Vec<Record>,
-    pub(super) declarations: Declarations,
-    /// For a bracket, its partner; for an unclosed one, the end of what holds it; else the token itself.
-    partners: Vec<u32>,
-    parents: Vec<Option<u32>>,
+    pub outline: Outline,
+    marks: Marks,
+    presences: RefCell<FxHashMap<Tokens, Rc<[Presence]>>>,
+    heads: Trees<Head>,
+    bodies: Trees<Statement>,
 }
 
+/// How surely the cell at hand has the tokens of a presence.
+pub type Cell<'a> = &'a dyn Fn(&Presence) -> Certainty;
+
 impl Code {
-    pub fn new(tokens: Vec<Token>) -> Result<Self, Refusal> {
-        let mut partners: Vec<u32> = (0..tokens.len() as u32).collect();
-        let mut parents = Vec::with_capacity(tokens.len());
-        let mut open: Vec<u32> = Vec::new();
-        for (at, token) in tokens.iter().enumerate() {
-            let opener = match token.text.as_str() {
-                _ if token.is_aside => "",
-                ")" => "(",
-                "]" => "[",
-                "}" => "{",
-                _ => "",
-            };
-            // A brace closes half-typed parentheses within it; a stray parenthesis closes nothing outside its braces.
-            let text_of = |index: &u32| tokens[*index as usize].text.as_str();
-            if !opener.is_empty()
-                && let Some(depth) = open.iter().rposition(|index| [opener, "{"].contains(&text_of(index)))
-                && text_of(&open[depth]) == opener
-            {
-                partners[at] = open[depth];
-                open.drain(depth..).for_each(|index| partners[index as usize] = at as u32);
-            }
-            parents.push(open.last().copied());
-            if !token.is_aside && matches!(token.text.as_str(), "(" | "[" | "{") {
-                open.push(at as u32);
-            }
-            if open.len() > limits::NESTING {
-                return Err(Refusal::Nesting("brackets"));
-            }
-        }
-        open.into_iter().for_each(|index| partners[index as usize] = tokens.len() as u32);
-        let (functions, records, declarations) = Default::default();
-        let mut code = Self { tokens, functions, records, declarations, partners, parents };
-        (code.functions, code.records) = super::outline::outline(&code);
-        code.declarations = Declarations::of(&code);
-        Ok(code)
+    /// `outer` is the namespace in which the tokens stand.
+    pub fn new(tokens: Vec<Token>, source: &Source, outer: NamespacePath) -> Result<Self, Refusal> {
+        let marks = tokens.iter().map(|token| Mark::of(token.kind, &token.text, token.is_aside)).collect();
+        let marks = Marks::new(marks, &|at| source.indent_at(tokens[at].span.start))?;
+        let outline = Outline::of(&marks, &|at| tokens[at].text.as_str(), outer);
+        Ok(Self {
+            tokens,
+            outline,
+            marks,
+            presences: RefCell::default(),
+            heads: Trees::default(),
+            bodies: Trees::default(),
+        })
     }
 
     /// Empty past either end.
@@ -77,170 +86,203 @@ impl Code {
         self.tokens.get(at).is_some_and(Token::is_name)
     }
 
-    pub fn partner(&self, at: usize) -> usize {
-        self.partners.get(at).map_or(at, |partner| *partner as usize)
+    /// The closing partner of an opening bracket, or else the token itself.
+    pub fn end_of(&self, at: usize) -> usize {
+        self.marks.end_of(at)
     }
 
     /// The bracket that holds a token.
     pub fn parent(&self, at: usize) -> Option<usize> {
-        self.parents.get(at).copied().flatten().map(|parent| parent as usize)
-    }
-
-    /// What stands between the bracket at `open` and its partner.
-    pub fn inside(&self, open: usize) -> Tokens {
-        let end = self.partner(open).min(self.tokens.len());
-        (open + 1).min(end)..end
+        self.marks.parent(at)
     }
 
     /// The tokens of `range` that no bracket within it holds, opening brackets included.
     pub fn top_level(&self, range: Tokens) -> impl Iterator<Item = usize> {
-        let next = |at: &usize| Some(self.partner(*at).max(*at) + 1);
-        std::iter::successors(Some(range.start), next).take_while(move |at| *at < range.end.min(self.tokens.len()))
+        std::iter::successors(Some(range.start), |at| Some(self.end_of(*at) + 1)).take_while(move |at| *at < range.end)
     }
 
-    pub fn has(&self, range: Tokens, text: &str) -> bool {
-        self.top_level(range).any(|at| self.text(at) == text)
+    /// The token after the `>` that closes the `<` at `open`, or `open` if these are no template arguments.
+    pub fn after_template_arguments(&self, open: usize) -> usize {
+        self.marks.after_template_arguments(open, &|at| self.text(at))
     }
 
-    /// The `>` that closes the `<` at `open`, if they look like template brackets.
-    pub fn angle_end(&self, open: usize) -> Option<usize> {
-        if self.text(open) != "<" {
-            return None;
-        }
-        let mut depth = 0;
-        for at in self.top_level(open..self.tokens.len()).take(LONGEST_TEMPLATE_ARGUMENTS) {
-            match self.text(at) {
-                "<" if at == open || self.is_name(at - 1) => depth += 1,
-                closer @ (">" | ">>" | ">>>") => depth -= closer.len() as i32,
-                ";" | ")" | "]" | "}" | "<<<" => return None,
-                _ => {}
-            }
-            if depth <= 0 {
-                return Some(at);
-            }
-        }
-        None
-    }
-
-    /// The `<` that the `>` at `close` closes.
-    pub fn angle_start(&self, close: usize) -> Option<usize> {
-        let (mut at, mut depth) = (close, 0);
-        for _ in 0..LONGEST_TEMPLATE_ARGUMENTS {
-            match self.text(at) {
-                closer @ (">" | ">>" | ">>>") => depth += closer.len(),
-                _ if depth == 0 => return None,
-                "<" if depth == 1 => return Some(at),
-                "<" => depth -= 1,
-                ")" | "]" => at = self.partner(at),
-                ";" | "(" | "[" | "{" | "}" | "<<<" => return None,
-                _ => {}
-            }
-            at = at.checked_sub(1)?;
-        }
-        None
-    }
-
-    /// Splits at the commas that no bracket or template argument list holds.
-    pub fn split(&self, range: Tokens) -> Vec<Tokens> {
-        let mut parts = Vec::new();
-        let (mut start, mut skip_to) = (range.start, 0);
-        for at in self.top_level(range.clone()) {
-            match self.text(at) {
-                _ if at < skip_to => {}
-                "<" => skip_to = self.angle_end(at).filter(|end| *end <= range.end).unwrap_or(0),
-                "," => parts.push(std::mem::replace(&mut start, at + 1)..at),
-                _ => {}
-            }
-        }
-        if !range.is_empty() {
-            parts.push(start..range.end);
-        }
-        parts
-    }
-
-    /// The first token of the qualified name that ends at `name`.
-    pub fn path_start(&self, mut name: usize) -> usize {
+    /// The first token of the qualified name that ends at `name`, unless template arguments stand in it.
+    pub fn qualified_start(&self, mut name: usize) -> usize {
         while self.before(name) == "::" {
-            let qualifier = name.wrapping_sub(2);
-            let qualifier = self.angle_start(qualifier).map_or(qualifier, |open| open.wrapping_sub(1));
-            if !self.is_name(qualifier) || super::declarations::starts_expression(self.text(qualifier)) {
+            let is_qualifier =
+                self.is_name(name.wrapping_sub(2)) && !matches!(self.before(name - 1), "void" | "return" | "else");
+            if !is_qualifier {
                 return name - 1;
             }
-            name = qualifier;
+            name -= 2;
         }
         name
     }
 
-    /// The names before the `::` that qualify `name`, outermost first.
-    pub fn qualifiers(&self, name: usize) -> Vec<&str> {
-        let mut names = Vec::new();
-        let mut at = self.path_start(name);
-        while at < name {
-            names.extend(self.is_name(at).then(|| self.text(at)));
-            at = self.angle_end(at).unwrap_or(at) + 1;
+    /// Whether an item's head parses as it stands, with no macro in it that we cannot see.
+    pub fn is_head_whole(&self, item: usize) -> bool {
+        let widest = |presence: &Presence| presence.best();
+        let unseen = self.unseen_macro(&self.chosen(self.head_tokens(item), &widest));
+        let is_kept = |head: Parsed<Head>| {
+            unseen.is_none_or(|position| {
+                head.positions.contains(&(self.chosen(self.head_tokens(item), &widest)[position] as u32))
+            })
+        };
+        self.head(item, &widest).is_some_and(is_kept)
+    }
+
+    /// Whether a name stands where a declaration could put it. For text that does not parse.
+    pub fn may_be_declared_at(&self, at: usize) -> bool {
+        let starts_expression =
+            matches!(self.before(at), "return" | "else" | "do" | "case" | "new" | "throw" | "sizeof" | "const");
+        let follows_type =
+            self.is_name(at.wrapping_sub(1)) && !starts_expression || matches!(self.before(at), "*" | "&" | "&&" | ">");
+        self.is_name(at)
+            && follows_type
+            && matches!(self.text(at + 1), ";" | "," | "=" | "(" | ")" | "{" | "[" | ":" | ">")
+    }
+
+    /// The tokens of an item before its body.
+    pub fn head_tokens(&self, item: usize) -> Tokens {
+        let item = &self.outline.items[item];
+        item.tokens.start..item.body.start
+    }
+
+    /// Where `word` stands in an item's head, outside all brackets.
+    pub fn find_in_head(&self, item: usize, word: &str) -> Option<usize> {
+        self.top_level(self.head_tokens(item)).find(|at| self.text(*at) == word)
+    }
+
+    /// What an item declares in a cell. `None` if the cell lacks it or it does not parse.
+    pub fn head(&self, item: usize, cell: Cell) -> Option<Parsed<Head>> {
+        let outlined = &self.outline.items[item];
+        // An arm that repeats the head lies within the braces of the first.
+        let has_repeated_head = outlined.kind == ItemKind::Function && self.has_asides(outlined.body.clone());
+        let tokens = if has_repeated_head { outlined.tokens.clone() } else { self.head_tokens(item) };
+        let key = (item, self.variant(tokens.clone(), cell));
+        if let Some(known) = self.heads.borrow().get(&key) {
+            return known.clone();
         }
-        names
-    }
-
-    pub fn is_member_access(&self, name: usize) -> bool {
-        let name = if self.before(name) == "template" { name - 1 } else { name };
-        matches!(self.before(name), "." | "->")
-    }
-
-    /// The tokens as text, with a space between them.
-    pub fn spelling(&self, range: Tokens) -> String {
-        range.map(|at| self.text(at)).collect::<Vec<_>>().join(" ")
-    }
-
-    pub fn span(&self, range: Tokens) -> Span {
-        let spans = || self.tokens[range.clone()].iter().map(|token| &token.span);
-        spans().map(|span| span.start).min().unwrap_or(0)..spans().map(|span| span.end).max().unwrap_or(0)
-    }
-
-    /// Whether the tokens read the same in every cell that has the token `like`.
-    pub fn is_uniform(&self, range: Tokens, like: usize) -> bool {
-        let expected = &self.tokens[like].presence;
-        self.tokens[range].iter().all(|token| token.presence.covers(expected))
-    }
-
-    /// The token after the statement, with its `else` chain.
-    pub fn statement_end(&self, mut at: usize) -> usize {
-        let mut open_ifs = 0;
-        for _ in 0..limits::NESTING {
-            if matches!(self.text(at), "if" | "for" | "while" | "switch") {
-                open_ifs += usize::from(self.text(at) == "if");
-                at = self.partner(at + 1 + usize::from(self.text(at + 1) == "constexpr")) + 1;
-                continue;
-            }
-            let is_block = self.text(at) == "{";
-            let mut rest = self.top_level(at..self.tokens.len()).take(2000);
-            let last = if is_block {
-                self.partner(at)
-            } else {
-                rest.find(|at| matches!(self.text(*at), ";" | "}" | ")")).unwrap_or(at)
-            };
-            if open_ifs == 0 || self.text(last + 1) != "else" {
-                return last + 1;
-            }
-            (open_ifs, at) = (open_ifs - 1, last + 2);
+        let mut chosen = self.chosen(tokens, cell);
+        if has_repeated_head {
+            chosen.truncate(self.body_start(&chosen));
         }
-        self.parent(at).map_or(at, |open| self.partner(open))
+        let parsed = self.parse_head(item, chosen, cell);
+        self.heads.borrow_mut().insert(key, parsed.clone());
+        parsed
     }
 
-    /// Of the function whose head or body holds a token.
-    pub fn function_index(&self, at: usize) -> Option<usize> {
-        let before = self.functions.partition_point(|function| function.tokens.start <= at).checked_sub(1)?;
-        self.functions[before].tokens.contains(&at).then_some(before)
+    fn parse_head(&self, item: usize, mut chosen: Vec<usize>, cell: Cell) -> Option<Parsed<Head>> {
+        let outlined = &self.outline.items[item];
+        for _ in 0..=MOST_UNSEEN_MACROS {
+            let (&first, &last) = chosen.first().zip(chosen.last())?;
+            let mut spelling = Spelling::default();
+            // Members have a grammar of their own.
+            spelling.add(if outlined.class.is_some() { "struct _ {" } else { "namespace _ {" }, first);
+            spelling.add_tokens(&self.tokens, &self.without_long_tables(&chosen));
+            if outlined.kind != ItemKind::Declaration {
+                spelling.add("{ }", last);
+                spelling.add_tokens(&self.tokens, &self.chosen(outlined.body.end..outlined.tokens.end, cell));
+            }
+            spelling.add("} ;", last);
+            if let Some(tree) = parse::head(&spelling) {
+                return Some(Parsed { tree, positions: spelling.tokens.into() });
+            }
+            chosen.remove(self.unseen_macro(&chosen)?);
+        }
+        None
     }
 
-    pub fn function_at(&self, at: usize) -> Option<&Function> {
-        self.function_index(at).map(|index| &self.functions[index])
+    /// The position of a head's first word that is no keyword, if it can be a macro from a header that was not read.
+    fn unseen_macro(&self, chosen: &[usize]) -> Option<usize> {
+        let mut depth = 0;
+        let position = chosen.iter().position(|at| {
+            let word = self.text(*at);
+            depth += word.matches('<').count() as i32 - word.matches('>').count() as i32;
+            let is_specifier = matches!(
+                word,
+                "template" | "static" | "inline" | "extern" | "constexpr" | "friend" | "struct" | "class"
+            );
+            depth == 0 && self.is_name(*at) && !is_specifier && !is_space_word(word)
+        })?;
+        self.is_name(*chosen.get(position + 1)?).then_some(position)
     }
 
-    /// The innermost class whose braces hold a token.
-    pub fn record_at(&self, at: usize) -> Option<&Record> {
-        let mut parents = std::iter::successors(self.parent(at), |open| self.parent(*open));
-        let opened_by = |open: usize| self.records.binary_search_by_key(&open, |record| record.open).ok();
-        parents.find_map(opened_by).map(|found| &self.records[found])
+    fn without_long_tables(&self, chosen: &[usize]) -> Vec<usize> {
+        let mut skipped = 0..0;
+        let is_kept = |at: &usize| {
+            if self.text(*at) == "{" && self.before(*at) == "=" && self.end_of(*at) - at > LONGEST_TABLE {
+                skipped = at + 1..self.end_of(*at);
+            }
+            !skipped.contains(at)
+        };
+        chosen.iter().copied().filter(is_kept).collect()
+    }
+
+    /// The body of a function in a cell. `None` if the cell lacks it or it is too broken or too long to parse.
+    pub fn body(&self, item: usize, cell: Cell) -> Option<Parsed<Statement>> {
+        let outlined = self.outline.items.get(item).filter(|item| item.kind == ItemKind::Function)?;
+        let key = (item, self.variant(outlined.body.clone(), cell));
+        if let Some(known) = self.bodies.borrow().get(&key) {
+            return known.clone();
+        }
+        let chosen = self.chosen(outlined.body.clone(), cell);
+        let chosen = &chosen[self.body_start(&chosen)..];
+        let parsed = chosen.first().and_then(|first| {
+            let mut spelling = Spelling::default();
+            spelling.add("void _ ( )", *first);
+            spelling.add_tokens(&self.tokens, chosen);
+            Some(Parsed { tree: parse::body(&spelling)?, positions: spelling.tokens.into() })
+        });
+        self.bodies.borrow_mut().insert(key, parsed.clone());
+        parsed
+    }
+
+    /// What stands in the parentheses at `open`, such as those of `__launch_bounds__`.
+    pub fn arguments(&self, open: usize, cell: Cell) -> Option<Parsed<Vec<Expression>>> {
+        let mut spelling = Spelling::default();
+        spelling.add("auto _ = _", open);
+        spelling.add_tokens(&self.tokens, &self.chosen(open..self.end_of(open) + 1, cell));
+        spelling.add(";", open);
+        Some(Parsed { tree: parse::arguments(&spelling)?, positions: spelling.tokens.into() })
+    }
+
+    fn has_asides(&self, tokens: Tokens) -> bool {
+        tokens.into_iter().any(|at| self.marks.at(at) == Mark::Aside)
+    }
+
+    /// The position among `chosen` of the brace that its last token closes.
+    fn body_start(&self, chosen: &[usize]) -> usize {
+        let mut depth = 0;
+        for (position, at) in chosen.iter().enumerate().rev() {
+            depth += i32::from(self.text(*at) == "}") - i32::from(self.text(*at) == "{");
+            if depth <= 0 {
+                return if self.text(*at) == "{" { position } else { 0 };
+            }
+        }
+        0
+    }
+
+    /// The tokens that a cell may have. Of arms that do not nest, it must be sure of one to take another than the first.
+    fn chosen(&self, tokens: Tokens, cell: Cell) -> Vec<usize> {
+        let is_chosen = |at: &usize| {
+            let token = &self.tokens[*at];
+            cell(&token.presence) >= if token.is_aside { Certainty::Likely } else { Certainty::Maybe }
+        };
+        tokens.filter(is_chosen).collect()
+    }
+
+    fn variant(&self, tokens: Tokens, cell: Cell) -> Variant {
+        self.presences(tokens).iter().map(cell).collect()
+    }
+
+    /// The different presences that some tokens have.
+    pub fn presences(&self, tokens: Tokens) -> Rc<[Presence]> {
+        let collect = || {
+            let mut seen = rustc_hash::FxHashSet::default();
+            let runs = self.tokens[tokens.clone()].chunk_by(|a, b| a.presence.is_same_as(&b.presence));
+            runs.map(|run| &run[0].presence).filter(|presence| seen.insert(*presence)).cloned().collect()
+        };
+        self.presences.borrow_mut().entry(tokens.clone()).or_insert_with(collect).clone()
     }
 }

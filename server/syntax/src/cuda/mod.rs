@@ -1,28 +1,23 @@
-//! The structure of CUDA C++, read from expanded tokens.
+//! The structure of CUDA C++.
 //!
-//! Real code does not parse without its macros and all its headers, so this reads only what the rules need, by
-//! brackets, and answers "unknown" for the rest. Single expressions go to tree-sitter.
+//! Real code does not parse without its macros, so all of this works on expanded tokens. An [`Outline`] cuts them into
+//! items by their brackets alone. tree-sitter then parses an item's head or body when someone asks for it, as one cell
+//! compiles it, and the result is kept for as long as the text stays the same.
 
 mod asm;
-mod calls;
+pub mod ast;
 mod code;
-mod constants;
-mod declarations;
-mod definitions;
-mod expression;
+mod header_index;
+mod lower;
+mod marks;
 mod outline;
-mod program;
-mod types;
+mod parse;
+mod spelling;
 
 #[cfg(test)]
 mod tests;
 
-pub use asm::InlineAsm;
-pub use calls::{Call, Launch};
-pub use code::{Code, Tokens};
-pub use declarations::{Declaration, DeclarationKind};
-pub(crate) use definitions::Definitions;
-pub use expression::Expression;
-pub use outline::{Function, Record, Space};
-pub use program::{Declared, Program};
-pub use types::Type;
+pub use asm::{AsmUse, InlineAsm, is_asm_keyword};
+pub use code::{Code, Parsed};
+pub use header_index::{HeaderIndex, HeaderItem, Mention, MentionKind};
+pub use outline::{Item, ItemKind, NamespacePart, NamespacePath, Outline, Tokens, USING_NAMESPACE};

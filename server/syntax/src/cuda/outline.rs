@@ -1,68 +1,98 @@
-//! Finds the functions and classes of a file.
+//! Cuts tokens into namespaces and items by their brackets, so that each item can be parsed by itself.
 
-use smol_str::SmolStr;
+use std::ops::Range;
+use std::sync::Arc;
 
-use super::{Code, Tokens};
+use rustc_hash::FxHashMap;
+use smol_str::{SmolStr, format_smolstr};
+
+use super::marks::{Mark, Marks};
+
+/// Indexes into a list of tokens.
+pub type Tokens = Range<usize>;
+
+/// The name under which `using namespace` directives are listed.
+pub const USING_NAMESPACE: &str = "using namespace";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NamespacePart {
+    /// Empty for an anonymous namespace.
+    pub name: SmolStr,
+    /// Anonymous or inline, so that its names are also those of the namespace around it.
+    pub is_transparent: bool,
+}
+
+/// Outermost first. Empty for the global namespace.
+pub type NamespacePath = Arc<[NamespacePart]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Space {
-    Kernel,
-    Device,
-    HostDevice,
-    Host,
-    /// Marked by a macro that we could not see.
-    Unknown,
+pub enum ItemKind {
+    /// With a body.
+    Function,
+    /// With members, which are items of their own.
+    Class,
+    /// All that ends in `;` and has no items in it.
+    Declaration,
 }
 
 #[derive(Clone, Debug)]
-pub struct Function {
-    pub name: usize,
+pub struct Item {
+    pub kind: ItemKind,
     pub tokens: Tokens,
-    /// Of the `(` before the parameters.
-    pub open: usize,
-    pub body: Option<Tokens>,
-    pub space: Space,
-    /// Itself or through its class.
-    pub is_template: bool,
-    /// The namespaces and classes around it, then those that qualify its name.
-    pub scope: Vec<SmolStr>,
-    pub is_in_class: bool,
+    /// The braces of a function or class, with what they hold. Empty for a declaration.
+    pub body: Tokens,
+    pub namespace: NamespacePath,
+    /// The item of the class that it is a member of.
+    pub class: Option<usize>,
+    /// The names that it may declare. Only its parsed head tells whether it does.
+    pub names: Vec<SmolStr>,
+    /// The classes or namespaces that qualify such a name, as `Stage` does in `void Stage::drain() {}`.
+    pub owners: Vec<SmolStr>,
+    /// The token of the last of `names` that parameters follow.
+    pub name_token: Option<usize>,
+    pub has_template_header: bool,
 }
 
-#[derive(Clone, Debug)]
-pub struct Record {
-    pub name: Option<usize>,
-    pub tokens: Tokens,
-    /// Of the `{`.
-    pub open: usize,
-    pub is_enum: bool,
-    pub is_template: bool,
+#[derive(Default)]
+pub struct Outline {
+    /// In order. A class comes before its members.
+    pub items: Vec<Item>,
+    pub namespaces: Vec<NamespacePath>,
+    by_name: FxHashMap<SmolStr, Vec<usize>>,
 }
 
-#[derive(Clone, Default)]
-struct Scope {
-    names: Vec<SmolStr>,
-    is_template: bool,
-    is_class: bool,
+impl Outline {
+    pub(super) fn of<'t>(marks: &Marks, text: &dyn Fn(usize) -> &'t str, outer: NamespacePath) -> Self {
+        let mut cutter = Cutter { marks, text, outline: Self::default() };
+        cutter.scope(0..marks.len(), &outer, None);
+        let mut outline = cutter.outline;
+        for (position, item) in outline.items.iter().enumerate() {
+            for name in &item.names {
+                outline.by_name.entry(name.clone()).or_default().push(position);
+            }
+        }
+        outline
+    }
+
+    /// The items that may declare `name`.
+    pub fn named(&self, name: &str) -> &[usize] {
+        self.by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The innermost item that holds a token.
+    pub fn item_at(&self, token: usize) -> Option<usize> {
+        let last_started = self.items.partition_point(|item| item.tokens.start <= token).checked_sub(1);
+        let mut outwards = std::iter::successors(last_started, |position| self.items[*position].class);
+        outwards.find(|position| self.items[*position].tokens.contains(&token))
+    }
 }
 
-struct Outliner<'a> {
-    code: &'a Code,
-    functions: Vec<Function>,
-    records: Vec<Record>,
-}
-
-pub(super) fn outline(code: &Code) -> (Vec<Function>, Vec<Record>) {
-    let mut outliner = Outliner { code, functions: Vec::new(), records: Vec::new() };
-    outliner.scope(0..code.tokens.len(), &Scope::default());
-    (outliner.functions, outliner.records)
-}
-
-/// Followed by parentheses, yet no function.
-pub(super) fn is_attribute(name: &str) -> bool {
+/// Words that parentheses follow although they name no function.
+pub(super) fn is_attribute(word: &str) -> bool {
     matches!(
-        name,
+        word,
         "__attribute__"
+            | "__attribute"
             | "__declspec"
             | "__launch_bounds__"
             | "__maxnreg__"
@@ -70,191 +100,245 @@ pub(super) fn is_attribute(name: &str) -> bool {
             | "__block_size__"
             | "__align__"
             | "alignas"
-            | "decltype"
-            | "noexcept"
-            | "throw"
-            | "requires"
-            | "sizeof"
-            | "explicit"
             | "_Pragma"
             | "__pragma"
-            | "static_assert"
-            | "asm"
-            | "__asm__"
     )
 }
 
-pub(super) fn looks_like_macro(name: &str) -> bool {
-    name.len() > 2 && !name.contains(char::is_lowercase)
+fn is_operator_word(word: &str) -> bool {
+    matches!(word, "decltype" | "noexcept" | "throw" | "sizeof" | "explicit" | "static_assert" | "requires")
 }
 
-impl Outliner<'_> {
-    fn scope(&mut self, range: Tokens, scope: &Scope) {
-        let code = self.code;
-        let mut start = range.start;
-        let mut is_in_initializer = false;
-        for at in code.top_level(range).filter(|at| !code.tokens[*at].is_aside) {
-            match code.text(at) {
-                ":" if matches!(code.before(at), "public" | "private" | "protected") => {}
-                ";" if is_in_initializer => {}
-                ";" => drop(self.function(start..at, None, scope)),
-                "{" if is_in_initializer => continue,
-                "{" if self.is_member_initializer(at) => continue,
-                "{" if self.block(start..at, scope) => {}
-                "{" => {
-                    is_in_initializer = code.has(self.after_template(start..at), "=");
-                    if is_in_initializer {
-                        continue;
-                    }
+/// What the tokens of an item have shown so far, outside all brackets.
+#[derive(Default)]
+struct Head {
+    names: Vec<SmolStr>,
+    owners: Vec<SmolStr>,
+    name_token: Option<usize>,
+    has_template_header: bool,
+    /// Of `namespace`.
+    namespace_keyword: Option<usize>,
+    has_class_keyword: bool,
+    has_enum_keyword: bool,
+    has_parameters: bool,
+    /// After `=`, up to the next `,`.
+    is_in_initializer: bool,
+    /// After the `:` of base classes or of a constructor's initializers, or after a result type's `->`.
+    is_past_declarator: bool,
+    /// The braces of a class.
+    members: Option<Tokens>,
+}
+
+struct Cutter<'a, 't> {
+    marks: &'a Marks,
+    text: &'a dyn Fn(usize) -> &'t str,
+    outline: Outline,
+}
+
+impl Cutter<'_, '_> {
+    fn text(&self, at: usize) -> &str {
+        if at < self.marks.len() { (self.text)(at) } else { "" }
+    }
+
+    fn before(&self, at: usize) -> &str {
+        self.text(at.wrapping_sub(1))
+    }
+
+    fn scope(&mut self, range: Tokens, namespace: &NamespacePath, class: Option<usize>) {
+        let mut at = range.start;
+        while at < range.end {
+            at = match self.text(at) {
+                ";" | "}" => at + 1,
+                "public" | "private" | "protected" if self.text(at + 1) == ":" => at + 2,
+                _ => self.item(at..range.end, namespace, class),
+            };
+        }
+    }
+
+    /// Reads the item or namespace that `range` starts with, and gives its end.
+    fn item(&mut self, range: Tokens, namespace: &NamespacePath, class: Option<usize>) -> usize {
+        let mut head = Head::default();
+        let mut function_body = None;
+        let mut at = range.start;
+        while at < range.end && function_body.is_none() {
+            let braces = at..(self.marks.end_of(at) + 1).min(range.end);
+            match self.marks.at(at) {
+                Mark::OpenBrace if head.namespace_keyword.is_some() || self.before(at).starts_with('"') => {
+                    let inner = self.namespace(namespace, head.namespace_keyword, at);
+                    self.scope(at + 1..braces.end, &inner, None);
+                    return braces.end;
                 }
-                _ => continue,
-            }
-            start = code.partner(at).max(at) + 1;
-            is_in_initializer = false;
-        }
-    }
-
-    /// Braces that belong to a head: `a{1}` before a constructor's body, or `T{}` in template arguments.
-    fn is_member_initializer(&self, open: usize) -> bool {
-        let code = self.code;
-        let follows_name = code.is_name(open.wrapping_sub(1)) || code.before(open).starts_with('>');
-        follows_name && matches!(code.text(code.partner(open) + 1), "," | "{" | ">" | ">>" | "...")
-    }
-
-    fn after_template(&self, mut head: Tokens) -> Tokens {
-        let code = self.code;
-        while let Some(keyword) = code.top_level(head.clone()).take(64).find(|at| code.text(*at) == "template")
-            && let Some(end) = code.angle_end(keyword + 1).filter(|end| *end < head.end)
-        {
-            head.start = end + 1;
-        }
-        head
-    }
-
-    /// Reads the block that follows `head`. False if it is none that we know.
-    fn block(&mut self, head: Tokens, scope: &Scope) -> bool {
-        let (code, open) = (self.code, head.end);
-        let rest = self.after_template(head.clone());
-        let find = |words: &[&str]| code.top_level(rest.clone()).find(|at| words.contains(&code.text(*at)));
-        let mut inner = Scope { is_template: scope.is_template || rest != head, ..scope.clone() };
-        if let Some(keyword) = find(&["namespace"]) {
-            let names = code.top_level(keyword + 1..open).filter(|at| code.is_name(*at) && code.text(at + 1) != "(");
-            inner.names.extend(names.map(|at| code.tokens[at].text.clone()));
-        } else if let Some(keyword) = find(&["struct", "class", "union", "enum"])
-            && let Some(name) = self.record_name(keyword + 1..open)
-        {
-            let is_enum = code.text(keyword) == "enum";
-            let tokens = head.start..(code.partner(open) + 1).min(code.tokens.len());
-            self.records.push(Record { name, tokens, open, is_enum, is_template: inner.is_template });
-            if is_enum {
-                return true;
-            }
-            inner.names.extend(name.map(|at| code.tokens[at].text.clone()));
-            inner.is_class = true;
-        } else if !code.before(open).starts_with('"') {
-            return self.function(head, Some(open), scope);
-        }
-        self.scope(code.inside(open), &inner);
-        true
-    }
-
-    /// `None` if what follows the keyword is no class head; `Some(None)` if the class has no name.
-    fn record_name(&self, head: Tokens) -> Option<Option<usize>> {
-        let code = self.code;
-        let mut name = None;
-        let mut skip_to = 0;
-        for at in code.top_level(head) {
-            match code.text(at) {
-                _ if at < skip_to => {}
-                ":" => break,
-                "<" => skip_to = code.angle_end(at)? + 1,
-                "(" if is_attribute(code.before(at)) || looks_like_macro(code.before(at)) => {}
-                "(" | "=" => return None,
-                "final" | "class" | "struct" => {}
-                _ if code.is_name(at) && code.text(at + 1) != "(" => name = Some(at),
-                _ => {}
-            }
-        }
-        Some(name)
-    }
-
-    /// The name of the function that `head` declares, and the `(` of its parameters.
-    fn declarator(&self, head: Tokens) -> Option<(usize, usize)> {
-        let code = self.code;
-        let mut best: Option<(usize, usize)> = None;
-        let mut skip_to = 0;
-        for at in code.top_level(head.clone()).filter(|at| !code.tokens[*at].is_aside) {
-            match code.text(at) {
-                _ if at < skip_to => {}
-                "operator" => {
-                    return Some((
-                        at,
-                        code.top_level(at + 2..head.end)
-                            .find(|at| code.text(*at) == "(")
-                            .or(code.top_level(at + 1..head.end).filter(|at| code.text(*at) == "(").last())?,
-                    ));
+                Mark::OpenBrace if self.is_function_body(&head, at) => function_body = Some(braces.clone()),
+                Mark::OpenBrace => self.braces(&mut head, braces.clone()),
+                Mark::Other if self.text(at) == ";" => {
+                    at += 1;
+                    break;
                 }
-                "typedef" | "using" => return None,
-                "=" | ":" | "->" | "requires" if best.is_some() => break,
-                "=" => return None,
-                name if code.is_name(at) && !is_attribute(name) => {
-                    skip_to = code.angle_end(at + 1).unwrap_or(at) + 1;
-                    if code.text(skip_to) == "(" && (best.is_none() || !looks_like_macro(name)) {
-                        best = Some((at, skip_to));
-                    }
+                _ => {
+                    at = self.step(&mut head, at).min(range.end);
+                    continue;
                 }
-                _ => {}
             }
+            at = braces.end;
         }
-        best
-    }
-
-    fn function(&mut self, head: Tokens, body: Option<usize>, scope: &Scope) -> bool {
-        let code = self.code;
-        let rest = self.after_template(head.clone());
-        let Some((name, open)) = self.declarator(rest.clone()) else { return false };
-        let has = |word: &str| code.has(head.clone(), word);
-        let is_unseen_macro = |at: usize| code.is_name(at) && looks_like_macro(code.text(at));
-        let space = match (has("__global__"), has("__device__"), has("__host__")) {
-            (true, ..) => Space::Kernel,
-            (_, true, true) => Space::HostDevice,
-            (_, true, false) => Space::Device,
-            _ if has("constexpr") || code.top_level(rest.start..name + 1).any(is_unseen_macro) => Space::Unknown,
-            _ => Space::Host,
+        let (kind, body) = match (function_body, head.members) {
+            (Some(body), _) => (ItemKind::Function, body),
+            (None, Some(members)) => (ItemKind::Class, members),
+            (None, None) => (ItemKind::Declaration, at..at),
         };
-        let qualifiers = code.qualifiers(name).into_iter().map(SmolStr::from);
-        self.functions.push(Function {
-            name,
-            tokens: head.start..body.map_or(head.end, |open| code.partner(open).min(code.tokens.len() - 1)) + 1,
-            open,
-            body: body.map(|open| code.inside(open)),
-            space,
-            is_template: scope.is_template || rest != head || code.has(code.inside(open), "auto"),
-            scope: scope.names.iter().cloned().chain(qualifiers).collect(),
-            is_in_class: scope.is_class,
+        head.names.dedup();
+        self.outline.items.push(Item {
+            kind,
+            tokens: range.start..at,
+            body: body.clone(),
+            namespace: namespace.clone(),
+            class,
+            names: head.names,
+            owners: head.owners,
+            name_token: head.name_token,
+            has_template_header: head.has_template_header,
         });
-        true
+        if kind == ItemKind::Class {
+            self.scope(body.start + 1..body.end, namespace, Some(self.outline.items.len() - 1));
+        }
+        at
+    }
+
+    /// The namespace that the brace at `open` opens. Without the keyword it is an `extern "C"`, which opens none.
+    fn namespace(&mut self, outer: &NamespacePath, keyword: Option<usize>, open: usize) -> NamespacePath {
+        let Some(keyword) = keyword else { return outer.clone() };
+        let mut path = outer.to_vec();
+        let mut is_inline = self.before(keyword) == "inline";
+        let mut at = keyword + 1;
+        while at < open {
+            match self.text(at) {
+                "inline" => is_inline = true,
+                name if self.marks.at(at) == Mark::Name && self.text(at + 1) != "(" => {
+                    path.push(NamespacePart { name: name.into(), is_transparent: std::mem::take(&mut is_inline) });
+                    self.outline.namespaces.push(path.as_slice().into());
+                }
+                _ => {}
+            }
+            at = self.marks.end_of(at) + 1;
+        }
+        if path.len() == outer.len() {
+            path.push(NamespacePart { name: SmolStr::default(), is_transparent: true });
+        }
+        path.into()
+    }
+
+    fn is_function_body(&self, head: &Head, open: usize) -> bool {
+        let follows_name = self.marks.at(open.wrapping_sub(1)) == Mark::Name || self.before(open).starts_with('>');
+        let is_member_initializer = head.is_past_declarator
+            && follows_name
+            && matches!(self.text(self.marks.end_of(open) + 1), "," | "{" | "...");
+        head.has_parameters && !head.is_in_initializer && !is_member_initializer
+    }
+
+    /// Braces that hold enumerators, members or an initial value.
+    fn braces(&self, head: &mut Head, braces: Tokens) {
+        if head.is_in_initializer || head.has_parameters {
+            return;
+        }
+        if std::mem::take(&mut head.has_enum_keyword) {
+            let mut at = braces.start + 1;
+            while at < braces.end {
+                if matches!(self.before(at), "{" | ",") && self.text(at).starts_with(is_name_start) {
+                    head.names.push(self.text(at).into());
+                }
+                at = self.marks.end_of(at) + 1;
+            }
+        } else if head.has_class_keyword && head.members.is_none() {
+            head.members = Some(braces);
+        }
+        (head.has_class_keyword, head.is_past_declarator) = (false, false);
+    }
+
+    /// Takes in the token at `at` with what belongs to it, and gives the next.
+    fn step(&self, head: &mut Head, at: usize) -> usize {
+        let next = self.marks.end_of(at) + 1;
+        match (self.marks.at(at), self.text(at)) {
+            (Mark::Aside, word) if word.starts_with(is_name_start) && self.text(at + 1) == "(" => {
+                head.names.push(word.into());
+            }
+            (Mark::Aside, _) => {}
+            (_, ",") => head.is_in_initializer = false,
+            _ if head.is_in_initializer => {}
+            (Mark::Name, _) => return self.word(head, at),
+            (Mark::OpenRound, _) if !head.is_past_declarator => self.parentheses(head, at),
+            (_, "=") => head.is_in_initializer = true,
+            (_, ":" | "->") => head.is_past_declarator = true,
+            _ => {}
+        }
+        next
+    }
+
+    fn parentheses(&self, head: &mut Head, open: usize) {
+        let close = self.marks.end_of(open);
+        // As in `int (*callback)(int)`.
+        let holds_declarator = matches!(self.text(close + 1), "(" | "[")
+            && close > open + 1
+            && self.marks.at(close - 1) == Mark::Name
+            && matches!(self.before(close - 1), "*" | "&" | "const" | "(");
+        // As in `struct ALIGN(16) Pair`, before macros are expanded.
+        let is_class_attribute = matches!(self.before(open.wrapping_sub(1)), "struct" | "class" | "union");
+        if holds_declarator {
+            head.names.push(self.text(close - 1).into());
+        } else if !is_class_attribute {
+            head.has_parameters = true;
+        }
+    }
+
+    fn word(&self, head: &mut Head, at: usize) -> usize {
+        let word = self.text(at);
+        let after_arguments = self.marks.after_template_arguments(at + 1, &|at| self.text(at));
+        match word {
+            _ if (is_attribute(word) || is_operator_word(word)) && self.text(at + 1) == "(" => {
+                return self.marks.end_of(at + 1) + 1;
+            }
+            "template" => head.has_template_header |= after_arguments > at + 1,
+            "namespace" if self.before(at) == "using" => head.names.push(USING_NAMESPACE.into()),
+            "namespace" => head.namespace_keyword = Some(at),
+            "enum" => head.has_enum_keyword = true,
+            // Parentheses before the keyword are those of a macro that was not expanded.
+            "struct" | "class" | "union" => (head.has_class_keyword, head.has_parameters) = (true, false),
+            "requires" => head.is_past_declarator |= head.has_parameters,
+            _ if head.is_past_declarator => {}
+            "operator" => return self.operator(head, at),
+            "final" | "const" | "noexcept" | "override" => {}
+            _ => match self.text(after_arguments) {
+                "::" => head.owners.push(word.into()),
+                "(" if self.before(at) == "~" => head.names.push("~".into()),
+                "(" => {
+                    head.names.push(word.into());
+                    head.name_token = Some(at);
+                }
+                ";" | "=" | "," | "[" | "{" | ":" | "final" | "__attribute__" => head.names.push(word.into()),
+                // So the qualifiers so far were those of the result type.
+                _ if !head.has_parameters => head.owners.clear(),
+                _ => {}
+            },
+        }
+        after_arguments
+    }
+
+    /// Gives the `(` of its parameters.
+    fn operator(&self, head: &mut Head, keyword: usize) -> usize {
+        let symbol = match self.text(keyword + 1) {
+            "(" => "()",
+            "[" => "[]",
+            _ if self.marks.at(keyword + 1) == Mark::Name => "",
+            symbol => symbol,
+        };
+        head.names.push(format_smolstr!("operator{symbol}"));
+        let mut at = self.marks.end_of(keyword + 1) + 1;
+        while !matches!(self.text(at), "(" | ";" | "{" | "") {
+            at += 1;
+        }
+        at
     }
 }
 
-impl Function {
-    /// The arguments of an attribute such as `__launch_bounds__`, with the position of its name.
-    pub fn attribute(&self, code: &Code, name: &str) -> Option<(usize, Vec<Tokens>)> {
-        let head = self.tokens.start..self.body.as_ref().map_or(self.tokens.end, |body| body.start - 1);
-        let at = code.top_level(head).find(|at| code.text(*at) == name && code.text(at + 1) == "(")?;
-        Some((at, code.split(code.inside(at + 1))))
-    }
-
-    pub fn says(&self, code: &Code, word: &str) -> bool {
-        code.has(self.tokens.start..self.name, word)
-    }
-
-    /// The least and the most arguments that it takes.
-    pub fn arity(&self, code: &Code) -> std::ops::RangeInclusive<usize> {
-        let mut parameters = code.split(code.inside(self.open));
-        parameters.retain(|parameter| code.spelling(parameter.clone()) != "void");
-        let with = |text: &str| parameters.iter().filter(|parameter| code.has((*parameter).clone(), text)).count();
-        let most = if with("...") > 0 { usize::MAX } else { parameters.len() };
-        parameters.len().saturating_sub(with("=") + with("..."))..=most
-    }
+fn is_name_start(character: char) -> bool {
+    character.is_alphabetic() || character == '_'
 }

@@ -29,11 +29,10 @@ pub use directive::Word;
 pub(crate) use directive::{DirectiveKind, Directives, scan_directives};
 pub use predefined::is_standard_header;
 pub use token::Token;
-pub(crate) use token::{Place, mark_asides};
+pub(crate) use token::{Place, mark_asides, repeated_arms};
 pub use trail::{Step, Trail};
 pub use unit::{
     Arm, Conditional, Doubt, Headers, Include, Language, Options, Reading, RuledOut, Start, Unit, UnreadBuild, Visit,
 };
-pub(crate) use value::exact_operation;
 pub use value::parse_integer;
 pub use ways::{Way, directives_digest};

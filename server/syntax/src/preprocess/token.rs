@@ -44,24 +44,34 @@ impl Token {
         Self { kind, text, is_from_macro: true, is_final: false, ..self.clone() }
     }
 
+    /// Orders the tokens of a unit as the compiler meets them, across its files.
+    pub fn order(&self) -> (u32, usize) {
+        (self.place.time, self.span.start)
+    }
+
     pub fn is_name(&self) -> bool {
         self.kind == TokenKind::Name
     }
 }
 
-/// Of alternatives that leave brackets open or close outer ones, only the first gives the code its structure.
+/// Of alternatives that leave brackets open or close outer ones, only the first gives the code its structure. These
+/// are the others.
+pub(crate) fn repeated_arms(
+    alternatives: impl IntoIterator<Item = Range<usize>>,
+    depth_change: impl Fn(usize) -> i64,
+) -> Vec<Range<usize>> {
+    let is_unbalanced = |alternative: &Range<usize>| alternative.clone().map(&depth_change).sum::<i64>() != 0;
+    alternatives.into_iter().filter(is_unbalanced).skip(1).collect()
+}
+
 pub(crate) fn mark_asides(tokens: &mut [Token], alternatives: impl IntoIterator<Item = Range<usize>>) {
-    let mut is_structure_set = false;
-    for alternative in alternatives {
-        let tokens = &mut tokens[alternative];
-        let step = |token: &Token| match token.text.as_str() {
-            "(" | "{" | "[" => 1,
-            ")" | "}" | "]" => -1,
-            _ => 0,
-        };
-        if tokens.iter().filter(|token| !token.is_aside).map(step).sum::<i64>() != 0 {
-            tokens.iter_mut().for_each(|token| token.is_aside |= is_structure_set);
-            is_structure_set = true;
-        }
+    let depth_change = |at: usize| match tokens[at].text.as_str() {
+        _ if tokens[at].is_aside => 0,
+        "(" | "{" | "[" => 1,
+        ")" | "}" | "]" => -1,
+        _ => 0,
+    };
+    for arm in repeated_arms(alternatives, depth_change) {
+        tokens[arm].iter_mut().for_each(|token| token.is_aside = true);
     }
 }

@@ -174,6 +174,16 @@ pub struct Unit<'a> {
 }
 
 impl Visit {
+    /// The cells that get to the code or directive at `offset`.
+    pub fn presence_at(&self, offset: usize) -> &Presence {
+        let segment = self.segments.get(self.segments.partition_point(|segment| segment.span.end <= offset));
+        if let Some(segment) = segment.filter(|segment| segment.span.start <= offset) {
+            return &segment.presence;
+        }
+        let mut arms = self.conditionals.iter().flat_map(|conditional| &conditional.arms);
+        arms.find(|arm| arm.body.contains(&offset)).map_or(&self.presence, |arm| &arm.presence)
+    }
+
     /// How surely, and in how many cells, it is read.
     pub fn width(&self) -> usize {
         self.presence.cells().iter().map(|cell| *cell as usize).sum()

@@ -212,6 +212,8 @@ impl Walk<'_, '_> {
         }
         self.walk(&source, scope, &mut visit)?;
         self.open_files.pop();
+        // So that the code after an `#include` comes later than that of the header.
+        self.time += 1;
         if let Some(readings) = self.readings.get_mut(source.path.as_os_str()) {
             readings.ended = self.time;
         }

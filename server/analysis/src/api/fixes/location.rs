@@ -1,13 +1,10 @@
 //! Writes the structure that took the place of a device's number in CUDA 13.
 
-use std::ops::Range;
-
 use cuda_lsp_model::api::Library;
-use cuda_lsp_syntax::cuda::Program;
+use cuda_lsp_semantics::{CallArgument, Semantics};
 use cuda_lsp_syntax::preprocess::{Language, parse_integer};
 
 use super::names::Names;
-use super::repeatable::is_repeatable;
 use super::withheld::Withheld;
 
 struct Vocabulary {
@@ -36,31 +33,30 @@ const DRIVER: Vocabulary = Vocabulary {
     device: "CU_MEM_LOCATION_TYPE_DEVICE",
 };
 
-/// `text` is the device as it is written, and `expanded` its tokens.
+/// `text` is the device as it is written.
 pub(super) fn location(
-    program: &Program,
+    file: &Semantics,
     names: &Names,
     library: Library,
     text: &str,
-    expanded: Range<usize>,
+    argument: &CallArgument,
 ) -> Result<String, Withheld> {
     let Vocabulary { record, tag, cpu, host, device } = if library == Library::Driver { DRIVER } else { RUNTIME };
     for name in [record, cpu, host, device] {
         names.require_free(name)?;
     }
     let has_comment = text.contains("//") || text.contains("/*");
-    let is_plain_int = program.code.text(expanded.start) == text
-        && program.type_of(&program.code, expanded.clone()).is_some_and(|found| found.name == "int");
+    let is_plain_int = argument.is_int && file.code().text(argument.tokens.start) == text;
     let is_literal = parse_integer(text).is_some_and(|value| i32::try_from(value).is_ok_and(|value| value >= 0));
     // Braces refuse to narrow, where the old parameter took any number.
     let id = if is_plain_int || text == cpu { text.to_owned() } else { format!("(int)({text})") };
     let kind = match () {
         () if text == cpu => host.to_owned(),
         () if is_literal => device.to_owned(),
-        () if has_comment || !is_repeatable(program, expanded) => return Err(Withheld::RepeatedArgument),
+        () if has_comment || !argument.is_repeatable => return Err(Withheld::RepeatedArgument),
         () => format!("{id} == {cpu} ? {host} : {device}"),
     };
-    Ok(match program.unit.options.language {
+    Ok(match file.unit().options.language {
         // Later releases keep `id` in a union, for which C asks for braces unless the field is named.
         Language::C => format!("({tag}{record}){{.type = {kind}, .id = {id}}}"),
         _ => format!("{record}{{{kind}, {id}}}"),

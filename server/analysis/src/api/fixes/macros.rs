@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
+use cuda_lsp_semantics::Semantics;
 use cuda_lsp_syntax::TokenKind;
-use cuda_lsp_syntax::cuda::{Code, Program};
+use cuda_lsp_syntax::cuda::Code;
 
-use super::names::{Names, is_declared};
+use super::names::Names;
 use super::withheld::Withheld;
 use crate::api::context::Context;
-use crate::api::uses::ApiUse;
 use crate::statement::Written;
+use cuda_lsp_semantics::ApiUse;
 
 /// A name of the API where it is written.
 pub(super) struct Site {
@@ -21,15 +22,15 @@ pub(super) struct Site {
 
 /// Fails unless an edit at the name changes the API's name, or its call, and nothing else.
 pub(super) fn site(context: &Context, names: &Names, usage: &ApiUse) -> Result<Site, Withheld> {
-    let (program, written) = (&context.facts.program, (context.written)());
-    let code = &program.code;
+    let (file, written) = (context.file, (context.written)());
+    let code = file.code();
     let spelling = code.text(usage.token);
     let name = written.token_at(usage.span.start).filter(|at| written.text(*at) == spelling);
     let name = name.filter(|_| !code.tokens[usage.token].is_from_macro).ok_or(Withheld::FromMacro)?;
     if is_spliced_to_a_neighbour(written, name) {
         return Err(Withheld::Pasted);
     }
-    let expansion = match outermost_macro(program, written, name) {
+    let expansion = match outermost_macro(file, written, name) {
         Some(_) if names.is_part_of_a_macros_name(spelling) => return Err(Withheld::Pasted),
         Some(open) => expansion(code, written, open, usage.token).ok_or(Withheld::UnclearArguments)?,
         None => usage.token..usage.token + 1,
@@ -38,14 +39,14 @@ pub(super) fn site(context: &Context, names: &Names, usage: &ApiUse) -> Result<S
     for at in expansion.clone() {
         let token = &code.tokens[at];
         if !token.is_from_macro && token.span == usage.span {
-            check_copy(program, at, usage)?;
+            check_copy(file, at, usage)?;
             copies.push(at);
         } else if token.is_from_macro && token.text != spelling && token.text.contains(spelling) {
             match token.kind {
                 TokenKind::String if is_report_of_failure(code, at, usage.token, expansion.clone()) => {}
                 TokenKind::String => return Err(Withheld::Quoted),
                 // `cudaMemAdvise` is also how `cudaMemAdviseSetReadMostly` starts.
-                _ if program.unit.index.get(&token.text).is_some_and(|entry| entry.kind != usage.entry.kind) => {}
+                _ if file.index().get(&token.text).is_some_and(|entry| entry.kind != usage.entry.kind) => {}
                 _ => return Err(Withheld::Pasted),
             }
         }
@@ -54,15 +55,15 @@ pub(super) fn site(context: &Context, names: &Names, usage: &ApiUse) -> Result<S
 }
 
 /// The `(` of the outermost call around a written token that may be a macro's. No directive may stand within that.
-pub(super) fn outermost_macro(program: &Program, written: &Written, at: usize) -> Option<usize> {
+pub(super) fn outermost_macro(file: &Semantics, written: &Written, at: usize) -> Option<usize> {
     let may_be_macro = |open: &usize| match written.before(*open) {
         _ if written.text(*open) != "(" => false,
         "if" | "for" | "while" | "switch" | "return" | "constexpr" => false,
         // What comes before may expand to a macro's name.
         ")" | "assert" => true,
         name if written.is_name(open.wrapping_sub(1)) => {
-            let may_be_unread = program.unit.has_foreign_headers() || is_in_capitals(name);
-            program.unit.has_macro(name) || may_be_unread && !is_declared(program, name)
+            let may_be_unread = file.unit().has_foreign_headers() || is_in_capitals(name);
+            file.unit().has_macro(name) || may_be_unread && !file.may_declare(name)
         }
         _ => false,
     };
@@ -99,19 +100,23 @@ fn expansion(code: &Code, written: &Written, open: usize, known: usize) -> Optio
 }
 
 /// A macro may also use its argument as a member's name, or hand it to a macro from a header that was not read.
-fn check_copy(program: &Program, copy: usize, usage: &ApiUse) -> Result<(), Withheld> {
-    let code = &program.code;
-    if code.is_member_access(copy) || code.qualifiers(copy) != code.qualifiers(usage.token) {
+fn check_copy(file: &Semantics, copy: usize, usage: &ApiUse) -> Result<(), Withheld> {
+    let code = file.code();
+    if matches!(code.before(copy), "." | "->") || qualifiers(code, copy) != qualifiers(code, usage.token) {
         return Err(Withheld::OwnName(code.text(copy).to_owned()));
     }
     let is_whole_argument = matches!(code.before(copy), "(" | ",") && matches!(code.text(copy + 1), ")" | ",");
     let callee = code.parent(copy).and_then(|open| open.checked_sub(1)).filter(|callee| code.is_name(*callee));
     match callee.map(|callee| code.text(callee)) {
-        Some(callee) if is_whole_argument && is_in_capitals(callee) && !is_declared(program, callee) => {
+        Some(callee) if is_whole_argument && is_in_capitals(callee) && !file.may_declare(callee) => {
             Err(Withheld::UnreadMacro(callee.to_owned()))
         }
         _ => Ok(()),
     }
+}
+
+fn qualifiers(code: &Code, name: usize) -> Vec<&str> {
+    (code.qualified_start(name)..name).map(|at| code.text(at)).collect()
 }
 
 /// Checking macros quote the call that failed, and should then quote the new one. Any other string may be a key.
@@ -120,7 +125,7 @@ fn is_report_of_failure(code: &Code, string: usize, call: usize, mut expansion: 
         // The tokens that one macro makes share its span.
         _ if code.tokens[at].span != code.tokens[string].span => false,
         "__FILE__" | "__LINE__" | "stderr" | "cerr" | "throw" => true,
-        "if" => (call..string).contains(&code.partner(at + 1)),
+        "if" => (call..string).contains(&code.end_of(at + 1)),
         _ => false,
     };
     code.text(string).contains('(') && expansion.any(is_sign)

@@ -5,7 +5,6 @@ mod location;
 mod macros;
 mod names;
 mod rename;
-mod repeatable;
 mod rewrite;
 mod withheld;
 mod wrap;

@@ -3,27 +3,27 @@
 use std::cell::{OnceCell, RefCell};
 
 use cuda_lsp_model::api::{Entry, Kind, Library};
-use cuda_lsp_syntax::cuda::Program;
+use cuda_lsp_semantics::Semantics;
 use cuda_lsp_syntax::preprocess::{Include, Language};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::withheld::Withheld;
 
 /// What is worked out once for a file, and only if a fix asks.
-pub(crate) struct Names<'a> {
-    program: &'a Program<'a>,
+pub(crate) struct Names<'a, 'u> {
+    file: &'a Semantics<'u>,
     bound: OnceCell<FxHashSet<&'a str>>,
     in_macro_name: RefCell<FxHashMap<String, bool>>,
 }
 
-impl<'a> Names<'a> {
-    pub fn new(program: &'a Program<'a>) -> Self {
-        Self { program, bound: OnceCell::new(), in_macro_name: Default::default() }
+impl<'a, 'u> Names<'a, 'u> {
+    pub fn new(file: &'a Semantics<'u>) -> Self {
+        Self { file, bound: OnceCell::new(), in_macro_name: Default::default() }
     }
 
     /// For a name that the fix replaces or calls.
     pub(super) fn require_undeclared(&self, name: &str) -> Result<(), Withheld> {
-        match self.program.unit.has_macro(name) || is_declared(self.program, name) {
+        match self.file.unit().has_macro(name) || self.file.may_declare(name) {
             true => Err(Withheld::OwnName(name.to_owned())),
             false => Ok(()),
         }
@@ -31,7 +31,7 @@ impl<'a> Names<'a> {
 
     /// For a name that the fix brings in. Scopes are not weighed: a name that is taken anywhere is not written.
     pub(super) fn require_free(&self, name: &str) -> Result<(), Withheld> {
-        if self.bound.get_or_init(|| possibly_bound(self.program)).contains(name) {
+        if self.bound.get_or_init(|| possibly_bound(self.file)).contains(name) {
             return Err(Withheld::OwnName(name.to_owned()));
         }
         self.require_undeclared(name)
@@ -39,7 +39,7 @@ impl<'a> Names<'a> {
 
     /// Whether pasting could make one of the project's macros of it, which would leave no trace in the expansion.
     pub(super) fn is_part_of_a_macros_name(&self, name: &str) -> bool {
-        let unit = &self.program.unit;
+        let unit = self.file.unit();
         let is_in = |text: &str| {
             let mut places = memchr::memmem::find_iter(text.as_bytes(), name);
             places.any(|at| unit.has_macro(word_around(text, at)))
@@ -56,16 +56,12 @@ fn word_around(text: &str, at: usize) -> &str {
     &text[start..end]
 }
 
-pub(super) fn is_declared(program: &Program, name: &str) -> bool {
-    program.code.declarations_of(name).next().is_some() || !program.declared(name).is_empty()
-}
-
 /// The API's names that stand where a capture, a binding or a parameter could introduce them.
-fn possibly_bound<'a>(program: &'a Program) -> FxHashSet<&'a str> {
-    let code = &program.code;
+fn possibly_bound<'a>(file: &'a Semantics) -> FxHashSet<&'a str> {
+    let code = file.code();
     let mut names = FxHashSet::default();
     for at in (0..code.tokens.len()).filter(|at| code.is_name(*at)) {
-        let Some(entry) = program.unit.index.get(code.text(at)) else { continue };
+        let Some(entry) = file.index().get(code.text(at)) else { continue };
         let next = code.text(at + 1);
         if next == "=" || entry.kind == Kind::Function && next != "(" {
             names.insert(code.text(at));
@@ -75,8 +71,8 @@ fn possibly_bound<'a>(program: &'a Program) -> FxHashSet<&'a str> {
 }
 
 /// The macro that tells the release wherever `entry` can be used.
-pub(super) fn version_macro(program: &Program, entry: &Entry) -> Result<&'static str, Withheld> {
-    let unit = &program.unit;
+pub(super) fn version_macro(file: &Semantics, entry: &Entry) -> Result<&'static str, Withheld> {
+    let unit = file.unit();
     let defines_runtime_version = |header: &str| matches!(header, "cuda_runtime.h" | "cuda_runtime_api.h");
     let is_sure =
         |include: &Include| defines_runtime_version(&include.name) && include.presence.covers(&unit.visits[0].presence);

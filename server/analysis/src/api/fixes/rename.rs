@@ -7,7 +7,7 @@ use super::macros::site;
 use super::names::Names;
 use super::withheld::{Withheld, offer};
 use crate::api::context::Context;
-use crate::api::uses::ApiUse;
+use cuda_lsp_semantics::ApiUse;
 
 pub(crate) fn with_rename(finding: Finding, context: &Context, names: &Names, usage: &ApiUse) -> Finding {
     match successors(&usage.entry.name).next() {
@@ -18,8 +18,8 @@ pub(crate) fn with_rename(finding: Finding, context: &Context, names: &Names, us
 
 fn rename(context: &Context, names: &Names, usage: &ApiUse, new: &str) -> Result<Fix, Withheld> {
     let lacking = || Withheld::Lacking(new.to_owned());
-    let entry = context.facts.program.unit.index.get(new).ok_or_else(lacking)?;
-    let fails = context.facts.matrix.narrow(&context.reach(usage), |cell| entry.status_at(cell.release).missing());
+    let entry = context.file.index().get(new).ok_or_else(lacking)?;
+    let fails = context.file.matrix().narrow(&context.reach(usage), |cell| entry.status_at(cell.release).missing());
     if fails.best() > Certainty::No {
         return Err(lacking());
     }

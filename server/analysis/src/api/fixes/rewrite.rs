@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use cuda_lsp_model::api::{NewArgument, Rewrite, Successor, successors};
 use cuda_lsp_model::{Certainty, Edit, Finding, Fix, Release, Span, apply_edits};
+use cuda_lsp_semantics::CallArgument;
 use cuda_lsp_syntax::cuda::Code;
 use cuda_lsp_syntax::{Lexer, TokenKind};
 
@@ -13,12 +14,12 @@ use super::macros::{Site, outermost_macro, site};
 use super::names::{Names, version_macro};
 use super::withheld::{Withheld, offer};
 use crate::api::context::Context;
-use crate::api::uses::ApiUse;
 use crate::statement::Written;
+use cuda_lsp_semantics::ApiUse;
 
 struct Argument {
     written: Span,
-    expanded: Range<usize>,
+    meant: CallArgument,
 }
 
 /// The call as releases from `changed` on take it, beside the old one if the range needs both.
@@ -29,7 +30,7 @@ pub(crate) fn with_rewrite(
     usage: &ApiUse,
     changed: Release,
 ) -> Finding {
-    let count = context.facts.program.code.call(usage.token).map(|call| call.arguments.len());
+    let count = usage.calls.first().map(|call| call.arguments.len());
     for successor in successors(&usage.entry.name) {
         if let Successor::Rewrite(rewrite) = successor
             && count == Some(rewrite.old_count)
@@ -41,26 +42,26 @@ pub(crate) fn with_rewrite(
 }
 
 fn fix(context: &Context, names: &Names, usage: &ApiUse, rewrite: Rewrite, changed: Release) -> Result<Fix, Withheld> {
-    let (facts, written) = (context.facts, (context.written)());
+    let (file, written) = (context.file, (context.written)());
     let site = site(context, names, usage)?;
     names.require_undeclared(&usage.entry.name)?;
-    let arguments = arguments(&facts.program.code, written, &site)?;
+    let arguments = arguments(file.code(), written, &site, usage)?;
     let mut edits = argument_edits(context, names, usage, rewrite, &arguments)?;
-    let older = facts.matrix.narrow(&context.reach(usage), |cell| cell.release < changed);
+    let older = file.matrix().narrow(&context.reach(usage), |cell| cell.release < changed);
     // A range that is only our guess is no reason to give up the old form.
-    if older.best() > Certainty::No || facts.matrix.releases_guessed {
+    if older.best() > Certainty::No || file.matrix().releases_guessed {
         // A macro's arguments may hold no directive, so the `#if` goes around the statement that holds the macro.
-        let anchor = outermost_macro(&facts.program, written, site.name).unwrap_or(site.name);
+        let anchor = outermost_macro(file, written, site.name).unwrap_or(site.name);
         let statement = written.span(written.statement(anchor).ok_or(Withheld::NoRoomForIf)?.tokens);
-        let condition = format!("{} >= {}", version_macro(&facts.program, usage.entry)?, changed.macro_value());
-        let new = edited_copy(facts.text(), statement.clone(), edits)?;
+        let condition = format!("{} >= {}", version_macro(file, usage.entry)?, changed.macro_value());
+        let new = edited_copy(&file.source().text, statement.clone(), edits)?;
         edits = Conditional::around(written.source, statement).with_alternative(&condition, &new);
     }
     Ok(Fix { title: format!("Rewrite the call for CUDA {changed}"), edits, mechanical: true })
 }
 
 /// Fails unless the parentheses and commas that the compiler sees are written in the call itself.
-fn arguments(code: &Code, written: &Written, site: &Site) -> Result<Vec<Argument>, Withheld> {
+fn arguments(code: &Code, written: &Written, site: &Site, usage: &ApiUse) -> Result<Vec<Argument>, Withheld> {
     let open = site.name + 1;
     let as_written = |at: usize| {
         let token = code.tokens.get(at).filter(|token| !token.is_from_macro)?;
@@ -73,15 +74,23 @@ fn arguments(code: &Code, written: &Written, site: &Site) -> Result<Vec<Argument
     if written.has_directive_within(site.name..close + 1) {
         return Err(Withheld::UnclearArguments);
     }
-    let call = site.copies.first().and_then(|copy| code.call(*copy)).ok_or(Withheld::UnclearArguments)?;
+    let call = usage.calls.first().ok_or(Withheld::UnclearArguments)?;
+    if usage.calls.iter().any(|other| other.arguments.len() != call.arguments.len()) {
+        return Err(Withheld::UnclearArguments);
+    }
     let (mut arguments, mut first) = (Vec::new(), open + 1);
-    for expanded in call.arguments {
+    for (position, argument) in call.arguments.iter().enumerate() {
+        // The edit must suit every instantiation and every cell.
+        let mut meant = argument.clone();
+        meant.is_int = usage.calls.iter().all(|other| other.arguments[position].is_int);
+        meant.is_repeatable = usage.calls.iter().all(|other| other.arguments[position].is_repeatable);
+        let expanded = argument.tokens.clone();
         let is_own = |end: &usize| *end > first && (*end == close || written.parent(*end) == Some(open));
         let end = as_written(expanded.end).filter(is_own).ok_or(Withheld::FromMacro)?;
         if may_be_two_comparisons(code, expanded.clone()) {
             return Err(Withheld::UnclearArguments);
         }
-        arguments.push(Argument { written: written.span(first..end), expanded });
+        arguments.push(Argument { written: written.span(first..end), meant });
         first = end + 1;
     }
     Ok(arguments)
@@ -113,7 +122,7 @@ fn argument_edits(
     rewrite: Rewrite,
     arguments: &[Argument],
 ) -> Result<Vec<Edit>, Withheld> {
-    let (program, text) = (&context.facts.program, context.facts.text());
+    let (file, text) = (context.file, &context.file.source().text);
     let mut edits = Vec::new();
     let mut added: Vec<&str> = Vec::new();
     let mut used = 0;
@@ -122,13 +131,13 @@ fn argument_edits(
             added.push(value);
             continue;
         }
-        let Argument { written, expanded } = &arguments[used];
+        let Argument { written, meant } = &arguments[used];
         used += 1;
         if !added.is_empty() {
             edits.push(Edit::insert(written.start, std::mem::take(&mut added).join(", ") + ", "));
         }
         if new == NewArgument::Location {
-            let value = location(program, names, usage.entry.library, &text[written.clone()], expanded.clone())?;
+            let value = location(file, names, usage.entry.library, &text[written.clone()], meant)?;
             edits.push(Edit::replace(written.clone(), value));
         }
     }

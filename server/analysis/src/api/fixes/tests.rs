@@ -89,7 +89,8 @@ fn arguments_are_told_apart_as_the_compiler_does() {
     let text = "void f() { cudaMemPrefetchAsync(0, Bytes<float, 4>::value, /* on */ 0); }";
     let new = "/* on */ cudaMemLocation{cudaMemLocationTypeDevice, 0}, 0, 0)";
     assert_eq!(after(NEW, text, "Rewrite"), Some(text.replace("/* on */ 0)", new)));
-    assert_withheld("void f(int a) { cudaMemPrefetchAsync(0, a < 1, 2 > a, 0); }", "where each argument ends");
+    let compared = after(NEW, "void f(int a) { cudaMemPrefetchAsync(0, a < 1, 2 > a, 0); }", "Rewrite");
+    assert!(compared.is_some_and(|text| text.contains("(0, a < 1, cudaMemLocation{(int)(2 > a) ==")));
     assert_withheld("#define REST 1, 0\nvoid f() { cudaMemPrefetchAsync(0, REST); }", "a macro writes");
     assert_withheld("void f() { cudaMemPrefetchAsync(0,\n#define N 1\nN, 0); }", "where each argument ends");
 }

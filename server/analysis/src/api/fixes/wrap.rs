@@ -9,11 +9,11 @@ use super::conditional::Conditional;
 use super::macros::outermost_macro;
 use super::names::version_macro;
 use crate::api::context::Context;
-use crate::api::uses::ApiUse;
 use crate::statement::{Statement, Written};
+use cuda_lsp_semantics::ApiUse;
 
 pub(crate) fn guard(context: &Context, usage: &ApiUse, rule: Rule) -> Option<Fix> {
-    let name = version_macro(&context.facts.program, usage.entry).ok()?;
+    let name = version_macro(context.file, usage.entry).ok()?;
     let condition = match rule {
         Rule::ApiRemoved => format!("{name} < {}", usage.entry.removed()?.macro_value()),
         _ => format!("{name} >= {}", usage.entry.introduced()?.macro_value()),
@@ -23,15 +23,17 @@ pub(crate) fn guard(context: &Context, usage: &ApiUse, rule: Rule) -> Option<Fix
 
 /// Offered where the code is well-formed both with the statement and without it.
 pub(crate) fn version_guard(context: &Context, span: &Span, condition: &str) -> Option<Fix> {
-    let (program, written) = (&context.facts.program, (context.written)());
+    let (file, written) = (context.file, (context.written)());
     let statement = written.statement(written.token_at(span.start)?)?;
     let first = statement.tokens.start;
-    if !is_whole(written, &statement) || outermost_macro(program, written, first).is_some() {
+    if !is_whole(written, &statement) || outermost_macro(file, written, first).is_some() {
         return None;
     }
-    let (code, span) = (&program.code, written.span(statement.tokens.clone()));
+    let (code, span) = (file.code(), written.span(statement.tokens.clone()));
     let position = |offset: usize| code.tokens.partition_point(|token| token.span.start < offset);
-    if !can_be_left_out(code, position(span.start)..position(span.end), statement.has_head) {
+    if file.function_at(position(span.start)).is_none()
+        || !can_be_left_out(code, position(span.start)..position(span.end), statement.has_head)
+    {
         return None;
     }
     // Another arm of an `#if` may end with a head.
@@ -63,9 +65,9 @@ fn can_be_left_out(code: &Code, tokens: Range<usize>, has_head: bool) -> bool {
         code.parent(semicolon) == Some(block) && (semicolon..tokens.end).all(|at| code.text(at) == ";")
     });
     // An `else` may belong to an `if` that a macro has put into the statement.
-    let holds_an_if = code.has(tokens.clone(), "if");
+    let holds_an_if = code.top_level(tokens.clone()).any(|at| code.text(at) == "if");
     let strands_else = code.text(tokens.end) == "else" && (holds_an_if || !has_head);
-    is_one && !strands_else && code.function_at(first).is_some() && only_has_effects(code, first)
+    is_one && !strands_else && only_has_effects(code, first)
 }
 
 fn only_has_effects(code: &Code, first: usize) -> bool {
@@ -77,7 +79,7 @@ fn only_has_effects(code: &Code, first: usize) -> bool {
     // What follows the first name tells a declaration from an expression.
     let mut next = first + usize::from(code.text(first) == "::");
     while code.is_name(next) {
-        next = code.angle_end(next + 1).unwrap_or(next) + 1;
+        next = code.after_template_arguments(next + 1);
         if code.text(next) != "::" {
             break;
         }
@@ -85,7 +87,7 @@ fn only_has_effects(code: &Code, first: usize) -> bool {
     }
     match code.text(next) {
         _ if next == first => false,
-        "(" => matches!(code.text(code.partner(next) + 1), ";" | "." | "->"),
+        "(" => matches!(code.text(code.end_of(next) + 1), ";" | "." | "->"),
         "[" => code.text(next + 1) != "[",
         "." | "->" | "<<<" | "<<" | "++" | "--" => true,
         operator => operator.ends_with('='),

@@ -1,0 +1,228 @@
+//! The tokens that mean a name of the index, and not something of the project's own.
+
+use std::collections::BTreeMap;
+
+use cuda_lsp_model::api::{ApiIndex, Entry, Library, Shape, Signature};
+use cuda_lsp_model::{Certainty, Presence, Span};
+use cuda_lsp_syntax::cuda::Tokens;
+use cuda_lsp_syntax::preprocess::Include;
+
+use crate::entities::{Operand, Type};
+use crate::numbers::Number;
+use crate::program::Program;
+use crate::relevance::Relevance;
+use crate::sighting::{OutsideName, Subject};
+use crate::survey::{Survey, Tally};
+use crate::toolkit;
+
+pub struct ApiUse<'a> {
+    pub token: usize,
+    pub span: Span,
+    pub entry: &'a Entry,
+    /// Where the compiler has to find the name.
+    pub presence: Presence,
+    /// The ways in which it is called here: several if cells or instantiations differ. Empty if nothing is known.
+    pub calls: Vec<ApiCall>,
+}
+
+pub struct ApiCall {
+    pub presence: Presence,
+    pub arguments: Vec<CallArgument>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct CallArgument {
+    pub tokens: Tokens,
+    /// It can be evaluated twice with no one the wiser.
+    pub is_repeatable: bool,
+    pub is_int: bool,
+    /// `None` if it is unknown.
+    class: Option<Class>,
+}
+
+/// Kinds of value that do not convert into each other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    /// A number and a pointer alike.
+    Zero,
+    Number,
+    Record,
+    PointerToNumber,
+    /// To one of the API's structures or handles.
+    PointerToObject,
+    /// To something else, or to we do not know what.
+    Pointer,
+}
+
+impl Class {
+    fn of(index: &ApiIndex, of: &Type) -> Option<Self> {
+        if let Some(pointee) = of.pointee() {
+            return Some(match Self::of(index, pointee) {
+                Some(Self::Number) => Self::PointerToNumber,
+                Some(_) => Self::PointerToObject,
+                None => Self::Pointer,
+            });
+        }
+        match (of.bare(), toolkit::shape_of(index, of)) {
+            (Type::Number(_) | Type::SomeInteger | Type::Enum(_), _) | (_, Some(Shape::Enum | Shape::Number)) => {
+                Some(Self::Number)
+            }
+            (_, Some(Shape::Record(_))) => Some(Self::Record),
+            (Type::Null, _) | (_, Some(Shape::Pointer)) => Some(Self::Pointer),
+            _ => None,
+        }
+    }
+
+    fn is_pointer(self) -> bool {
+        matches!(self, Self::Pointer | Self::PointerToNumber | Self::PointerToObject)
+    }
+}
+
+impl CallArgument {
+    fn converts_to(&self, index: &ApiIndex, parameter: &str, is_cxx: bool) -> bool {
+        let wanted = toolkit::written_type(index, parameter);
+        match self.class.zip(Class::of(index, &wanted)) {
+            None => true,
+            Some((Class::Number | Class::Zero, Class::Record)) => wanted.is_toolkit("dim3"),
+            Some((given, wanted)) if given == Class::Record || wanted == Class::Record => given == wanted,
+            // C only warns of the rest.
+            Some((given, _)) if !is_cxx || given == Class::Zero => true,
+            Some((given, wanted)) if given == Class::Pointer || wanted == Class::Pointer => {
+                given.is_pointer() == wanted.is_pointer()
+            }
+            Some((given, wanted)) => given == wanted,
+        }
+    }
+}
+
+impl ApiCall {
+    /// False only if the compiler certainly refuses it.
+    pub fn may_fit(&self, index: &ApiIndex, signature: &Signature, is_cxx: bool) -> bool {
+        let mut pairs = signature.parameters.iter().zip(&self.arguments);
+        signature.takes(self.arguments.len())
+            && pairs.all(|(parameter, argument)| argument.converts_to(index, parameter.type_name, is_cxx))
+    }
+}
+
+fn call_arguments(index: &ApiIndex, name: &OutsideName) -> Option<Vec<CallArgument>> {
+    let argument = |(operand, written): (&Operand, &crate::sighting::WrittenArgument)| {
+        let class = Class::of(index, &operand.of);
+        let is_zero = operand.of.number().is_some() && operand.value.number() == Some(0);
+        CallArgument {
+            tokens: written.tokens.clone(),
+            is_repeatable: written.is_repeatable && class == Some(Class::Number),
+            is_int: operand.of.number() == Some(Number::Int),
+            class: if is_zero { Some(Class::Zero) } else { class },
+        }
+    };
+    Some(name.arguments.as_ref()?.iter().zip(&name.written).map(argument).collect())
+}
+
+/// What the walks have seen at one token.
+struct Seen<'a> {
+    entry: &'a Entry,
+    looked_up: Tally,
+    calls: Vec<(Vec<CallArgument>, Tally)>,
+}
+
+/// In the order of the text.
+pub(crate) fn api_uses<'a>(program: &Program<'a>, relevance: &Relevance, survey: &Survey) -> Vec<ApiUse<'a>> {
+    let (code, index) = (program.code(), program.unit.index);
+    let mut seen: BTreeMap<(usize, &str), Seen> = BTreeMap::new();
+    for (run, sighting) in survey.sightings().filter(|(_, sighting)| sighting.site.excerpt.is_focus()) {
+        let token = sighting.site.token;
+        let (entry, outside) = match &sighting.subject {
+            Subject::Outside(outside) => {
+                (index.get(&outside.name).filter(|entry| is_meant(program, entry, token)), Some(outside))
+            }
+            Subject::Field(name) => (index.get(name), None),
+            _ => continue,
+        };
+        let Some(entry) = entry.filter(|_| outside.is_none() || relevance.is_watched(token)) else { continue };
+        // Another namespace that is open may have the name as well.
+        let limit =
+            if outside.is_some_and(|outside| outside.is_through_using) { Certainty::Likely } else { Certainty::Yes };
+        let in_cell = |cell: usize| code.tokens[token].presence.cells()[cell].min(sighting.looked_up).min(limit);
+        let at_token = seen.entry((token, &entry.name)).or_insert_with(|| Seen {
+            entry,
+            looked_up: Tally::new(program),
+            calls: Vec::new(),
+        });
+        at_token.looked_up.raise(run, in_cell);
+        if let Some(arguments) = outside.and_then(|outside| call_arguments(index, outside)) {
+            let position =
+                at_token.calls.iter().position(|(known, _)| *known == arguments).unwrap_or(at_token.calls.len());
+            if position == at_token.calls.len() {
+                at_token.calls.push((arguments, Tally::new(program)));
+            }
+            at_token.calls[position].1.raise(run, in_cell);
+        }
+    }
+    let mut uses = Vec::new();
+    for ((token, _), Seen { entry, looked_up, calls }) in seen {
+        let calls =
+            calls.into_iter().map(|(arguments, tally)| ApiCall { presence: tally.presence(), arguments }).collect();
+        uses.push(ApiUse {
+            token,
+            span: code.tokens[token].span.clone(),
+            entry,
+            presence: looked_up.presence(),
+            calls,
+        });
+    }
+    uses.extend(quiet_uses(program, relevance));
+    uses.retain(|usage| usage.presence.is_possible());
+    uses.sort_by(|a, b| (a.span.start, &a.entry.name, a.token).cmp(&(b.span.start, &b.entry.name, b.token)));
+    // A macro may repeat its argument, or have several meanings.
+    uses.dedup_by(|later, first| {
+        let is_repeat = later.span == first.span && later.entry.name == first.entry.name;
+        if is_repeat {
+            first.presence = first.presence.or(&later.presence);
+            first.calls.append(&mut later.calls);
+        }
+        is_repeat
+    });
+    uses
+}
+
+/// The names that can give no finding in this matrix. For hover and hints, their spelling is enough.
+fn quiet_uses<'a>(program: &Program<'a>, relevance: &Relevance) -> Vec<ApiUse<'a>> {
+    let (code, index) = (program.code(), program.unit.index);
+    let mut uses = Vec::new();
+    for (at, token) in code.tokens.iter().enumerate().filter(|(_, token)| token.is_name()) {
+        let entry = match (code.before(at), code.text(at.wrapping_sub(2))) {
+            ("." | "->", _) => None,
+            ("::", namespace @ ("cub" | "thrust")) => index.get(&format!("{namespace}::{}", token.text)),
+            _ => index.get(&token.text),
+        };
+        let is_toolkits = |entry: &&Entry| {
+            !relevance.is_watched(at) && code.outline.named(&token.text).is_empty() && is_meant(program, entry, at)
+        };
+        if let Some(entry) = entry.filter(is_toolkits) {
+            uses.push(ApiUse {
+                token: at,
+                span: token.span.clone(),
+                entry,
+                presence: token.presence.clone(),
+                calls: Vec::new(),
+            });
+        }
+    }
+    uses
+}
+
+/// Whether a name that the project does not declare is this one, and not that of some header that we have not read.
+fn is_meant(program: &Program, entry: &Entry, token: usize) -> bool {
+    const BUNDLED: [Library; 2] = [Library::Cub, Library::Thrust];
+    let unit = program.unit;
+    if BUNDLED.contains(&entry.library) {
+        // A project that brings its own CUB or Thrust does not depend on the toolkit's.
+        let is_own =
+            |include: &Include| include.is_read && BUNDLED.iter().any(|library| library.has_header(&include.name));
+        return !unit.visits.iter().flat_map(|visit| &visit.includes).any(is_own);
+    }
+    // NVIDIA reserves these, so no other library has them.
+    let is_reserved = ["cu", "CU", "nv", "NV", "PFN_cu"].iter().any(|prefix| entry.name.starts_with(prefix));
+    let is_template = matches!(entry.name.as_str(), "texture" | "surface");
+    is_reserved || unit.includes_library(entry.library) && (!is_template || program.code().text(token + 1) == "<")
+}

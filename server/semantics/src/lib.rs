@@ -1,0 +1,36 @@
+//! What CUDA C++ means in each cell of a matrix: names, types, values and reach. No I/O.
+//!
+//! Rules ask [`Semantics`] for the toolkit's names, the device features and the launches of a file. It finds the few
+//! items that bear on these, walks each once for every group of cells that see it alike, and gathers what the walks
+//! come across. Whatever it cannot tell is unknown, and what is unknown is never certain.
+
+mod api_uses;
+mod arithmetic;
+mod device_uses;
+mod entities;
+mod feature;
+mod flow;
+mod kernel_records;
+mod kernels;
+mod lack;
+mod numbers;
+mod program;
+mod relevance;
+mod semantics;
+mod sighting;
+mod standard;
+mod survey;
+mod toolkit;
+mod types;
+mod values;
+mod variables;
+mod view;
+mod walk;
+
+pub use api_uses::{ApiCall, ApiUse, CallArgument};
+pub use device_uses::{DeviceUse, FeatureMention};
+pub use feature::Feature;
+pub use kernel_records::{Argument, BoundsSite, Callee, Candidate, FunctionSite, LaunchSite, Mention, MentionKind};
+pub use relevance::Purpose;
+pub use semantics::{FunctionKind, Semantics};
+pub use toolkit::has_several_signatures;

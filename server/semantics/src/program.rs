@@ -1,0 +1,242 @@
+//! One file's code, with the items of its headers at hand. A header's item is expanded when its name is first asked for.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
+use cuda_lsp_syntax::Source;
+use cuda_lsp_syntax::cuda::{Code, Item, NamespacePath};
+use cuda_lsp_syntax::limits::Refusal;
+use cuda_lsp_syntax::preprocess::{Unit, Visit};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
+
+/// A name that the headers declare more often than this is unknown, which bounds the work of one lookup.
+const MOST_HEADER_ITEMS: usize = 64;
+
+/// Expanded code: the whole file in focus, or one item of a header.
+pub(crate) struct Excerpt {
+    /// 0 for the file in focus.
+    pub id: usize,
+    /// Indexes [`Unit::visits`].
+    pub visit: usize,
+    pub code: Code,
+}
+
+impl Excerpt {
+    pub fn is_focus(&self) -> bool {
+        self.id == 0
+    }
+}
+
+/// A token of some excerpt.
+#[derive(Clone)]
+pub(crate) struct Site {
+    pub excerpt: Rc<Excerpt>,
+    pub token: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct ItemId {
+    pub excerpt: usize,
+    pub item: usize,
+}
+
+#[derive(Clone)]
+pub(crate) struct ItemRef {
+    pub excerpt: Rc<Excerpt>,
+    pub position: usize,
+}
+
+impl ItemRef {
+    pub fn id(&self) -> ItemId {
+        ItemId { excerpt: self.excerpt.id, item: self.position }
+    }
+
+    pub fn code(&self) -> &Code {
+        &self.excerpt.code
+    }
+
+    pub fn item(&self) -> &Item {
+        &self.code().outline.items[self.position]
+    }
+
+    /// Another item of the same excerpt.
+    pub fn sibling(&self, position: usize) -> Self {
+        Self { excerpt: self.excerpt.clone(), position }
+    }
+
+    pub fn says(&self, word: &str) -> bool {
+        self.code().find_in_head(self.position, word).is_some()
+    }
+
+    /// Itself or through a class around it.
+    pub fn is_template(&self) -> bool {
+        let items = &self.code().outline.items;
+        let mut outwards = std::iter::successors(Some(self.position), |position| items[*position].class);
+        outwards.any(|position| items[position].has_template_header)
+    }
+}
+
+/// An item of a header, by its visit and its place in the header's index.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct HeaderPlace {
+    visit: usize,
+    item: usize,
+}
+
+pub(crate) struct Program<'a> {
+    pub unit: &'a Unit<'a>,
+    pub focus: Rc<Excerpt>,
+    excerpts: RefCell<FxHashMap<HeaderPlace, Option<Rc<Excerpt>>>>,
+    named: RefCell<FxHashMap<SmolStr, Option<Rc<[ItemRef]>>>>,
+    launched: OnceCell<FxHashSet<SmolStr>>,
+    declarators: OnceCell<FxHashSet<SmolStr>>,
+    namespaces: RefCell<FxHashMap<SmolStr, Rc<[NamespacePath]>>>,
+}
+
+impl<'a> Program<'a> {
+    /// `focus` indexes [`Unit::visits`].
+    pub fn new(unit: &'a Unit<'a>, focus: usize) -> Result<Self, Refusal> {
+        let source = &unit.visits[focus].source;
+        let code = Code::new(unit.tokens(focus, 0..source.text.len())?, source, NamespacePath::default())?;
+        Ok(Self {
+            unit,
+            focus: Rc::new(Excerpt { id: 0, visit: focus, code }),
+            excerpts: RefCell::default(),
+            named: RefCell::default(),
+            launched: OnceCell::new(),
+            declarators: OnceCell::new(),
+            namespaces: RefCell::default(),
+        })
+    }
+
+    pub fn code(&self) -> &Code {
+        &self.focus.code
+    }
+
+    pub fn focus_item(&self, position: usize) -> ItemRef {
+        ItemRef { excerpt: self.focus.clone(), position }
+    }
+
+    pub fn source_of(&self, excerpt: &Excerpt) -> &'a Source {
+        &self.unit.visits[excerpt.visit].source
+    }
+
+    /// Every file of the unit but the one in focus, with its place among the visits.
+    pub fn headers(&self) -> impl Iterator<Item = (usize, &'a Visit)> {
+        let focus = &self.unit.visits[self.focus.visit].source.path;
+        self.unit.visits.iter().enumerate().filter(move |(_, visit)| visit.source.path.as_os_str() != focus.as_os_str())
+    }
+
+    /// The items outside classes that may declare `name`. `None` if there are too many to tell.
+    pub fn items_named(&self, name: &str) -> Option<Rc<[ItemRef]>> {
+        if let Some(known) = self.named.borrow().get(name) {
+            return known.clone();
+        }
+        let found = self.find_items(name).map(Rc::from);
+        self.named.borrow_mut().insert(name.into(), found.clone());
+        found
+    }
+
+    fn find_items(&self, name: &str) -> Option<Vec<ItemRef>> {
+        let mut places = Vec::new();
+        for (visit, header) in self.headers() {
+            places.extend(header.source.index().named(name).iter().map(|item| HeaderPlace { visit, item: *item }));
+        }
+        if crate::toolkit::has_history(self.unit.index, name) {
+            places.extend(self.generators_of(name));
+        }
+        if places.is_empty() && self.code().outline.named(name).is_empty() && self.is_launched(name) {
+            // A macro may have pasted the kernel's name together.
+            for (visit, header) in self.headers() {
+                places.extend(header.source.index().generators.iter().map(|item| HeaderPlace { visit, item: *item }));
+            }
+            places.truncate(MOST_HEADER_ITEMS);
+        }
+        if places.len() > MOST_HEADER_ITEMS {
+            return None;
+        }
+        let mut excerpts: Vec<Rc<Excerpt>> = places.into_iter().filter_map(|place| self.excerpt(place)).collect();
+        excerpts.sort_by_key(|excerpt| excerpt.id);
+        excerpts.dedup_by_key(|excerpt| excerpt.id);
+        excerpts.push(self.focus.clone());
+        let mut items = Vec::new();
+        for excerpt in excerpts {
+            let outline = &excerpt.code.outline;
+            let outside_classes =
+                outline.named(name).iter().filter(|position| outline.items[**position].class.is_none());
+            items.extend(outside_classes.map(|position| ItemRef { excerpt: excerpt.clone(), position: *position }));
+        }
+        Some(items)
+    }
+
+    fn is_launched(&self, name: &str) -> bool {
+        let code = self.code();
+        let collect = || {
+            (1..code.tokens.len())
+                .filter(|at| code.text(*at) == "<<<")
+                .map(|at| code.tokens[at - 1].text.clone())
+                .collect()
+        };
+        self.launched.get_or_init(collect).contains(name)
+    }
+
+    /// The calls of macros in the headers that may declare `name`, as loaders and polyfills are often written.
+    fn generators_of(&self, name: &str) -> Vec<HeaderPlace> {
+        let mut macros: Vec<SmolStr> = Vec::new();
+        for (_, header) in self.headers() {
+            macros.extend(header.source.index().users_of(name, &header.source.text).iter().cloned());
+        }
+        macros.retain(|user| self.unit.has_macro(user));
+        let mut places = Vec::new();
+        for (visit, header) in self.headers() {
+            let index = header.source.index();
+            for &item in &index.generators {
+                let text = &header.source.text[index.items[item].span.clone()];
+                if text.contains(name) || macros.iter().any(|generator| text.starts_with(generator.as_str())) {
+                    places.push(HeaderPlace { visit, item });
+                }
+            }
+        }
+        places
+    }
+
+    fn excerpt(&self, place: HeaderPlace) -> Option<Rc<Excerpt>> {
+        let mut excerpts = self.excerpts.borrow_mut();
+        let id = excerpts.len() + 1;
+        let expand = || {
+            let source = &self.unit.visits[place.visit].source;
+            let item = &source.index().items[place.item];
+            let tokens = self.unit.tokens(place.visit, item.span.clone()).ok()?;
+            let code = Code::new(tokens, source, item.namespace.clone()).ok()?;
+            Some(Rc::new(Excerpt { id, visit: place.visit, code }))
+        };
+        excerpts.entry(place).or_insert_with(expand).clone()
+    }
+
+    /// Whether `name` stands anywhere in the file where a declaration could put it.
+    pub fn may_be_local(&self, name: &str) -> bool {
+        let code = self.code();
+        let collect = || {
+            let is_declared =
+                |at: &usize| code.may_be_declared_at(*at) && (code.text(at + 1) != "(" || code.is_name(at - 1));
+            (0..code.tokens.len()).filter(is_declared).map(|at| code.tokens[at].text.clone()).collect()
+        };
+        self.declarators.get_or_init(collect).contains(name)
+    }
+
+    /// The namespaces whose own name is `name`.
+    pub fn namespaces_named(&self, name: &str) -> Rc<[NamespacePath]> {
+        let collect = || {
+            let of_headers = self.headers().flat_map(|(_, header)| &header.source.index().namespaces);
+            let mut found: Vec<NamespacePath> = Vec::new();
+            for path in self.code().outline.namespaces.iter().chain(of_headers) {
+                if path.last().is_some_and(|last| last.name == name) && !found.contains(path) {
+                    found.push(path.clone());
+                }
+            }
+            Rc::from(found)
+        };
+        self.namespaces.borrow_mut().entry(name.into()).or_insert_with(collect).clone()
+    }
+}

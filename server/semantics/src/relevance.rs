@@ -1,0 +1,396 @@
+//! Which items are worth parsing and walking.
+//!
+//! A sound file names few things that its matrix lacks. This finds those tokens, and then by name alone every item that
+//! may lead to one. It may take too many, which costs time. It decides nothing of what a name means.
+
+use std::collections::BTreeSet;
+
+use cuda_lsp_model::api::{Entry, Status};
+use cuda_lsp_model::device::{self, DeviceFeature};
+use cuda_lsp_model::{Certainty, Presence};
+use cuda_lsp_syntax::cuda::{InlineAsm, Item, ItemKind, Mention, MentionKind, is_asm_keyword};
+use cuda_lsp_syntax::preprocess::{Language, Visit};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
+
+use crate::lack::{Lack, Lacks};
+use crate::program::Program;
+use crate::toolkit;
+
+/// With more names than this leading to trouble in the headers, all names are taken to.
+const MOST_HEADER_NAMES: usize = 96;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Findings,
+    /// Hover and hints as well, which speak of names that give no finding.
+    Editor,
+}
+
+#[derive(Default)]
+pub(crate) struct Relevance {
+    /// The items of the file to walk from.
+    pub roots: BTreeSet<usize>,
+    /// The tokens of the file whose meaning is asked for.
+    watched: FxHashSet<usize>,
+    /// Of those, the toolkit's names and `asm` statements, by their items.
+    watched_by_item: FxHashMap<usize, Vec<usize>>,
+    /// Of functions and classes that may lead to a watched token, or to trouble in a header.
+    names: FxHashSet<SmolStr>,
+    is_every_name_relevant: bool,
+    host_items: FxHashSet<usize>,
+    types_without_operators: FxHashSet<&'static str>,
+    /// The cells in which some device feature of the file or its headers may fail. Only there are kernels followed.
+    device_trouble: Option<Presence>,
+    /// Some name may fail as soon as it is looked up, so code matters even where it cannot run.
+    has_missing_names: bool,
+}
+
+impl Relevance {
+    pub fn is_watched(&self, token: usize) -> bool {
+        self.watched.contains(&token)
+    }
+
+    pub fn watched_in(&self, item: usize) -> &[usize] {
+        self.watched_by_item.get(&item).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is_name_relevant(&self, name: &str) -> bool {
+        self.is_every_name_relevant || self.names.contains(name)
+    }
+
+    pub fn device_trouble(&self) -> Option<&Presence> {
+        self.device_trouble.as_ref()
+    }
+
+    /// Whether an item has a name of the API or a launch, and not just device features.
+    pub fn asks_of_every_cell(&self, item: usize) -> bool {
+        self.host_items.contains(&item)
+    }
+
+    /// For one of the 16-bit floats that the file names.
+    pub fn lacks_operators_of(&self, name: &str) -> bool {
+        self.types_without_operators.contains(name)
+    }
+
+    pub fn has_missing_names(&self) -> bool {
+        self.has_missing_names
+    }
+
+    fn add_device_trouble(&mut self, cells: Presence) {
+        let possible = cells.map(|cell| cell.is_possible().into());
+        self.device_trouble = Some(self.device_trouble.as_ref().map_or(possible.clone(), |known| known.or(&possible)));
+    }
+
+    /// For questions about some names of the project's: the items that have one of them.
+    pub fn of_names(program: &Program, is_wanted: impl Fn(&str) -> bool) -> Self {
+        let (code, mut relevance) = (program.code(), Self::default());
+        for token in (0..code.tokens.len()).filter(|at| code.is_name(*at) && is_wanted(code.text(*at))) {
+            relevance.watched.insert(token);
+            relevance.roots.extend(code.outline.item_at(token));
+        }
+        relevance
+    }
+
+    /// For the questions that the rules ask.
+    pub fn of_rules(program: &Program, lacks: &Lacks, purpose: Purpose) -> Self {
+        let mut search = Search {
+            program,
+            lacks,
+            purpose,
+            relevance: Self::default(),
+            troubles: FxHashMap::default(),
+            words: Default::default(),
+        };
+        let leading_items = search.own_tokens();
+        if program.unit.options.language == Language::Cuda {
+            search.headers();
+        }
+        search.callers(leading_items);
+        search.relevance
+    }
+}
+
+/// The cells in which a name gives a finding, if it is the toolkit's.
+#[derive(Clone)]
+struct Trouble {
+    of_api: Option<Presence>,
+    of_device: Option<Lack>,
+}
+
+struct Search<'a> {
+    program: &'a Program<'a>,
+    lacks: &'a Lacks<'a>,
+    purpose: Purpose,
+    relevance: Relevance,
+    troubles: FxHashMap<&'a str, Trouble>,
+    /// Every name in the file.
+    words: std::cell::OnceCell<FxHashSet<&'a str>>,
+}
+
+impl<'a> Search<'a> {
+    /// Gives the items whose callers matter too.
+    fn own_tokens(&mut self) -> Vec<usize> {
+        let code = self.program.code();
+        let mut leading = Vec::new();
+        for (at, token) in code.tokens.iter().enumerate() {
+            let is_launch = matches!(token.text.as_str(), "<<<" | "cudaLaunchKernel" | "cudaLaunchCooperativeKernel");
+            if !is_launch && !token.is_name() {
+                continue;
+            }
+            let trouble = match token.text.as_str() {
+                word if is_asm_keyword(word) => Trouble { of_api: None, of_device: self.of_asm(at) },
+                word if matches!(code.before(at), "." | "->") => {
+                    Trouble { of_api: self.of_field(word, at), of_device: None }
+                }
+                word => self.of_name(word),
+            };
+            let of_api = trouble.of_api.is_some_and(|cells| cells.and(&token.presence).is_possible());
+            let lack = trouble.of_device.filter(|lack| lack.unbuilt.and(&token.presence).is_possible());
+            let is_troubled = of_api || lack.is_some();
+            let Some(item) = (is_troubled || is_launch).then(|| code.outline.item_at(at)).flatten() else { continue };
+            self.relevance.roots.insert(item);
+            self.relevance.host_items.extend((of_api || is_launch).then_some(item));
+            if is_troubled {
+                self.relevance.watched.insert(at);
+                self.relevance.watched_by_item.entry(item).or_default().push(at);
+            }
+            if let Some(lack) = &lack {
+                self.relevance.types_without_operators.extend(toolkit::narrow_float(&token.text));
+                self.relevance.add_device_trouble(lack.unbuilt.and(&token.presence));
+                self.relevance.has_missing_names |= lack.undeclared.is_possible();
+            }
+            // A template's arguments matter to a name of the API only as those of a call or as what has a field.
+            let may_be_dependent = code.text(at + 1) == "(" || matches!(code.before(at), "." | "->");
+            let depends_on_arguments =
+                (is_launch || may_be_dependent || lack.is_some()) && self.program.focus_item(item).is_template();
+            // An alias or a class hands its type on to whoever names it.
+            let is_type = lack.is_some() && toolkit::narrow_float(&token.text).is_some();
+            if depends_on_arguments
+                || is_type && code.outline.items[item].kind != ItemKind::Function
+                || lack.is_some_and(|lack| lack.unbuilt != lack.undeclared)
+            {
+                leading.push(item);
+            }
+        }
+        leading
+    }
+
+    fn of_name(&mut self, word: &'a str) -> Trouble {
+        if let Some(known) = self.troubles.get(word) {
+            return known.clone();
+        }
+        let unit = self.program.unit;
+        let mut entries = Vec::from_iter(unit.index.get(word));
+        entries.extend(
+            toolkit::bundled_namespaces(unit).filter_map(|namespace| unit.index.get(&format!("{namespace}::{word}"))),
+        );
+        let of_api = entries.into_iter().filter_map(|entry| self.of_entry(entry)).reduce(|all, one| all.or(&one));
+        let is_cuda = unit.options.language == Language::Cuda;
+        let trouble = Trouble {
+            of_api,
+            of_device: is_cuda
+                .then(|| self.of_builtin(word, &|name| self.has_type(name)).or_else(|| self.of_operators(word)))
+                .flatten(),
+        };
+        self.troubles.insert(word, trouble.clone());
+        trouble
+    }
+
+    fn of_entry(&self, entry: &Entry) -> Option<Presence> {
+        let matrix = self.program.unit.matrix;
+        if toolkit::has_several_signatures(entry) || entry.removed().is_some() {
+            return Some(matrix.everywhere());
+        }
+        (!entry.is_uneventful()).then(|| {
+            matrix.presence(|cell| !matches!(entry.status_at(cell.release), Status::Present | Status::Unknown))
+        })
+    }
+
+    fn of_field(&mut self, field: &'a str, at: usize) -> Option<Presence> {
+        let (index, code) = (self.program.unit.index, self.program.code());
+        let mut cells: Option<Presence> = None;
+        for entry in index.fields_named(field).filter(|_| code.text(at + 1) != "(") {
+            let record = entry.name.split('.').next().unwrap_or("");
+            // Fields have everyday names. One that came and went with its structure matters only where that is named.
+            let has_own_history = index.get(record).is_none_or(|record| record.status != entry.status);
+            let is_record_named = || toolkit::size_of(record).is_none() && self.has_word(record);
+            let trouble = match self.of_entry(entry) {
+                Some(trouble) if has_own_history || is_record_named() => trouble,
+                _ if self.purpose == Purpose::Editor && self.is_named_in_item(record, at) => {
+                    self.program.unit.matrix.everywhere()
+                }
+                _ => continue,
+            };
+            cells = Some(cells.map_or(trouble.clone(), |cells| cells.or(&trouble)));
+        }
+        cells
+    }
+
+    fn is_named_in_item(&self, record: &str, at: usize) -> bool {
+        /// So that the search stays linear in a huge function.
+        const FURTHEST: usize = 4000;
+        let code = self.program.code();
+        let is_named = |item: usize| {
+            (code.outline.items[item].tokens.start.max(at.saturating_sub(FURTHEST))..at)
+                .any(|at| code.text(at) == record)
+        };
+        toolkit::size_of(record).is_none() && self.has_word(record) && code.outline.item_at(at).is_some_and(is_named)
+    }
+
+    fn has_word(&self, word: &str) -> bool {
+        let code = self.program.code();
+        self.words
+            .get_or_init(|| {
+                code.tokens.iter().filter(|token| token.is_name()).map(|token| token.text.as_str()).collect()
+            })
+            .contains(word)
+    }
+
+    fn of_asm(&self, keyword: usize) -> Option<Lack> {
+        let asm = InlineAsm::at(self.program.code(), keyword)
+            .filter(|_| self.program.unit.options.language == Language::Cuda)?;
+        let lacks = asm.uses.iter().filter_map(|one| self.lacks.instruction(&one.mnemonic, one.operands));
+        let unbuilt = lacks.map(|lack| lack.unbuilt).reduce(|all, one| all.or(&one))?;
+        Some(Lack { unbuilt, undeclared: self.program.unit.matrix.nowhere() })
+    }
+
+    /// `may_have` tells whether the code can have a value of one of the toolkit's types.
+    fn of_builtin(&self, word: &str, may_have: &dyn Fn(&str) -> bool) -> Option<Lack> {
+        let mut lacks = Vec::new();
+        for overloads in device::names_ending_in(word).iter().map(|name| device::overloads(name)) {
+            // An overload for `float4` or `__nv_bfloat16` alone cannot be meant by code that has no such value.
+            let may_be_meant = |overload: &DeviceFeature| {
+                let mut types = overload.parameters.iter().flat_map(|parameter| parameter.split([' ', '*']));
+                types
+                    .find(|name| toolkit::size_of(name).is_some())
+                    .is_none_or(|name| toolkit::spellings(name).any(may_have))
+            };
+            for overload in overloads {
+                let lack = self.lacks.overload(overload);
+                if lack.unbuilt.is_possible() && may_be_meant(overload) {
+                    lacks.push(lack);
+                }
+            }
+            lacks.push(self.lacks.overloads(&overloads.iter().collect::<Vec<_>>()));
+        }
+        lacks.into_iter().reduce(Lack::or).filter(|lack| lack.unbuilt.is_possible())
+    }
+
+    /// Whether the file names a type, or an alias or class of a header's that does.
+    fn has_type(&self, name: &str) -> bool {
+        let through_header = |(_, header): (usize, &Visit)| {
+            let index = header.source.index();
+            let is_type =
+                |user: &SmolStr| index.named(user).iter().all(|item| index.items[*item].kind != ItemKind::Function);
+            index.users_of(name, &header.source.text).iter().any(|user| self.has_word(user) && is_type(user))
+        };
+        self.has_word(name) || self.program.headers().any(through_header)
+    }
+
+    /// For the name of a 16-bit float: where one of its operators is missing.
+    fn of_operators(&self, word: &str) -> Option<Lack> {
+        let name = toolkit::narrow_float(word)?;
+        let operators = device::operators().filter(|operator| operator.parameters.first() == Some(&name));
+        operators.map(|operator| self.lacks.overload(operator)).reduce(Lack::or)
+    }
+
+    /// A header reports what may fail in it. Its includer hears only of what certainly does.
+    fn headers(&mut self) {
+        let code = self.program.code();
+        let has_code = |item: &Item| item.kind == ItemKind::Function || code.text(item.tokens.start) == "template";
+        if !code.outline.items.iter().any(has_code) {
+            return;
+        }
+        let mut pending: Vec<SmolStr> = Vec::new();
+        let mut known = FxHashMap::default();
+        for (_, header) in self.program.headers() {
+            let index = header.source.index();
+            for mention in index.mentions(&header.source.text) {
+                let present = header.presence_at(mention.offset);
+                if present.best() < Certainty::Yes {
+                    continue;
+                }
+                let question = (&mention.kind, mention.may_depend_on_types);
+                let Some(lacking) = known.entry(question).or_insert_with(|| self.of_mention(mention)) else { continue };
+                let certain = lacking.and(present).and(&self.program.unit.viable);
+                if certain.best() == Certainty::Yes {
+                    self.relevance.add_device_trouble(certain.map(|cell| (cell == Certainty::Yes).into()));
+                    self.relevance.has_missing_names |= matches!(mention.kind, MentionKind::Builtin(_));
+                    pending.extend_from_slice(index.names_at(mention.offset));
+                }
+            }
+        }
+        while let Some(name) = pending.pop() {
+            if name.starts_with("operator") || self.relevance.names.len() > MOST_HEADER_NAMES {
+                self.relevance.is_every_name_relevant = true;
+                return;
+            }
+            if self.relevance.names.insert(name.clone()) {
+                for (_, header) in self.program.headers() {
+                    pending.extend_from_slice(&header.source.index().users_of(&name, &header.source.text));
+                }
+            }
+        }
+    }
+
+    /// The cells that lack what a header mentions, as far as the file can make that matter.
+    fn of_mention(&self, mention: &Mention) -> Option<Presence> {
+        match &mention.kind {
+            MentionKind::Instruction { mnemonic, operands } => {
+                Some(self.lacks.instruction(mnemonic, *operands)?.unbuilt)
+            }
+            MentionKind::ComposedAsm => Some(self.program.unit.matrix.presence(|cell| cell.arch.is_some())),
+            MentionKind::Builtin(word) => {
+                let is_declared =
+                    || self.program.headers().any(|(_, header)| !header.source.index().named(word).is_empty());
+                let is_polyfill = device::overloads(word).len() == 1 && is_declared();
+                let may_have = |name: &str| mention.may_depend_on_types && self.has_word(name);
+                Some(self.of_builtin(word, &may_have).filter(|_| !is_polyfill)?.unbuilt)
+            }
+        }
+    }
+
+    /// Adds the items of the file that name one of `pending` or a relevant name, and those that name these.
+    fn callers(&mut self, mut pending: Vec<usize>) {
+        let code = self.program.code();
+        if pending.is_empty() && self.relevance.names.is_empty() && !self.relevance.is_every_name_relevant {
+            return;
+        }
+        let mut users: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+        for (at, token) in code.tokens.iter().enumerate().filter(|(_, token)| token.is_name()) {
+            if self.relevance.names.contains(&token.text) || !code.outline.named(&token.text).is_empty() {
+                users.entry(&token.text).or_default().extend(code.outline.item_at(at));
+            }
+        }
+        pending.extend(self.relevance.names.iter().flat_map(|name| users.remove(name.as_str()).unwrap_or_default()));
+        let mut seen = FxHashSet::default();
+        while let Some(position) = pending.pop() {
+            if !seen.insert(position) {
+                continue;
+            }
+            self.relevance.roots.insert(position);
+            let (item, outlined) = (self.program.focus_item(position), &code.outline.items[position]);
+            // A kernel or host function that is no template is compiled whoever calls it.
+            let stands_alone = outlined.kind == ItemKind::Function
+                && !item.is_template()
+                && !item.says("__device__")
+                && !item.says("constexpr");
+            let class_names = outlined.class.iter().flat_map(|class| &code.outline.items[*class].names);
+            for name in outlined.names.iter().chain(&outlined.owners).chain(class_names).filter(|_| !stands_alone) {
+                // No token names an operator where it is used.
+                self.relevance.is_every_name_relevant |=
+                    name.starts_with("operator") && outlined.class.is_none() && outlined.owners.is_empty();
+                self.relevance.names.insert(name.clone());
+                pending.extend(users.remove(name.as_str()).unwrap_or_default());
+            }
+        }
+        if self.relevance.is_every_name_relevant {
+            let has_code = |position: &usize| {
+                code.outline.items[*position].kind == ItemKind::Function
+                    || code.text(code.outline.items[*position].tokens.start) == "template"
+            };
+            self.relevance.roots.extend((0..code.outline.items.len()).filter(has_code));
+        }
+    }
+}

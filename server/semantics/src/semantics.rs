@@ -1,0 +1,157 @@
+//! The questions that rules can ask of one file. Each answer is worked out when it is first asked for.
+
+use std::cell::OnceCell;
+
+use cuda_lsp_model::Matrix;
+use cuda_lsp_model::api::ApiIndex;
+use cuda_lsp_syntax::Source;
+use cuda_lsp_syntax::cuda::{Code, ItemKind};
+use cuda_lsp_syntax::limits::Refusal;
+use cuda_lsp_syntax::preprocess::{Unit, Visit};
+
+use crate::api_uses::{ApiUse, api_uses};
+use crate::device_uses::{DeviceUse, FeatureMention, device_uses, feature_mentions};
+use crate::kernel_records::{FunctionSite, LaunchSite, Mention};
+use crate::kernels;
+use crate::lack::Lacks;
+use crate::program::Program;
+use crate::relevance::{Purpose, Relevance};
+use crate::survey::Survey;
+
+/// What the function around a token is.
+pub struct FunctionKind<'a> {
+    pub name: &'a str,
+    pub is_kernel: bool,
+    /// Nothing marks it for the device, not even `constexpr` or a macro that we cannot see.
+    pub is_host_only: bool,
+    /// Itself or through its class.
+    pub is_template: bool,
+    pub is_in_class: bool,
+    /// Its braces with what they hold.
+    pub body: cuda_lsp_syntax::cuda::Tokens,
+}
+
+struct Surveyed {
+    relevance: Relevance,
+    survey: Survey,
+}
+
+pub struct Semantics<'a> {
+    program: Program<'a>,
+    lacks: Lacks<'a>,
+    purpose: Purpose,
+    surveyed: OnceCell<Surveyed>,
+    api_uses: OnceCell<Vec<ApiUse<'a>>>,
+    device_uses: OnceCell<Vec<DeviceUse>>,
+}
+
+impl<'a> Semantics<'a> {
+    /// `focus` indexes [`Unit::visits`]: the file that the unit starts from, or one of its headers.
+    pub fn new(unit: &'a Unit<'a>, focus: usize, purpose: Purpose) -> Result<Self, Refusal> {
+        Ok(Self {
+            program: Program::new(unit, focus)?,
+            lacks: Lacks::of(unit.matrix),
+            purpose,
+            surveyed: OnceCell::new(),
+            api_uses: OnceCell::new(),
+            device_uses: OnceCell::new(),
+        })
+    }
+
+    pub fn unit(&self) -> &'a Unit<'a> {
+        self.program.unit
+    }
+
+    pub fn matrix(&self) -> &'a Matrix {
+        self.program.unit.matrix
+    }
+
+    pub fn index(&self) -> &'a ApiIndex {
+        self.program.unit.index
+    }
+
+    /// The reading of the file in focus, with its conditionals and includes.
+    pub fn visit(&self) -> &'a Visit {
+        &self.program.unit.visits[self.program.focus.visit]
+    }
+
+    pub fn source(&self) -> &'a Source {
+        &self.visit().source
+    }
+
+    /// The file's tokens, with its macros expanded.
+    pub fn code(&self) -> &Code {
+        self.program.code()
+    }
+
+    /// ` (through `MACRO`)` for a token that a macro's body holds.
+    pub fn through(&self, token: usize) -> String {
+        let token = &self.code().tokens[token];
+        if token.is_from_macro {
+            format!(" (through `{}`)", &self.source().text[token.span.clone()])
+        } else {
+            String::new()
+        }
+    }
+
+    fn surveyed(&self) -> &Surveyed {
+        self.surveyed.get_or_init(|| {
+            let relevance = Relevance::of_rules(&self.program, &self.lacks, self.purpose);
+            Surveyed { survey: Survey::of(&self.program, &relevance), relevance }
+        })
+    }
+
+    /// The toolkit's functions, types, fields and macros, in the order of the text.
+    pub fn api_uses(&self) -> &[ApiUse<'a>] {
+        self.api_uses.get_or_init(|| api_uses(&self.program, &self.surveyed().relevance, &self.surveyed().survey))
+    }
+
+    /// The instructions, intrinsics, operators and headers that fail in some cell.
+    pub fn device_uses(&self) -> &[DeviceUse] {
+        self.device_uses.get_or_init(|| device_uses(&self.program, &self.lacks, &self.surveyed().survey))
+    }
+
+    pub fn feature_mentions(&self) -> Vec<FeatureMention> {
+        feature_mentions(&self.program, &self.lacks)
+    }
+
+    /// The launches that can be made.
+    pub fn launches(&self) -> Vec<LaunchSite> {
+        kernels::launches(&self.program, &self.surveyed().survey)
+    }
+
+    pub fn kernels(&self) -> Vec<FunctionSite> {
+        kernels::definitions(&self.program)
+    }
+
+    /// Where a kernel called `name` is named in a way that bears on its launch bounds, other than to launch it.
+    pub fn kernel_mentions(&self, name: &str) -> Vec<Mention> {
+        kernels::mentions(&self.program, name)
+    }
+
+    /// Whether the project may declare `name` in any namespace or class, or anywhere in this file.
+    pub fn may_declare(&self, name: &str) -> bool {
+        let code = self.code();
+        let in_a_header = |(_, header): (usize, &Visit)| header.source.index().has_member(name);
+        self.program.items_named(name).is_none_or(|items| !items.is_empty())
+            || !code.outline.named(name).is_empty()
+            || self.program.headers().any(in_a_header)
+            || self.program.may_be_local(name)
+    }
+
+    pub fn function_at(&self, token: usize) -> Option<FunctionKind<'_>> {
+        let code = self.code();
+        let item = self.program.focus_item(code.outline.item_at(token)?);
+        let outlined = Some(&code.outline.items[item.position]).filter(|item| item.kind == ItemKind::Function)?;
+        let is_kernel = item.says("__global__");
+        let is_marked = is_kernel || item.says("__device__") || item.says("constexpr");
+        Some(FunctionKind {
+            name: outlined.name_token.map_or("", |at| code.text(at)),
+            is_kernel,
+            is_host_only: !is_marked && code.is_head_whole(item.position),
+            is_template: item.is_template(),
+            is_in_class: outlined.class.is_some(),
+            body: outlined.body.clone(),
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! The program as one cell compiles it.
+//!
+//! A walk takes the part of a single cell. Whatever it asks about that cell, the view strikes off the cells that would
+//! have answered otherwise. So one walk stands for all the cells that are left, and most code is walked once.
+
+use std::cell::RefCell;
+
+use cuda_lsp_model::{Cell, Certainty, Matrix, Presence};
+use cuda_lsp_syntax::cuda::Parsed;
+use cuda_lsp_syntax::cuda::ast::{Head, Statement};
+
+use crate::program::ItemRef;
+
+/// The presences that were asked about last. Neighbouring tokens share theirs.
+const REMEMBERED: usize = 8;
+
+pub(crate) struct CellView<'a> {
+    matrix: &'a Matrix,
+    cell: usize,
+    /// The cells that have agreed so far, this one among them.
+    alike: RefCell<Vec<usize>>,
+    asked: RefCell<Vec<Presence>>,
+}
+
+impl<'a> CellView<'a> {
+    /// Takes the part of the first of `cells`.
+    pub fn new(matrix: &'a Matrix, cells: Vec<usize>) -> Self {
+        Self { matrix, cell: cells[0], alike: cells.into(), asked: RefCell::default() }
+    }
+
+    pub fn into_alike(self) -> Vec<usize> {
+        self.alike.into_inner()
+    }
+
+    pub fn certainty(&self, presence: &Presence) -> Certainty {
+        let own = presence.cells()[self.cell];
+        if presence.best() == presence.worst() || self.asked.borrow().iter().any(|asked| asked.is_same_as(presence)) {
+            return own;
+        }
+        self.alike.borrow_mut().retain(|cell| presence.cells()[*cell] == own);
+        let mut asked = self.asked.borrow_mut();
+        asked.truncate(REMEMBERED - 1);
+        asked.insert(0, presence.clone());
+        own
+    }
+
+    /// Something that follows from the cell, such as the value of `__CUDA_ARCH__`.
+    pub fn answer<T: PartialEq>(&self, question: impl Fn(Cell) -> T) -> T {
+        let cells = self.matrix.cells();
+        let own = question(cells[self.cell]);
+        self.alike.borrow_mut().retain(|cell| question(cells[*cell]) == own);
+        own
+    }
+
+    pub fn head(&self, item: &ItemRef) -> Option<Parsed<Head>> {
+        item.code().head(item.position, &|presence| self.certainty(presence))
+    }
+
+    pub fn body(&self, item: &ItemRef) -> Option<Parsed<Statement>> {
+        item.code().body(item.position, &|presence| self.certainty(presence))
+    }
+}

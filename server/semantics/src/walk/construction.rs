@@ -1,0 +1,177 @@
+//! Makes objects: constructors, destructors, `dim3`, and lists of values.
+
+use std::rc::Rc;
+
+use cuda_lsp_model::Certainty;
+use cuda_lsp_syntax::cuda::ast::{self, At, Declaration, Expression, ExpressionKind, Initializer};
+
+use super::overloads::Given;
+use super::walker::Walker;
+use crate::entities::{Class, Found, Functions, Meaning, Operand, Type};
+use crate::numbers::Number;
+use crate::sighting::Side;
+use crate::values::{Value, digest};
+
+/// The members of a class with more than this are not constructed one by one.
+const MOST_MEMBERS: usize = 64;
+
+impl Walker<'_> {
+    /// `T(a, b)`, `T{a, b}` and `T{.member = a}`.
+    pub(super) fn construct_from(&mut self, at: At, of: &Type, written: &[Expression]) -> Operand {
+        if written.iter().any(|part| matches!(part.kind, ExpressionKind::Designated { .. } | ExpressionKind::List(_))) {
+            self.list(at, of, written);
+            return Operand::of_type(of.clone());
+        }
+        let arguments = self.arguments(written);
+        if !of.is_plain() && !matches!(of.bare(), Type::Class(_)) {
+            self.let_escape(&arguments.operands);
+        }
+        self.construct(at, of, arguments.counted().map(<[Operand]>::to_vec))
+    }
+
+    /// A list with designators or further lists in it.
+    fn list(&mut self, at: At, of: &Type, parts: &[Expression]) {
+        for part in parts {
+            let (target, value) = match &part.kind {
+                ExpressionKind::Designated { members, value } if !members.is_empty() => (
+                    members.iter().fold(Operand::of_type(of.clone()), |object, member| self.member(&object, member)).of,
+                    &**value,
+                ),
+                _ => (of.pointee().cloned().unwrap_or_default(), part),
+            };
+            match &value.kind {
+                ExpressionKind::List(inner) => drop(self.deeper(|walker| walker.construct_from(at, &target, inner))),
+                _ => {
+                    let operand = self.evaluate(value);
+                    self.let_escape(&[operand]);
+                }
+            }
+        }
+    }
+
+    /// An object that lasts to the end of its statement or block. `arguments` is `None` if their number is open.
+    pub(super) fn construct(&mut self, at: At, of: &Type, arguments: Option<Vec<Operand>>) -> Operand {
+        let value = match (of.bare(), arguments.as_deref()) {
+            (Type::Class(class), arguments) => {
+                self.run_constructor(at, of, arguments);
+                self.run_destructor(at, class);
+                arguments
+                    .and_then(|all| Some(self.converted(all.first().filter(|_| all.len() == 1)?, of).value))
+                    .unwrap_or_default()
+            }
+            (Type::Array(element, _), Some([])) => {
+                self.construct(at, element, arguments);
+                Value::Unknown
+            }
+            (Type::Standard(standard), _) => standard.value().unwrap_or_default().value,
+            (Type::Array(..), _) => Value::Unknown,
+            (_, Some([single])) => self.converted(single, of).value,
+            (Type::Number(number), Some([])) => Value::integer(0).converted_to(*number),
+            (Type::Toolkit(name), Some(axes)) if name == "dim3" => {
+                let axis = |position: usize| {
+                    axes.get(position).map_or(Value::integer(1), |axis| axis.value.converted_to(Number::UnsignedInt))
+                };
+                Value::Triple(Rc::new([0, 1, 2].map(axis)))
+            }
+            _ => Value::Unknown,
+        };
+        Operand::new(of.clone(), value)
+    }
+
+    pub(super) fn run_constructor(&mut self, at: At, of: &Type, arguments: Option<&[Operand]>) {
+        let Type::Class(class) = of.bare() else { return };
+        let mut overloads = self.member_declarations(class, &class.name).unwrap_or_default();
+        overloads.retain(|found| found.function().is_some());
+        let is_copy = matches!(arguments, Some([single]) if single.of.bare().is_same(of.bare()) != Some(false));
+        let has_none = overloads.is_empty();
+        let given = Given { arguments, object: None };
+        let mut targets = self.choose(&Functions { overloads, arguments: None }, given);
+        // A copy is often made by a constructor that nobody wrote, or not made at all.
+        if is_copy {
+            targets.iter_mut().for_each(|target| target.certainty = Certainty::Maybe);
+        }
+        if has_none && arguments.is_some_and(<[Operand]>::is_empty) {
+            self.construct_defaults(at, class, &[]);
+        }
+        self.invoke_all(at, targets, given, true);
+    }
+
+    /// Called where the object is made, which is as certain as its end as long as the block has one.
+    fn run_destructor(&mut self, at: At, class: &Rc<Class>) {
+        let overloads = self.member_declarations(class, "~").unwrap_or_default();
+        let given = Given { arguments: Some(&[]), object: None };
+        for target in self.choose(&Functions { overloads, arguments: None }, given) {
+            self.invoke(at, &target, given, true);
+        }
+    }
+
+    /// What a constructor does before its body.
+    pub(super) fn construct_parts(&mut self, definition: &Found, function: &ast::Function) {
+        let Some(class) = definition.scope.class.clone().filter(|class| class.name == function.name.last.text) else {
+            return;
+        };
+        let mut written = Vec::new();
+        for initializer in &function.member_initializers {
+            let Initializer::Arguments(arguments) = &initializer.initializer else { continue };
+            let of = match self.meaning(&initializer.name) {
+                Meaning::Type(of) | Meaning::Member(of) => of,
+                _ => Type::Unknown,
+            };
+            self.construct_from(initializer.name.last.at, &of, arguments);
+            written.push(initializer.name.last.text.as_str());
+        }
+        if !written.contains(&class.name.as_str()) {
+            self.construct_defaults(function.name.last.at, &class, &written);
+        }
+    }
+
+    /// Constructs the bases and members that no initializer names.
+    fn construct_defaults(&mut self, at: At, class: &Rc<Class>, written: &[&str]) {
+        let context = self.frame.here();
+        let key = digest(("defaults", class.fingerprint, written, context.instantiated, context.reached));
+        if self.is_rehearsal
+            || context.side == Side::Host
+            || self.memory.meanings.insert(key, Default::default()).is_some()
+        {
+            return;
+        }
+        let mut parts: Vec<Type> = self.bases(class).to_vec();
+        // An initializer may name a base by an alias.
+        parts.retain(|_| {
+            written.is_empty()
+                || written.iter().all(|name| {
+                    self.member_declarations(class, name).is_some_and(|found| {
+                        found.iter().any(|one| matches!(one.declaration(), Declaration::Variable(_)))
+                    })
+                })
+        });
+        let Some(definition) = self.definition(class).filter(|definition| !definition.found.item.says("union")) else {
+            return;
+        };
+        let item = &definition.found.item;
+        let members = item
+            .code()
+            .outline
+            .items
+            .iter()
+            .skip(item.position + 1)
+            .take_while(|member| member.tokens.end <= item.item().tokens.end);
+        let names = members
+            .filter(|member| member.class == Some(item.position) && member.body.is_empty())
+            .flat_map(|member| &member.names);
+        for name in names.filter(|name| !written.contains(&name.as_str())).take(MOST_MEMBERS) {
+            let declarations = self.member_declarations(class, name).unwrap_or_default();
+            let is_bare = |found: &Found| matches!(found.declaration(), Declaration::Variable(variable) if matches!(variable.initializer, Initializer::None));
+            if !declarations.is_empty()
+                && declarations.iter().all(|found| is_bare(found) && found.certainty == Certainty::Yes)
+                && let Meaning::Member(of) = self.meaning_of(declarations, name, None)
+                && !matches!(of, Type::Reference(_))
+            {
+                parts.push(of);
+            }
+        }
+        for part in parts {
+            self.deeper(|walker| walker.construct(at, &part, Some(Vec::new())));
+        }
+    }
+}

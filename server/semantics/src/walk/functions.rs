@@ -1,0 +1,248 @@
+//! Walks a function's body for one call.
+
+use std::rc::Rc;
+
+use cuda_lsp_model::Certainty;
+use cuda_lsp_syntax::cuda::ast::{self, At, Parameter};
+
+use super::deduction::bindings;
+use super::frame::{Frame, Return};
+use super::overloads::Given;
+use super::walker::{DEEPEST_CALL, Invocation, Outcome, Remembered, Target, Walker};
+use crate::entities::{BodyKind, Found, Meaning, Operand, Text, Type};
+use crate::sighting::{Call, Context, Side};
+use crate::values::{Value, digest};
+
+impl Outcome {
+    fn unknown(of: Type) -> Self {
+        Self { result: Operand::of_type(of), returns: Certainty::Yes }
+    }
+}
+
+/// What of an argument can change the walk of the function that gets it.
+fn essence(operand: &Operand) -> u64 {
+    let value = match &operand.value {
+        Value::Varying(varying) => digest((varying.sources, varying.range)),
+        other => digest(other),
+    };
+    digest((operand.of.fingerprint().hash, value))
+}
+
+impl Invocation {
+    fn key(&self) -> u64 {
+        let class = self.definition.scope.class.as_ref().map(|class| class.fingerprint);
+        let mut key = digest((self.definition.item.id(), class, self.context.side, self.is_result_dropped));
+        for binding in &self.bindings {
+            key = match &binding.meaning {
+                Meaning::Type(of) => digest((key, of.fingerprint())),
+                Meaning::Value(operand) => digest((key, essence(operand))),
+                _ => digest(key),
+            };
+        }
+        self.arguments.iter().chain(&self.this).fold(key, |key, argument| digest((key, essence(argument))))
+    }
+}
+
+impl Walker<'_> {
+    pub(super) fn invoke(&mut self, at: At, target: &Target, given: Given, is_result_dropped: bool) -> Outcome {
+        let declared = &target.declared;
+        let Some(function) = declared.function() else { return Outcome::unknown(Type::Unknown) };
+        let own_bindings = bindings(declared.head.tree.template_parameters(), &target.template_arguments);
+        let result_type = self.rehearse(|walker| {
+            walker.at_declaration(declared, &own_bindings, |walker| walker.type_of(&function.result))
+        });
+        let is_kernel = declared.item.says("__global__");
+        if !self.is_worth_entering(target, function, given, &result_type) {
+            // No compiler sees into a function that another file defines.
+            let is_input = self.frame.context.side == Side::Host
+                && !is_kernel
+                && given.arguments.is_some_and(|all| all.iter().all(|one| !one.value.is_constant()));
+            let of = result_type.referent().clone();
+            return Outcome {
+                result: if is_input { self.fresh_input(of) } else { Operand::of_type(of) },
+                returns: Certainty::Yes,
+            };
+        }
+        let mut arguments = given.arguments.unwrap_or_default().to_vec();
+        for parameter in function.parameters.iter().skip(arguments.len()).filter(|_| given.arguments.is_some()) {
+            let default = parameter.default.as_ref();
+            arguments.push(self.at_declaration(declared, &own_bindings, |walker| {
+                default.map(|value| walker.evaluate(value)).unwrap_or_default()
+            }));
+        }
+        // An override may stand in for it.
+        let limit = if function.is_virtual { Certainty::Maybe } else { target.certainty };
+        let mut outcomes = Vec::new();
+        for body in self.bodies_of(target) {
+            let context = self.context_of_call(at, declared, limit.min(body.certainty));
+            let is_certain = limit.min(body.certainty).min(body.definition.certainty) == Certainty::Yes;
+            let invocation = Invocation {
+                definition: body.definition,
+                bindings: body.bindings,
+                arguments: arguments.clone(),
+                this: given.object.cloned(),
+                context,
+                is_result_dropped,
+            };
+            let outcome = self.enter(invocation);
+            outcomes.push(if is_certain {
+                outcome
+            } else {
+                Outcome {
+                    returns: outcome.returns.max(Certainty::Maybe),
+                    ..Outcome::unknown(result_type.referent().clone())
+                }
+            });
+        }
+        match outcomes.into_iter().min_by_key(|outcome| outcome.returns) {
+            Some(outcome) if !is_kernel => outcome,
+            _ => Outcome::unknown(result_type.referent().clone()),
+        }
+    }
+
+    pub(super) fn context_of_call(&self, at: At, callee: &Found, certainty: Certainty) -> Context {
+        let (mut context, is_launch) = (self.frame.here(), callee.item.says("__global__"));
+        context.instantiated = context.instantiated.min(certainty);
+        context.reached = context.reached.min(certainty);
+        if is_launch {
+            // A kernel is compiled as soon as it is named, whether or not that line can run.
+            (context.reached, context.side, context.is_in_branch) = (context.instantiated, Side::Kernel, false);
+        }
+        let name = callee.declaration().name().map(|name| name.text.clone()).unwrap_or_default();
+        let callee = match (&callee.scope.class, name.as_str()) {
+            (Some(class), "~") => format!("~{}", class.name).into(),
+            _ => name,
+        };
+        context.call =
+            Some(Rc::new(Call { site: self.frame.text.site(at), callee, is_launch, caller: context.call.take() }));
+        context
+    }
+
+    /// Walks the body unless it has been walked with the same arguments, and at least as surely.
+    pub(super) fn enter(&mut self, mut invocation: Invocation) -> Outcome {
+        if self.is_rehearsal {
+            (invocation.context.instantiated, invocation.context.reached) = (Certainty::No, Certainty::No);
+        } else {
+            self.walked.entered.insert(invocation.definition.item.id());
+        }
+        let (key, Context { instantiated, reached, .. }) = (invocation.key(), invocation.context.clone());
+        let mut unknown = Remembered { outcome: Outcome::unknown(Type::Unknown), instantiated, reached };
+        if let Some(known) = self.memory.calls.get(&key) {
+            if known.instantiated >= instantiated && known.reached >= reached {
+                return known.outcome.clone();
+            }
+            (unknown.instantiated, unknown.reached) =
+                (known.instantiated.max(instantiated), known.reached.max(reached));
+        }
+        if self.depth > DEEPEST_CALL {
+            self.postponed.extend((!self.is_rehearsal).then_some(invocation));
+            return unknown.outcome;
+        }
+        let (instantiated, reached) = (unknown.instantiated, unknown.reached);
+        self.memory.calls.insert(key, unknown);
+        let kind = if invocation.definition.item.is_template() { BodyKind::Instance } else { BodyKind::Plain };
+        let outcome = self.walk_function(invocation, kind);
+        self.memory.calls.insert(key, Remembered { outcome: outcome.clone(), instantiated, reached });
+        outcome
+    }
+
+    pub(super) fn walk_function(&mut self, invocation: Invocation, kind: BodyKind) -> Outcome {
+        let Invocation { definition, bindings, arguments, this, context, is_result_dropped } = invocation;
+        let Some(function) = definition.function() else { return Outcome::unknown(Type::Unknown) };
+        let mut frame = Frame::new(definition.text(), definition.scope.with(bindings), kind, context);
+        (frame.written, frame.is_result_dropped) = (definition.certainty, is_result_dropped);
+        frame.is_seen_by_host_compiler |= definition.item.says("__host__");
+        frame.this = definition.scope.class.clone().filter(|_| !function.is_friend).map(|class| {
+            let of = if function.is_const { Type::Class(class).constant() } else { Type::Class(class) };
+            // What a method stores in its own object is not followed.
+            Operand::new(of, this.filter(|_| function.is_const).map(|this| this.value).unwrap_or_default())
+        });
+        let most_threads = self.most_threads;
+        let (outcome, _) = self.in_frame(frame, |walker| {
+            walker.note_own(&function.name.last);
+            let is_kernel = definition.item.says("__global__");
+            if is_kernel {
+                walker.most_threads = walker.launch_bounds(&definition.item).number();
+            }
+            // What a kernel is given, no compiler knows. Nor can anyone know what a host function is given.
+            let are_inputs =
+                is_kernel || walker.frame.context.side == Side::Host && walker.frame.context.call.is_none();
+            walker.declare_parameters(&function.parameters, &arguments, are_inputs);
+            let declared = walker.type_of(&function.result);
+            walker.construct_parts(&definition, function);
+            walker.function_body(&definition.item);
+            walker.outcome(declared, &function.result)
+        });
+        self.most_threads = most_threads;
+        outcome
+    }
+
+    pub(super) fn function_body(&mut self, item: &crate::program::ItemRef) {
+        let Some(body) = self.view.body(item) else {
+            self.frame.is_unsure = true;
+            self.has_met_unreadable_code |= item.item().kind == cuda_lsp_syntax::cuda::ItemKind::Function;
+            return;
+        };
+        (self.frame.text, self.frame.end) = (Text::of(item, &body), item.item().body.end - 1);
+        self.statement(&body.tree);
+        self.walk_uncalled_closures();
+    }
+
+    pub(super) fn declare_parameters(&mut self, parameters: &[Parameter], arguments: &[Operand], are_inputs: bool) {
+        for (position, parameter) in parameters.iter().enumerate() {
+            let given = arguments.get(position).filter(|_| !parameter.is_pack).cloned().unwrap_or_default();
+            let of = if parameter.is_pack { Type::Unknown } else { self.type_for(&parameter.of, &given.of) };
+            let of = if let Type::Array(..) = of { of.decayed() } else { of };
+            let value = if are_inputs && !of.is_unknown() {
+                self.fresh_input(of.clone()).value
+            } else {
+                self.converted(&given, &of).value
+            };
+            self.note_own(&parameter.name);
+            let slot = self.variables.declare(of, value);
+            self.frame.locals.declare(&parameter.name.text, Meaning::Variable(slot));
+        }
+    }
+
+    /// What the frame's function gives its caller, once its body is walked.
+    pub(super) fn outcome(&mut self, declared: Type, written: &ast::TypeName) -> Outcome {
+        let frame = &mut self.frame;
+        let returns = std::mem::take(&mut frame.exits.returns);
+        let at_exits = returns.iter().map(|one| one.reached).fold(frame.flow.reached, Certainty::max);
+        let comes_back = if frame.exits.has_trap { at_exits } else { Certainty::Yes };
+        let is_unsure = frame.is_unsure;
+        let of = match returns.first() {
+            Some(first)
+                if declared.is_partly_unknown()
+                    && returns
+                        .iter()
+                        .all(|other| other.result.of.decayed().is_same(&first.result.of.decayed()) == Some(true)) =>
+            {
+                self.rehearse(|walker| walker.deduced_result(written, &first.result.of)).unwrap_or(declared)
+            }
+            _ => declared,
+        };
+        let of = of.referent().clone();
+        let value_of = |one: &Return| {
+            self.converted(&one.result, &of).value.at_most(if one.reached == Certainty::Likely {
+                one.reached
+            } else {
+                Certainty::Yes
+            })
+        };
+        let values = returns.iter().filter(|one| one.reached.is_possible()).map(value_of);
+        let value = values.reduce(|all, one| all.join(&one)).filter(|_| !is_unsure).unwrap_or_default();
+        Outcome { result: Operand::new(of, value), returns: comes_back }
+    }
+
+    /// For `auto`, `auto &` and `const auto &`.
+    fn deduced_result(&self, written: &ast::TypeName, returned: &Type) -> Option<Type> {
+        match written {
+            ast::TypeName::Auto => Some(returned.decayed()),
+            ast::TypeName::Reference(inner) | ast::TypeName::Const(inner) => {
+                self.deduced_result(inner, returned).map(|of| of.blurred())
+            }
+            _ => None,
+        }
+    }
+}

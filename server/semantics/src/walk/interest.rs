@@ -1,0 +1,128 @@
+//! Which calls and loops are worth following. What is not followed gives unknown values, so this costs no certainty.
+
+use cuda_lsp_model::{Certainty, device};
+use cuda_lsp_syntax::cuda::{ast, is_asm_keyword};
+
+use super::overloads::Given;
+use super::walker::{Target, Walker};
+use crate::entities::{Meaning, Type};
+use crate::sighting::Side;
+use crate::toolkit;
+
+/// In tokens.
+const LONGEST_SMALL_BODY: usize = 80;
+const LONGEST_CONSTANT_BODY: usize = 600;
+
+/// How far the arguments of a class template are searched for code.
+const DEEPEST_ARGUMENT: usize = 3;
+
+impl Walker<'_> {
+    /// Whether a template that is given this type may get through it to something that a rule asks about.
+    fn carries_code(&self, of: &Type) -> bool {
+        self.carries_code_within(of, DEEPEST_ARGUMENT)
+    }
+
+    fn carries_code_within(&self, of: &Type, depth: usize) -> bool {
+        match of.pointee().unwrap_or(of).bare() {
+            Type::Lambda(_) => true,
+            Type::Toolkit(name) => self.relevance.lacks_operators_of(name),
+            Type::Functions(functions) => {
+                let name = functions.overloads.first().and_then(|found| found.declaration().name());
+                name.is_some_and(|name| self.relevance.is_name_relevant(&name.text))
+            }
+            Type::Class(class) => {
+                let in_argument =
+                    |argument: &crate::entities::Argument| self.carries_code_within(&argument.as_type(), depth - 1);
+                self.relevance.is_name_relevant(&class.name) || depth > 0 && class.arguments.iter().any(in_argument)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether this cell lacks a device feature that the code has somewhere.
+    pub(super) fn has_device_trouble(&self) -> bool {
+        self.relevance.device_trouble().is_some_and(|cells| self.view.certainty(cells).is_possible())
+    }
+
+    /// A call is followed for the constant that it gives, or if it may lead to something that a rule asks about.
+    pub(super) fn is_worth_entering(
+        &self,
+        target: &Target,
+        function: &ast::Function,
+        given: Given,
+        result: &Type,
+    ) -> bool {
+        let (item, here) = (&target.declared.item, self.frame.here());
+        let is_kernel = item.says("__global__");
+        if self.budget.is_spent() {
+            return false;
+        }
+        let is_constructor =
+            target.declared.scope.class.as_ref().is_some_and(|class| class.name == function.name.last.text);
+        let gives_number = !is_constructor && matches!(result.bare(), Type::Number(_) | Type::Enum(_) | Type::Unknown);
+        let length = item.item().body.len();
+        let is_constant = given.arguments.is_some_and(|all| {
+            all.iter().all(|one| one.value.is_constant() || !one.of.is_plain() && !one.of.is_unknown())
+        });
+        if function.is_constexpr && gives_number && is_constant && length <= LONGEST_CONSTANT_BODY {
+            return true;
+        }
+        if self.is_rehearsal {
+            return false;
+        }
+        let is_on_device = !is_kernel && here.side != Side::Host;
+        // A small helper may be a predicate, or one that never returns.
+        let is_telling = gives_number
+            || matches!(result, Type::Void)
+                && item.code().tokens[item.item().body.clone()].iter().any(|token| toolkit::never_returns(&token.text));
+        if is_on_device
+            && here.reached == Certainty::Yes
+            && length <= LONGEST_SMALL_BODY
+            && is_telling
+            && self.has_device_trouble()
+        {
+            return true;
+        }
+        let owner = target.declared.scope.class.as_ref().map(|class| class.name.as_str());
+        let is_relevant = [Some(function.name.last.text.as_str()), owner]
+            .into_iter()
+            .flatten()
+            .any(|name| self.relevance.is_name_relevant(name));
+        let is_given_code = target.template_arguments.iter().any(|argument| self.carries_code(&argument.as_type()))
+            || given.arguments.is_some_and(|all| all.iter().any(|one| self.carries_code(&one.of)));
+        // Each plain kernel and host function is walked by itself.
+        if !is_on_device && !item.is_template() || !is_relevant && !is_given_code {
+            return false;
+        }
+        let surest = if is_on_device && !self.relevance.has_missing_names() { here.reached } else { here.instantiated };
+        match item.excerpt.is_focus() {
+            true if is_relevant && !is_on_device && !is_kernel => true,
+            true => self.has_device_trouble(),
+            // Of a header's own code only what certainly fails is told here.
+            false => (surest == Certainty::Yes || is_given_code && surest.is_possible()) && self.has_device_trouble(),
+        }
+    }
+
+    /// Whether some statements may hold or lead to something that a rule asks about, or leave the function.
+    pub(super) fn is_of_interest(&self, statement: &ast::Statement) -> bool {
+        let text = &self.frame.text;
+        let code = &text.excerpt.code;
+        let is_of_interest = |at: usize| {
+            let word = code.text(at);
+            let is_feature = is_asm_keyword(word) || !device::names_ending_in(word).is_empty();
+            let holds_code = || match self.frame.locals.get(word) {
+                Some(Meaning::Variable(slot)) => self.carries_code(self.variables.type_of(*slot)),
+                _ => self.frame.scope.bindings.iter().any(|binding| {
+                    binding.name == word && matches!(&binding.meaning, Meaning::Type(of) if self.carries_code(of))
+                }),
+            };
+            matches!(word, "return" | "goto" | "__trap" | "<<<" | "cudaLaunchKernel" | "cudaLaunchCooperativeKernel")
+                || code.is_name(at)
+                    && (if text.excerpt.is_focus() { self.relevance.is_watched(at) } else { is_feature }
+                        || self.relevance.is_name_relevant(word)
+                        || holds_code())
+        };
+        self.frame.this.is_some()
+            || (text.token(statement.tokens[0])..=text.token(statement.tokens[1])).any(is_of_interest)
+    }
+}

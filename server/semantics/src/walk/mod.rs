@@ -1,0 +1,30 @@
+//! Walks code as one cell's compiler reads it, and notes what it comes across.
+//!
+//! Names, types, values and reach rest on each other in C++, so one [`Walker`] does it all. Each file gives it one skill.
+
+mod branches;
+mod calls;
+mod classes;
+mod construction;
+mod declarations;
+mod deduction;
+mod expressions;
+mod frame;
+mod functions;
+mod interest;
+mod lambdas;
+mod launches;
+mod lookup;
+mod loops;
+mod members;
+mod operators;
+mod outside;
+mod overloads;
+mod ranks;
+mod roots;
+mod statements;
+mod type_names;
+mod walker;
+
+pub(crate) use roots::is_generic;
+pub(crate) use walker::{Budget, Walker};

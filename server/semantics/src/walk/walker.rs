@@ -1,0 +1,261 @@
+//! The state of one walk, and its bounds.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use cuda_lsp_model::Certainty;
+use cuda_lsp_model::api::ApiIndex;
+use cuda_lsp_syntax::cuda::ast::{At, NamePart};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
+
+use super::frame::Frame;
+use crate::entities::{Argument, Binding, BodyKind, Class, Found, Meaning, Namespace, Operand, Scope, Text, Type};
+use crate::program::{ItemId, Program};
+use crate::relevance::Relevance;
+use crate::sighting::{Context, Side, Sighting, Subject};
+use crate::values::{Sources, Value};
+use crate::variables::Variables;
+use crate::view::CellView;
+
+/// Of statements, expressions and calls within each other. A call below that is walked later, from the top.
+const DEEPEST: usize = 1500;
+pub(super) const DEEPEST_CALL: usize = 700;
+
+/// The steps that the walks of one file may take beyond the code that they start from. Past them, all is unknown.
+pub(crate) struct Budget(Cell<usize>);
+
+impl Budget {
+    pub fn for_tokens(tokens: usize) -> Self {
+        Self(Cell::new(100_000 + 20 * tokens))
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.0.get() == 0
+    }
+}
+
+/// One function, chosen for one call.
+#[derive(Clone)]
+pub(super) struct Target {
+    /// The declaration that the call sees, with the default arguments.
+    pub declared: Found,
+    pub template_arguments: Vec<Argument>,
+    pub parameters: Vec<Type>,
+    /// How surely the call means this one.
+    pub certainty: Certainty,
+}
+
+/// A function's body, with what one call gives it.
+pub(super) struct Invocation {
+    pub definition: Found,
+    pub bindings: Vec<Binding>,
+    pub arguments: Vec<Operand>,
+    pub this: Option<Operand>,
+    pub context: Context,
+    pub is_result_dropped: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Outcome {
+    pub result: Operand,
+    /// How surely control comes back.
+    pub returns: Certainty,
+}
+
+/// A body that was walked with these very arguments, and how surely the walk had come to it.
+pub(super) struct Remembered {
+    pub outcome: Outcome,
+    pub instantiated: Certainty,
+    pub reached: Certainty,
+}
+
+/// The declaration that a class, or one instantiation of its template, is made from.
+pub(super) struct Definition {
+    pub found: Found,
+    pub bindings: Rc<[Binding]>,
+}
+
+/// What is worked out once in a walk. An entry is made before its work begins, which ends circles.
+#[derive(Default)]
+pub(super) struct Memory {
+    pub declared: FxHashMap<SmolStr, Option<Rc<[Found]>>>,
+    pub opened: FxHashMap<Namespace, Rc<[Namespace]>>,
+    pub definitions: FxHashMap<u64, Option<Rc<Definition>>>,
+    pub bases: FxHashMap<u64, Rc<[Type]>>,
+    pub meanings: FxHashMap<u64, Meaning>,
+    pub calls: FxHashMap<u64, Remembered>,
+}
+
+/// What one walk has found.
+#[derive(Default)]
+pub(crate) struct Walked {
+    pub sightings: Vec<Sighting>,
+    /// The functions that it went into, apart from the one that it began at.
+    pub entered: FxHashSet<ItemId>,
+}
+
+pub(crate) struct Walker<'w> {
+    pub(super) program: &'w Program<'w>,
+    pub(super) relevance: &'w Relevance,
+    pub(super) view: &'w CellView<'w>,
+    pub(super) budget: &'w Budget,
+    pub(super) frame: Frame,
+    pub(super) variables: Variables,
+    pub(super) memory: Memory,
+    pub(super) postponed: Vec<Invocation>,
+    pub(super) walked: Walked,
+    pub(super) depth: usize,
+    /// It only finds out what some code would write or whether a template fits. Nothing is noted, and no call followed.
+    pub(super) is_rehearsal: bool,
+    /// The rehearsal is for what some code would write, so no branch of it counts as dead.
+    pub(super) is_collecting_writes: bool,
+    pub(super) has_met_unreadable_code: bool,
+    /// Those whose bodies are being walked.
+    pub(super) active_closures: Vec<u64>,
+    /// How many loops around the statement at hand are being walked twice.
+    pub(super) unrolled_loops: usize,
+    /// Counts what may have an effect or give another value the next time.
+    pub(super) effects: usize,
+    /// The pointers through which the kernel has stored, so that the compiler may know what a load gives.
+    pub(super) stored: Sources,
+    /// From the kernel's launch bounds.
+    pub(super) most_threads: Option<i128>,
+    serial: u64,
+}
+
+impl<'w> Walker<'w> {
+    pub fn new(program: &'w Program<'w>, relevance: &'w Relevance, view: &'w CellView<'w>, budget: &'w Budget) -> Self {
+        let text = Text { excerpt: program.focus.clone(), positions: Rc::new([]) };
+        let context = Context {
+            instantiated: Certainty::Yes,
+            reached: Certainty::Yes,
+            side: Side::Host,
+            is_in_branch: false,
+            call: None,
+        };
+        Self {
+            program,
+            relevance,
+            view,
+            budget,
+            frame: Frame::new(text, Scope::default(), BodyKind::Plain, context),
+            variables: Variables::default(),
+            memory: Memory::default(),
+            postponed: Vec::new(),
+            walked: Walked::default(),
+            depth: 0,
+            is_rehearsal: false,
+            is_collecting_writes: false,
+            has_met_unreadable_code: false,
+            active_closures: Vec::new(),
+            unrolled_loops: 0,
+            effects: 0,
+            stored: Sources::default(),
+            most_threads: None,
+            serial: 0,
+        }
+    }
+
+    pub(super) fn index(&self) -> &'w ApiIndex {
+        self.program.unit.index
+    }
+
+    /// A number that no other call gives.
+    pub(super) fn fresh(&mut self) -> u64 {
+        self.serial += 1;
+        self.serial
+    }
+
+    /// A value that rests on nothing that we have seen.
+    pub(super) fn fresh_input(&mut self, of: Type) -> Operand {
+        let value = Value::input(("input", self.fresh()), of.range());
+        Operand::new(of, value)
+    }
+
+    /// Gives the default, which stands for "unknown", past the bound on depth.
+    pub(super) fn deeper<T: Default>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        self.budget.0.update(|steps| steps.saturating_sub(1));
+        if self.depth >= DEEPEST {
+            self.frame.is_unsure = true;
+            return T::default();
+        }
+        self.depth += 1;
+        let result = step(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// Runs `step` in another frame, and gives that frame back too.
+    pub(super) fn in_frame<T>(&mut self, frame: Frame, step: impl FnOnce(&mut Self) -> T) -> (T, Frame) {
+        let outer = std::mem::replace(&mut self.frame, frame);
+        let result = step(self);
+        (result, std::mem::replace(&mut self.frame, outer))
+    }
+
+    /// Runs `step` where a declaration stands, with its template's parameters bound.
+    pub(super) fn at_declaration<T: Default>(
+        &mut self,
+        found: &Found,
+        bindings: &[Binding],
+        step: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        if self.budget.is_spent() {
+            return T::default();
+        }
+        let scope = if bindings.is_empty() { found.scope.clone() } else { found.scope.with(bindings.iter().cloned()) };
+        let mut frame = Frame::new(found.text(), scope, BodyKind::Instance, self.frame.here());
+        frame.written = found.certainty;
+        let effects = self.effects;
+        let (result, _) = self.in_frame(frame, |walker| walker.deeper(step));
+        self.effects = effects;
+        result
+    }
+
+    pub(super) fn rehearse<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_rehearsal, true);
+        let result = step(self);
+        self.is_rehearsal = outer;
+        result
+    }
+
+    /// How surely the cell has a token of the frame's tree.
+    pub(super) fn certainty_at(&self, at: At) -> Certainty {
+        let text = &self.frame.text;
+        self.view.certainty(&text.excerpt.code.tokens[text.token(at)].presence)
+    }
+
+    /// The same, given that it has the statement at hand.
+    pub(super) fn certainty_within_statement(&self, at: At) -> Certainty {
+        let certainty = self.certainty_at(at);
+        if certainty >= self.frame.written { Certainty::Yes } else { certainty }
+    }
+
+    /// `is_dependent` says that a template's parameters may decide what the name means.
+    pub(super) fn note(&mut self, at: At, subject: Subject, is_dependent: bool) {
+        if self.is_rehearsal {
+            return;
+        }
+        let context = self.frame.here();
+        let looked_up = match self.frame.kind {
+            BodyKind::Instance => context.instantiated,
+            // nvcc reads a template only to instantiate it. The host compiler looks up what it can at once.
+            BodyKind::Generic if is_dependent || !self.frame.is_seen_by_host_compiler => Certainty::Maybe,
+            BodyKind::Generic => Certainty::Maybe.max(self.view.answer(|cell| cell.arch.is_none()).into()),
+            BodyKind::Plain => Certainty::Yes,
+        };
+        self.walked.sightings.push(Sighting { site: self.frame.text.site(at), subject, looked_up, context });
+    }
+
+    /// Says that a name is the project's here, if the toolkit has one like it.
+    pub(super) fn note_own(&mut self, name: &NamePart) {
+        if self.frame.text.excerpt.is_focus() && self.relevance.is_watched(self.frame.text.token(name.at)) {
+            self.note(name.at, Subject::Own, false);
+        }
+    }
+
+    pub(super) fn class_scope(class: &Rc<Class>) -> Scope {
+        let namespace = class.declarations.first().map(|found| found.scope.namespace.clone()).unwrap_or_default();
+        Scope { namespace, class: Some(class.clone()), bindings: Rc::new([]) }
+    }
+}
