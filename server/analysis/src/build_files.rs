@@ -6,6 +6,9 @@ use std::sync::LazyLock;
 use cuda_lsp_model::{Arch, ArchRequest, Finding, Matrix, Severity, Span};
 use regex::Regex;
 
+use crate::failure::log_severity;
+use crate::targets;
+
 pub struct Mention {
     pub request: ArchRequest,
     pub span: Span,
@@ -85,17 +88,22 @@ pub fn check(mentions: &[Mention], matrix: &Matrix) -> Vec<Finding> {
     let mut ordered: Vec<&Mention> = mentions.iter().collect();
     ordered.sort_by_key(|mention| mention.is_conditional);
     let mut seen: Vec<Arch> = Vec::new();
-    let finding = |mention: &Mention| {
-        let ArchRequest::One(arch) = mention.request else { return None };
-        (!seen.contains(&arch)).then(|| seen.push(arch))?;
-        let mut finding = crate::targets::check(arch, mention.span.clone(), matrix)?;
+    let mut findings = Vec::new();
+    for mention in ordered {
+        let ArchRequest::One(arch) = mention.request else { continue };
+        if seen.contains(&arch) {
+            continue;
+        }
+        seen.push(arch);
+        let Some(mut finding) = targets::check(arch, mention.span.clone(), matrix) else { continue };
         if mention.is_conditional {
             finding.severity = Severity::Info;
+            log_severity(&finding, "it stands under a condition");
             finding.message += " It stands under a condition, which may already see to that.";
         }
-        Some(finding)
-    };
-    ordered.into_iter().filter_map(finding).collect()
+        findings.push(finding);
+    }
+    findings
 }
 
 #[cfg(test)]

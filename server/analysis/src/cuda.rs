@@ -1,44 +1,17 @@
-//! Runs every rule on one CUDA, C or C++ file, and keeps what the editor will ask about later.
+//! Runs every rule on one CUDA, C or C++ file.
 
 use std::cell::LazyCell;
-use std::path::PathBuf;
 
-use cuda_lsp_model::{Cell, Finding, Matrix, Presence, Release, Span};
+use cuda_lsp_model::{Certainty, Finding, Matrix, Presence, Release, Span};
 use cuda_lsp_semantics::{Purpose, Semantics};
 use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::preprocess::Reading;
 use rustc_hash::FxHashMap;
 
-use crate::hover::Subject;
-use crate::kernels::{FunctionSite, LaunchSite};
+use crate::api::{Context, Names, UsedName};
+use crate::missing_feature::MissingFeature;
 use crate::statement::Written;
-use crate::{Input, api, device, guards};
-
-/// An inlay hint, which stands after `span`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Hint {
-    pub span: Span,
-    pub label: String,
-    /// It says only that every release has the name.
-    pub is_plain: bool,
-}
-
-#[derive(Default)]
-pub struct CudaReport {
-    pub findings: Vec<Finding>,
-    pub hints: Vec<Hint>,
-    pub subjects: Vec<(Span, Subject)>,
-    pub functions: Vec<FunctionSite>,
-    pub launches: Vec<LaunchSite>,
-    /// The files that were read; the first is the one that a compiler would be given.
-    pub files: Vec<PathBuf>,
-    /// Included, and not found among the project's own.
-    pub unread_headers: Vec<String>,
-    /// The arms of conditions that no cell compiles.
-    pub skipped: Vec<Span>,
-    /// The cells that an `#error` stops, so that a compiler has nothing to add there.
-    pub refused: Vec<Cell>,
-}
+use crate::{CudaReport, Input, annotations, rules};
 
 pub fn analyze_cuda(input: &Input, matrix: &Matrix) -> Result<CudaReport, Refusal> {
     input.ask(matrix, |file| analyze(input, file))
@@ -58,17 +31,28 @@ pub fn analyze_readings(input: &Input, matrix: &Matrix, readings: &[&Reading]) -
     readings.iter().map(report).collect()
 }
 
-impl CudaReport {
-    /// Drops what was found in the includer's code around a fragment, which has empty spans.
-    fn keep_own_text(&mut self) {
-        self.findings.retain(|finding| !finding.span.is_empty() || finding.incomplete);
-        self.subjects.retain(|(span, _)| !span.is_empty());
-        self.functions.retain(|function| !function.span.is_empty());
-        self.launches.retain(|launch| !launch.span.is_empty());
+fn analyze(input: &Input, file: &Semantics) -> CudaReport {
+    let mut report = CudaReport {
+        findings: findings(input, file),
+        functions: file.kernels(),
+        launches: file.launches(),
+        files: file.unit().visits.iter().map(|visit| visit.source.path.clone()).collect(),
+        unread_headers: unread_headers(file),
+        skipped: skipped_arms(file),
+        refused: rules::ruled_out::refused_cells(file),
+        ..CudaReport::default()
+    };
+    if input.purpose == Purpose::Editor {
+        annotations::add_api_names(file, &mut report);
+        annotations::add_device_features(file, &mut report);
     }
+    annotations::add_guards(file, &mut report);
+    report.hints.sort_by_key(|hint| hint.span.end);
+    report.hints.dedup();
+    report
 }
 
-fn analyze(input: &Input, file: &Semantics) -> CudaReport {
+fn findings(input: &Input, file: &Semantics) -> Vec<Finding> {
     let matrix = file.matrix();
     // Every release, to see what the guards do outside the range. Most files never need it.
     let every_release = LazyCell::new(|| Matrix::new(input.index.releases().to_vec(), matrix.archs().to_vec()));
@@ -78,29 +62,41 @@ fn analyze(input: &Input, file: &Semantics) -> CudaReport {
         cells.is_some_and(|cells| every_release.narrow(cells, |cell| cell.release == release).is_possible())
     };
     let written = LazyCell::new(|| Written::new(file.source()));
-    let context = api::Context { file, is_compiled_by: &is_compiled_by, written: &|| &written };
+    let context = Context { file, is_compiled_by: &is_compiled_by, written: &|| &written };
+    let names = Names::new(file);
 
-    let mut report = CudaReport::default();
-    report.findings.extend(api::check(&context));
-    report.findings.extend(device::check(&context));
-    report.findings.extend(guards::check(&context));
-    if input.purpose == Purpose::Editor {
-        api::annotate(file, &mut report);
-        device::annotate(file, &mut report);
+    let mut findings = Vec::new();
+    for usage in file.api_uses() {
+        let name = UsedName::new(&context, &names, usage);
+        let found = rules::run(|rule, found| rule.api_use(&name, found));
+        // Of equally severe ones, the first rule's.
+        findings.extend(found.into_iter().rev().max_by_key(|finding| finding.severity));
     }
-    guards::annotate(file, &mut report);
-    (report.functions, report.launches) = (file.kernels(), file.launches());
-    report.files = file.unit().visits.iter().map(|visit| visit.source.path.clone()).collect();
-    let includes = file.unit().visits.iter().flat_map(|visit| &visit.includes);
-    report.unread_headers = includes.filter(|include| !include.is_read).map(|include| include.name.clone()).collect();
-    report.unread_headers.sort();
-    report.unread_headers.dedup();
+    for usage in file.device_uses() {
+        if let Some(missing) = MissingFeature::of(&context, usage) {
+            findings.extend(rules::run(|rule, found| rule.missing_feature(&missing, found)));
+        }
+    }
+    findings.extend(rules::run(|rule, found| rule.cuda(file, found)));
+
     // A macro that repeats its argument repeats what is said of it.
-    report.findings.sort_by(|a, b| (a.span.start, b.severity, &a.message).cmp(&(b.span.start, a.severity, &b.message)));
-    report.findings.dedup_by(|a, b| a.span == b.span && a.message == b.message);
-    report.hints.sort_by_key(|hint| hint.span.end);
-    report.hints.dedup();
-    report
+    findings.sort_by(|a, b| (a.span.start, b.severity, &a.message).cmp(&(b.span.start, a.severity, &b.message)));
+    findings.dedup_by(|a, b| a.span == b.span && a.message == b.message);
+    findings
+}
+
+fn unread_headers(file: &Semantics) -> Vec<String> {
+    let includes = file.unit().visits.iter().flat_map(|visit| &visit.includes);
+    let mut names: Vec<String> =
+        includes.filter(|include| !include.is_read).map(|include| include.name.clone()).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+fn skipped_arms(file: &Semantics) -> Vec<Span> {
+    let arms = file.visit().conditionals.iter().flat_map(|conditional| &conditional.arms);
+    arms.filter(|arm| arm.presence.best() == Certainty::No).map(|arm| arm.body.clone()).collect()
 }
 
 /// For each use of the API, by its offset and name: the cells that look it up.

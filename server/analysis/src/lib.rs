@@ -1,17 +1,25 @@
-//! Facts and the model to findings, hovers, hints and fixes. No I/O.
+//! From what the code means to findings, hovers, hints and fixes. No I/O.
+//!
+//! Each rule is one file in [`rules`]. The modules beside it hold what several rules share, and run the rules.
 
+mod allowances;
+mod annotations;
 mod api;
+mod arch_standing;
 pub mod build_files;
+mod check;
+mod conditions;
 mod cuda;
-mod device;
-mod guards;
+mod cuda_report;
+mod failure;
 pub mod hover;
 mod input;
 pub mod kernels;
 pub mod markdown;
+mod missing_feature;
 pub mod ptx;
 pub mod requires;
-mod severity;
+pub mod rules;
 mod statement;
 pub mod suppress;
 pub mod targets;
@@ -19,7 +27,8 @@ pub mod targets;
 #[cfg(test)]
 mod testing;
 
-pub use cuda::{CudaReport, Hint, analyze_cuda, analyze_readings};
+pub use cuda::{analyze_cuda, analyze_readings};
 pub use cuda_lsp_semantics::Purpose;
-pub use guards::BUILD_STOPS_HERE;
+pub use cuda_report::{CudaReport, Hint};
 pub use input::Input;
+pub use rules::ruled_out::BUILD_STOPS_HERE;

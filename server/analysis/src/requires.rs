@@ -1,15 +1,14 @@
 //! Which toolkits and architectures a file supports, and the line that excludes each of the others.
 
-use std::collections::BTreeMap;
-
 use cuda_lsp_model::{Arch, Cell, Certainty, Matrix, Presence, Release, Span, ptx, toolkits, words};
+use cuda_lsp_semantics::Semantics;
 use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::preprocess::Doubt;
 use cuda_lsp_syntax::ptx::Module;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Input;
 use crate::api::misfits;
-use cuda_lsp_semantics::Semantics;
 
 /// A place in the code that some cells certainly cannot build.
 #[derive(Clone, Debug)]
@@ -52,7 +51,7 @@ fn obstacles_in(file: &Semantics) -> Vec<Obstacle<Span>> {
             found.push(Obstacle { place: 0..0, what, fails });
         }
     }
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     found.retain(|obstacle| obstacle.fails.best() >= Certainty::Likely && seen.insert(obstacle.fails.clone()));
     found
 }
@@ -78,59 +77,96 @@ pub struct Requirements<'a, Place> {
     matrix: &'a Matrix,
 }
 
+/// For each cell that cannot be built, the first obstacle to that.
+struct Blockers<'a, Place> {
+    matrix: &'a Matrix,
+    by_cell: FxHashMap<Cell, &'a Obstacle<Place>>,
+}
+
+/// The architectures that one obstacle rules out.
+struct Exclusion<'a, Place> {
+    archs: Vec<Arch>,
+    obstacle: &'a Obstacle<Place>,
+}
+
+impl<'a, Place> Blockers<'a, Place> {
+    fn new(matrix: &'a Matrix, obstacles: &'a [Obstacle<Place>]) -> Self {
+        let mut by_cell = FxHashMap::default();
+        for obstacle in obstacles {
+            for cell in matrix.cells_at(&obstacle.fails, Certainty::Likely) {
+                by_cell.entry(cell).or_insert(obstacle);
+            }
+        }
+        Self { matrix, by_cell }
+    }
+
+    fn of_cell(&self, release: Release, arch: Option<Arch>) -> Option<&'a Obstacle<Place>> {
+        self.by_cell.get(&Cell { release, arch }).copied()
+    }
+
+    /// That of its host pass, or else that of its newest architecture that has one.
+    fn of_release(&self, release: Release) -> Option<&'a Obstacle<Place>> {
+        let of_device = || self.matrix.archs().iter().rev().find_map(|arch| self.of_cell(release, Some(*arch)));
+        self.of_cell(release, None).or_else(of_device)
+    }
+
+    /// The device cells that build, as does their release's host pass.
+    fn working_cells(&self) -> Vec<Cell> {
+        let works = |&Cell { release, arch }: &Cell| {
+            arch.is_some() && self.of_cell(release, None).is_none() && self.of_cell(release, arch).is_none()
+        };
+        self.matrix.cells().iter().copied().filter(works).collect()
+    }
+}
+
 impl<'a, Place> Requirements<'a, Place> {
     pub fn of(matrix: &'a Matrix, obstacles: &'a [Obstacle<Place>]) -> Self {
-        let blockers =
-            |cell: usize| obstacles.iter().filter(move |obstacle| obstacle.fails.cells()[cell] >= Certainty::Likely);
-        let cells: BTreeMap<(Release, Option<Arch>), usize> =
-            (matrix.cells().iter().zip(0..)).map(|(cell, at)| ((cell.release, cell.arch), at)).collect();
-        let blocker = |release: Release, arch: Option<Arch>| blockers(*cells.get(&(release, arch))?).next();
-        let works = |cell: &&Cell| {
-            cell.arch.is_some() && blocker(cell.release, None).or(blocker(cell.release, cell.arch)).is_none()
-        };
-        let working: Vec<&Cell> = matrix.cells().iter().filter(works).collect();
-        let releases: Vec<Release> =
-            matrix.releases().iter().copied().filter(|r| working.iter().any(|cell| cell.release == *r)).collect();
-        let archs: Vec<Arch> =
-            matrix.archs().iter().copied().filter(|arch| working.iter().any(|cell| cell.arch == Some(*arch))).collect();
-        let in_release = |release: Release| {
-            blocker(release, None)
-                .or_else(|| matrix.archs().iter().rev().find_map(|arch| blocker(release, Some(*arch))))
-        };
-        let mut bounds = Vec::new();
-        for pair in matrix.releases().windows(2) {
-            match (releases.contains(&pair[0]), releases.contains(&pair[1])) {
-                (false, true) => {
-                    bounds.extend(in_release(pair[0]).map(|found| (format!("needs CUDA {}", pair[1]), found)))
-                }
-                (true, false) => {
-                    bounds.extend(in_release(pair[1]).map(|found| (format!("breaks in CUDA {}", pair[1]), found)))
-                }
-                _ => {}
+        let blockers = Blockers::new(matrix, obstacles);
+        let working = blockers.working_cells();
+        let (mut releases, mut archs) = (matrix.releases().to_vec(), matrix.archs().to_vec());
+        releases.retain(|release| working.iter().any(|cell| cell.release == *release));
+        archs.retain(|arch| working.iter().any(|cell| cell.arch == Some(*arch)));
+
+        let mut requirements = Self { releases, archs, bounds: Vec::new(), matrix };
+        requirements.add_release_bounds(&blockers);
+        requirements.add_arch_bounds(&blockers);
+        if requirements.releases.is_empty() {
+            for obstacle in obstacles {
+                let releases = matrix.releases_text(&matrix.cells_at(&obstacle.fails, Certainty::Likely));
+                requirements.bounds.push((format!("rules out CUDA {releases}"), obstacle));
             }
         }
-        let mut excluded: Vec<(Vec<Arch>, &Obstacle<Place>)> = Vec::new();
-        for &arch in matrix.archs().iter().filter(|arch| !archs.contains(arch)) {
-            let Some(found) = releases.iter().rev().find_map(|release| blocker(*release, Some(arch))) else { continue };
-            match excluded.iter_mut().find(|(_, other)| std::ptr::eq(*other, found)) {
-                Some((archs, _)) => archs.push(arch),
-                None => excluded.push((vec![arch], found)),
+        requirements
+    }
+
+    fn add_release_bounds(&mut self, blockers: &Blockers<'a, Place>) {
+        for neighbours in self.matrix.releases().windows(2) {
+            let (older, newer) = (neighbours[0], neighbours[1]);
+            let (edge, failing) = match (self.releases.contains(&older), self.releases.contains(&newer)) {
+                (false, true) => (format!("needs CUDA {newer}"), older),
+                (true, false) => (format!("breaks in CUDA {newer}"), newer),
+                _ => continue,
+            };
+            if let Some(obstacle) = blockers.of_release(failing) {
+                self.bounds.push((edge, obstacle));
             }
         }
-        let runs = |archs: &[Arch]| words::runs(matrix.archs(), |arch| archs.contains(arch));
-        bounds.extend(excluded.into_iter().map(|(archs, found)| (format!("rules out {}", runs(&archs)), found)));
-        if releases.is_empty() {
-            bounds.extend(obstacles.iter().map(|found| {
-                (
-                    format!(
-                        "rules out CUDA {}",
-                        matrix.releases_text(&matrix.cells_at(&found.fails, Certainty::Likely))
-                    ),
-                    found,
-                )
-            }));
+    }
+
+    fn add_arch_bounds(&mut self, blockers: &Blockers<'a, Place>) {
+        let mut exclusions: Vec<Exclusion<Place>> = Vec::new();
+        for &arch in self.matrix.archs().iter().filter(|arch| !self.archs.contains(arch)) {
+            let newest = self.releases.iter().rev().find_map(|release| blockers.of_cell(*release, Some(arch)));
+            let Some(obstacle) = newest else { continue };
+            match exclusions.iter_mut().find(|known| std::ptr::eq(known.obstacle, obstacle)) {
+                Some(known) => known.archs.push(arch),
+                None => exclusions.push(Exclusion { archs: vec![arch], obstacle }),
+            }
         }
-        Self { releases, archs, bounds, matrix }
+        for Exclusion { archs, obstacle } in exclusions {
+            let archs = words::runs(self.matrix.archs(), |arch| archs.contains(arch));
+            self.bounds.push((format!("rules out {archs}"), obstacle));
+        }
     }
 
     /// `CUDA 11.2 to 12.9; sm_80 or newer`.

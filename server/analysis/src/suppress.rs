@@ -1,51 +1,21 @@
-//! `// cuda-lsp: allow(RULE, …)` for a line and `// cuda-lsp: allow-file(RULE, …)` for a file.
+//! Applies a file's `// cuda-lsp: allow(…)` comments to its findings.
 
-use cuda_lsp_model::{Finding, Rule, Severity};
+use cuda_lsp_model::{Finding, Severity};
 use cuda_lsp_syntax::Source;
-use rustc_hash::FxHashSet;
 
-const MARKER: &str = "cuda-lsp:";
+use crate::allowances::Allowances;
+use crate::rules;
 
-/// Drops the findings that a comment allows, and reports comments that name no rule. What was not checked cannot be
-/// allowed, or it would pass as clean.
+/// Drops the findings that a comment allows, and reports comments that name no rule.
 pub fn apply(source: &Source, findings: &mut Vec<Finding>) {
-    let text = &source.text;
-    // `None` stands for every line.
-    let mut allowed: FxHashSet<(Option<usize>, &str)> = FxHashSet::default();
-    let mut mistakes = Vec::new();
-    for at in memchr::memmem::find_iter(text.as_bytes(), MARKER) {
-        let (lines, rest) = (source.lines(), at + MARKER.len());
-        let line = lines.line_of(at);
-        let before = text[lines.span(line).start..at].trim_end();
-        let Some(code) = ["//", "/*", "#"].iter().find_map(|opener| before.strip_suffix(opener)) else { continue };
-        let Some((verb, list)) =
-            text[rest..lines.span(line).end].split_once(')').and_then(|(call, _)| call.split_once('('))
-        else {
-            continue;
-        };
-        let scope = match verb.trim() {
-            "allow-file" => None,
-            "allow" if code.trim_matches([' ', '\t', '/', '\u{feff}']).is_empty() => Some(line + 1),
-            "allow" => Some(line),
-            _ => continue,
-        };
-        for name in list.split(',').map(str::trim) {
-            match name.parse::<Rule>() {
-                Ok(rule) => drop(allowed.insert((scope, rule.as_str()))),
-                Err(_) => {
-                    let message = format!("There is no rule `{name}`. `cuda-lsp explain` lists them.");
-                    mistakes.push(Finding::new(Rule::Config, Severity::Warning, at..rest, message));
-                }
-            }
+    let allowances = Allowances::of(source);
+    findings.retain(|finding| !allowances.covers(finding));
+    for comment in &allowances.comments {
+        for name in comment.names.iter().filter(|name| rules::named(name).is_none()) {
+            let message = format!("There is no rule `{name}`. `cuda-lsp explain` lists them.");
+            findings.push(Finding::new(rules::config::RULE, Severity::Warning, comment.marker.clone(), message));
         }
     }
-    if !allowed.is_empty() {
-        let scopes = |finding: &Finding| [None, Some(source.lines().line_of(finding.span.start))];
-        let is_allowed =
-            |finding: &Finding| scopes(finding).iter().any(|scope| allowed.contains(&(*scope, finding.rule.as_str())));
-        findings.retain(|finding| finding.incomplete || !is_allowed(finding));
-    }
-    findings.append(&mut mistakes);
 }
 
 #[cfg(test)]

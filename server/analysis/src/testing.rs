@@ -4,10 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cuda_lsp_model::api::ApiIndex;
-use cuda_lsp_model::{Finding, Matrix, Severity};
+use cuda_lsp_model::{Arch, Compiled, Finding, Matrix, Release, Rule, Severity};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::preprocess::{Headers, Options};
+use cuda_lsp_syntax::ptx::Module;
 
+use crate::kernels::{Budget, Instance, Kernel, check_kernel};
 use crate::{CudaReport, Input, analyze_cuda};
 
 pub const HEADER: &str = "#pragma once
@@ -79,4 +81,28 @@ pub fn check_marked(targets: &str, text: &str) {
     let mut report = analyze(targets, text);
     report.findings.extend(crate::kernels::check_launches(&report.launches, &matrix(targets), &[]));
     assert_marks(text, &report.findings);
+}
+
+#[track_caller]
+pub fn check_marked_ptx(range: &str, text: &str) {
+    let module = Module::parse(text).unwrap();
+    assert_marks(text, &crate::ptx::check(&module, text, &matrix(&format!("{range} sm_80")), true));
+}
+
+/// `error: arch-unsupported`.
+pub fn arch_verdict(range: &str, arch: &str) -> Option<String> {
+    let found = crate::targets::check(arch.parse().unwrap(), 0..0, &matrix(&format!("{range} {arch}")))?;
+    Some(format!("{}: {}", found.severity, found.rule))
+}
+
+/// The severities of a rule's findings on a kernel for sm_80, which has a budget of 32 registers and uses 16 until
+/// `change` has run.
+pub fn kernel_verdicts(rule: Rule, change: impl FnOnce(&mut Instance)) -> Vec<&'static str> {
+    let compiled = Compiled { mangled: "k".to_owned(), is_kernel: true, ..Compiled::default() };
+    let mut instance = Instance::new(compiled, Arch::plain(80), Some(Release::new(13, 0)), None);
+    instance.compiled.figures.registers = 16;
+    change(&mut instance);
+    let budget = Budget { registers: Some(32), spill_bytes: None };
+    let findings = check_kernel(&Kernel { span: 0..1, instances: vec![instance] }, &|_| Some(budget));
+    findings.iter().filter(|finding| finding.rule == rule).map(|finding| finding.severity.as_str()).collect()
 }

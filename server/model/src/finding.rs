@@ -1,6 +1,6 @@
 //! The one result type that the editor and the command line both render.
 
-use crate::{Rule, SourceLine, spelled_enum};
+use crate::{Cell, Rule, SourceLine, spelled_enum};
 
 /// Byte offsets into a file's text.
 pub type Span = std::ops::Range<usize>;
@@ -22,6 +22,8 @@ pub struct Finding {
     pub severity: Severity,
     pub span: Span,
     pub message: String,
+    /// The releases and architectures that it concerns. Empty if it is not about any.
+    pub cells: Vec<Cell>,
     pub fixes: Vec<Fix>,
     pub related: Vec<Related>,
     /// Part of the check could not be done, so the file must not pass as clean.
@@ -35,6 +37,7 @@ impl Finding {
             severity,
             span,
             message: message.into(),
+            cells: Vec::new(),
             fixes: Vec::new(),
             related: Vec::new(),
             incomplete: false,
@@ -42,7 +45,12 @@ impl Finding {
     }
 
     pub fn not_checked(span: Span, message: impl Into<String>) -> Self {
-        Self { incomplete: true, ..Self::new(Rule::NotChecked, Severity::Warning, span, message) }
+        Self { incomplete: true, ..Self::new(Rule::NOT_CHECKED, Severity::Warning, span, message) }
+    }
+
+    pub fn with_cells(mut self, cells: impl IntoIterator<Item = Cell>) -> Self {
+        self.cells.extend(cells);
+        self
     }
 
     pub fn with_fixes(mut self, fixes: impl IntoIterator<Item = Fix>) -> Self {

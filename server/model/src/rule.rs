@@ -1,40 +1,23 @@
-//! The names of the rules. `docs/rules.md` and `cuda-lsp explain` describe them.
+//! The name by which a finding refers to its rule. The rules themselves are in the analysis crate.
 
-use crate::spelled_enum;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Rule(&'static str);
 
-spelled_enum! {
-    pub enum Rule {
-        ApiUnavailable = "api-unavailable",
-        ApiRemoved = "api-removed",
-        ApiChanged = "api-changed",
-        ApiDeprecated = "api-deprecated",
-        GuardSuspect = "guard-suspect",
-        GuardDead = "guard-dead",
-        ArchFeature = "arch-feature",
-        ArchUnsupported = "arch-unsupported",
-        ArchDeprecated = "arch-deprecated",
-        PtxVersion = "ptx-version",
-        CompileError = "compile-error",
-        Spill = "spill",
-        LocalMemory = "local-memory",
-        SpillSite = "spill-site",
-        LaunchInvalid = "launch-invalid",
-        Budget = "budget",
-        Regression = "regression",
-        PtxName = "ptx-name",
-        PtxSyntax = "ptx-syntax",
-        Fp64 = "fp64",
-        IntegerDivision = "integer-division",
-        HighRegisters = "high-registers",
-        LowOccupancy = "low-occupancy",
-        SharedPressure = "shared-pressure",
-        NarrowAccess = "narrow-access",
-        NoLaunchBounds = "no-launch-bounds",
-        NotInlined = "not-inlined",
-        RuledOut = "ruled-out",
-        GpuMismatch = "gpu-mismatch",
-        BuildFlags = "build-flags",
-        Config = "config",
-        NotChecked = "not-checked",
+impl Rule {
+    /// Every layer may have to say that it could not do its part.
+    pub const NOT_CHECKED: Self = Self::named("not-checked");
+
+    pub const fn named(name: &'static str) -> Self {
+        Self(name)
+    }
+
+    pub const fn as_str(self) -> &'static str {
+        self.0
+    }
+}
+
+impl std::fmt::Display for Rule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.0)
     }
 }

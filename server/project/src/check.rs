@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cuda_lsp_analysis::requires::{self, Obstacle};
-use cuda_lsp_analysis::{CudaReport, Input, Purpose, analyze_cuda, build_files, ptx, targets};
-use cuda_lsp_model::{ArchRequest, Finding, Matrix, Related, Rule, Severity, Span};
+use cuda_lsp_analysis::{CudaReport, Input, Purpose, analyze_cuda, build_files, ptx, rules, targets};
+use cuda_lsp_model::{ArchRequest, Finding, Matrix, Related, Severity, Span};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::preprocess::{Language, Options, Reading, Start};
@@ -289,7 +289,7 @@ fn language(source: &Source, kind: Kind, setup: &Setup) -> Language {
 fn config_findings(config: &Config, setup: &Setup) -> Vec<Finding> {
     let problem = config.problems.iter().map(|problem| Finding {
         incomplete: true,
-        ..Finding::new(Rule::Config, Severity::Error, problem.span.clone(), &problem.message)
+        ..Finding::new(rules::config::RULE, Severity::Error, problem.span.clone(), &problem.message)
     });
     let archs =
         config.archs.iter().filter(|_| setup.arch_origin != Origin::User).filter_map(|(request, span)| match request {

@@ -5,8 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cuda_lsp_analysis::analyze_readings;
-use cuda_lsp_model::{Finding, Rule};
+use cuda_lsp_analysis::{analyze_readings, rules};
+use cuda_lsp_model::Finding;
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::preprocess::{Language, Reading, Start};
@@ -31,7 +31,7 @@ impl Checked {
     /// A fix, and the word that an arm is dead, hold only if every includer agrees.
     fn make_provisional(&mut self) {
         self.is_provisional = true;
-        self.findings.retain(|finding| finding.rule != Rule::GuardDead);
+        self.findings.retain(|finding| finding.rule != rules::guard_dead::RULE);
         self.findings.iter_mut().for_each(|finding| finding.fixes.clear());
     }
 }

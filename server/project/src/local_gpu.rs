@@ -1,6 +1,7 @@
 //! Whether this machine's GPU and driver can run what the project builds.
 
-use cuda_lsp_model::{Finding, Rule, Severity, toolkits, words};
+use cuda_lsp_analysis::rules;
+use cuda_lsp_model::{Finding, Severity, toolkits, words};
 use cuda_lsp_syntax::ptx::Module;
 use cuda_lsp_toolchain::gpu::Gpu;
 use cuda_lsp_toolchain::scan::{self, Code, Runs, Target, verdict};
@@ -18,7 +19,7 @@ impl Workspace {
             "This machine's driver (CUDA {driver}) reads PTX up to {most}, so it cannot load this file as it is."
         );
         let severity = if setup.range_origin == Origin::Default { Severity::Warning } else { Severity::Info };
-        (version > most).then(|| Finding::new(Rule::PtxVersion, severity, at.span(), message))
+        (version > most).then(|| Finding::new(rules::ptx_version::RULE, severity, at.span(), message))
     }
 
     pub fn gpu_mismatches(&self, setup: &Setup) -> Vec<String> {

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use cuda_lsp_analysis::kernels::check_launches;
-use cuda_lsp_model::{Finding, Rule, Severity, Span};
+use cuda_lsp_analysis::rules;
+use cuda_lsp_model::{Finding, Severity, Span};
 
 use super::check::{Checked, MOST_RELATED, Report};
 
@@ -82,7 +83,7 @@ fn most_severe(ways: &[Checked], versions: &[Option<Finding>]) -> Option<Finding
     };
     let compiling: Vec<&Option<Finding>> =
         ways.iter().zip(versions).filter(|(way, _)| !skips_it(way)).map(|(_, version)| version).collect();
-    if finding.rule == Rule::GuardDead && !compiling.is_empty() {
+    if finding.rule == rules::guard_dead::RULE && !compiling.is_empty() {
         return None;
     }
     // An edit changes every way that compiles its line, so it is offered only if each of them asks for it.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use cuda_lsp_analysis::rules;
 use cuda_lsp_model::{ArchRequest, ReleaseRange, Rule, Severity};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use schemars::JsonSchema;
@@ -91,6 +92,7 @@ pub struct Settings {
     #[serde(alias = "inlayHints")]
     pub inlay_hints: Option<InlayHints>,
     /// A severity, or "off", for each rule that should differ from its default.
+    #[schemars(extend("propertyNames" = { "enum": rule_names() }))]
     pub rules: BTreeMap<String, Level>,
     /// Limits past which a kernel is an error.
     pub budget: Budget,
@@ -113,10 +115,14 @@ impl Level {
     }
 }
 
+fn rule_names() -> Vec<&'static str> {
+    rules::ALL.iter().map(|definition| definition.rule.as_str()).collect()
+}
+
 pub fn parse_rule(name: &str) -> Result<Rule, String> {
-    name.parse().map_err(|_| {
-        let nearest = Rule::ALL.iter().min_by_key(|rule| strsim::levenshtein(rule.as_str(), name));
-        format!("there is no rule `{name}`; did you mean `{}`?", nearest.map_or("", |rule| rule.as_str()))
+    rules::named(name).ok_or_else(|| {
+        let nearest = rule_names().into_iter().min_by_key(|known| strsim::levenshtein(known, name));
+        format!("there is no rule `{name}`; did you mean `{}`?", nearest.unwrap_or_default())
     })
 }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cuda_lsp_analysis::kernels::Budget;
+use cuda_lsp_analysis::rules;
 use cuda_lsp_model::{Arch, ArchRequest, Finding, Matrix, Release, ReleaseRange, Rule, toolkits};
 use cuda_lsp_toolchain::compile::flags::{BuildFlags, CommandLine};
 use cuda_lsp_toolchain::compile::plain_path;
@@ -282,7 +283,7 @@ impl Setup {
     pub fn apply_levels(&self, findings: &mut Vec<Finding>) {
         let level = |rule: Rule| {
             self.setting(|layer| {
-                layer.rules.iter().find(|(name, _)| name.parse().ok() == Some(rule)).map(|(_, level)| *level)
+                layer.rules.iter().find(|(name, _)| rules::named(name) == Some(rule)).map(|(_, level)| *level)
             })
         };
         findings.retain_mut(|finding| match level(finding.rule).map(|level| level.severity()) {

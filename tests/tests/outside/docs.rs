@@ -1,6 +1,7 @@
 //! Runs the examples of the manual, and checks that generated files are current.
 
 use cuda_lsp_tests::{Project, repository};
+use serde_json::{Value, json};
 
 fn read(name: &str) -> String {
     std::fs::read_to_string(repository().join(name)).unwrap()
@@ -50,6 +51,48 @@ fn each_rules_example_fails_and_its_fixed_form_does_not() {
         }
     }
     assert!(count >= 50);
+}
+
+#[test]
+fn the_schema_and_sarif_name_the_rules_of_the_manual() {
+    let manual = read("docs/rules.md");
+    let names: Vec<&str> = manual.lines().filter_map(|line| line.strip_prefix("## ")).collect();
+    let project = Project::without_toolkit(&[("a.cu", "")]);
+    let json = |command: &str| serde_json::from_str::<Value>(&project.run(command).stdout).unwrap();
+    assert_eq!(json("schema")["properties"]["rules"]["propertyNames"]["enum"], json!(names));
+    let sarif = json("check --no-compile --format sarif");
+    let listed = sarif["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap();
+    assert_eq!(listed.iter().map(|rule| rule["id"].as_str().unwrap()).collect::<Vec<_>>(), names);
+}
+
+#[test]
+fn a_finding_in_json_has_the_cells_that_the_manual_describes() {
+    let cells = |options: &str, text: &str, rule: &str| {
+        let run = Project::new(&[("a.cu", text)]).check(&format!("a.cu {options}"));
+        let found = run.list("findings").iter().find(|finding| finding["rule"] == rule).cloned();
+        found.unwrap_or_else(|| panic!("no {rule} in {run:?}"))["cells"].clone()
+    };
+    let cell = |cuda: &str, arch: Option<&str>| json!({ "cuda": cuda, "arch": arch });
+    let removed = "void f() { cudaThreadExit(); }";
+    assert_eq!(
+        cells("--no-compile --cuda 12.9..13.0 --arch sm_80", removed, "api-removed"),
+        json!([cell("13.0", None), cell("13.0", Some("sm_80"))])
+    );
+    assert_eq!(cells("--no-compile --cuda 12.9 --arch sm_80", removed, "api-removed"), json!([]));
+    let two_gpus = "--no-compile --cuda 13.0 --arch sm_75,sm_90";
+    for (text, rule) in [
+        ("__global__ void k(int *p) { *p = __reduce_add_sync(1, 1); }", "arch-feature"),
+        ("__global__ void k() {}\nvoid f() { k<<<1, 1, 100 << 10>>>(); }", "launch-invalid"),
+        ("#if __CUDA_ARCH__ == 750\n#error no\n#endif", "ruled-out"),
+    ] {
+        assert_eq!(cells(two_gpus, text, rule), json!([cell("13.0", Some("sm_75"))]), "{rule}");
+    }
+    for (text, rule) in [
+        ("__global__ void k(int *p) { *p = value; }", "compile-error"),
+        ("__global__ void k() {}\nvoid f() { k<<<1, 32>>>(); }", "low-occupancy"),
+    ] {
+        assert_eq!(cells("--cuda 13.3 --arch sm_86", text, rule), json!([cell("13.3", Some("sm_86"))]), "{rule}");
+    }
 }
 
 /// In a `console` block, each `$ cuda-lsp …` must print the lines after it. `…` stands for lines left out.

@@ -7,7 +7,7 @@ use cuda_lsp_tests::{Project, repository};
 use syn::visit::Visit;
 
 /// The crates in `server` that are held to it.
-const CHECKED: &[&str] = &["app", "model", "project", "toolchain"];
+const CHECKED: &[&str] = &["analysis", "app", "model", "project", "toolchain"];
 /// A name is followed through so many re-exports.
 const MOST_HOPS: usize = 8;
 
@@ -100,6 +100,13 @@ impl Crate {
 
 impl Visit<'_> for Crate {
     fn visit_item_mod(&mut self, item: &syn::ItemMod) {
+        // A rule's tests run it through the registry that lists it.
+        let is_for_tests = |attribute: &syn::Attribute| {
+            attribute.path().is_ident("cfg") && attribute.parse_args::<syn::Ident>().is_ok_and(|name| name == "test")
+        };
+        if item.attrs.iter().any(is_for_tests) {
+            return;
+        }
         let parent = self.module().file.clone();
         let is_root = self.current.is_empty();
         self.current.push(item.ident.to_string());
@@ -113,6 +120,17 @@ impl Visit<'_> for Crate {
             self.read_file(&if file.exists() { file } else { folder.join(format!("{}/mod.rs", item.ident)) });
         }
         self.current.pop();
+    }
+
+    /// The registry of rules declares modules in a macro's call, and imports each of them.
+    fn visit_item_macro(&mut self, item: &syn::ItemMacro) {
+        let Ok(body) = item.mac.parse_body::<syn::File>() else { return };
+        for item in &body.items {
+            if let syn::Item::Mod(module) = item {
+                self.module().paths.push(vec![module.ident.to_string()]);
+                self.visit_item_mod(module);
+            }
+        }
     }
 
     fn visit_item_use(&mut self, item: &syn::ItemUse) {
@@ -171,6 +189,8 @@ fn a_circle_is_found_however_it_is_spelt() {
         ("fn f() { crate::m::a::g(); }", 2),
         ("use crate::m; type T = m::A;", 2),
         ("use crate::c::C;", 3),
+        ("#[cfg(test)] mod tests { use crate::m::A; }", 0),
+        ("register! { mod rule { use crate::m::A; } }", 2),
         ("// use super::A;\npub(super) struct B; mod tests { use super::*; }", 0),
     ] {
         let project = Project::without_toolkit(&[

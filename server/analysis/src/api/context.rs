@@ -15,13 +15,13 @@ pub(crate) struct Context<'a, 'u> {
 
 impl Context<'_, '_> {
     /// The first release after the range that compiles this use and `breaks` it.
-    pub(super) fn breaks_later(&self, usage: &ApiUse, breaks: impl Fn(Release) -> bool) -> Option<Release> {
+    pub(crate) fn breaks_later(&self, usage: &ApiUse, breaks: impl Fn(Release) -> bool) -> Option<Release> {
         let newest = self.file.matrix().newest();
         let first = *self.file.index().releases().iter().find(|release| **release > newest && breaks(**release))?;
         (self.is_compiled_by)(first, &usage.span, &usage.entry.name).then_some(first)
     }
 
-    pub(super) fn has_directive_in(&self, call: &ApiCall) -> bool {
+    pub(crate) fn has_directive_in(&self, call: &ApiCall) -> bool {
         let code = self.file.code();
         let Some(open) = call.arguments.first().and_then(|first| code.parent(first.tokens.start)) else { return false };
         let (start, end) = (code.tokens[open].span.end, code.tokens[code.end_of(open)].span.start);
@@ -29,12 +29,12 @@ impl Context<'_, '_> {
     }
 
     /// `` `name` ``, with the macro that it comes through.
-    pub(super) fn named(&self, usage: &ApiUse) -> String {
+    pub(crate) fn named(&self, usage: &ApiUse) -> String {
         format!("`{}`{}", usage.entry.display_name(), self.file.through(usage.token))
     }
 
     /// The cells that an edit at this use must suit. Another file may include a header in cells where this one does not.
-    pub(super) fn reach(&self, usage: &ApiUse) -> Presence {
+    pub(crate) fn reach(&self, usage: &ApiUse) -> Presence {
         let file = self.file;
         let of_token = &file.code().tokens[usage.token].presence;
         let of_file = file.visit().presence.and(&file.unit().viable);

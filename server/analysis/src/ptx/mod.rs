@@ -1,39 +1,23 @@
-//! Rules, advice and editor answers for PTX.
+//! What the rules for PTX share, and the editor's answers for PTX.
 
-mod advice;
+mod checking;
 mod completion;
+mod costly;
 mod describe;
 mod estimate;
-mod names;
+mod file;
+mod header;
+mod instruction_hover;
 mod navigation;
-mod slips;
-mod targets;
+mod refused_forms;
 
-use cuda_lsp_model::{Finding, Matrix};
-use cuda_lsp_syntax::ptx::Module;
-
-pub use advice::{LineAdvice, advice_by_line};
+pub use checking::{LineAdvice, advice_by_line, check};
 pub use completion::{Completion, CompletionKind, complete};
-pub use describe::{hover, instruction_hover};
+pub(crate) use costly::{Cost, CostlyInstructions};
+pub use describe::hover;
 pub use estimate::estimate;
+pub(crate) use file::PtxFile;
+pub(crate) use header::Header;
+pub use instruction_hover::instruction_hover;
 pub use navigation::{Occurrence, Target, occurrences, rename, target_at};
-
-/// All that needs no toolkit. `is_range_declared` is false if the range is only the toolkit at hand.
-pub fn check(module: &Module, text: &str, matrix: &Matrix, is_range_declared: bool) -> Vec<Finding> {
-    let mut findings = [
-        targets::check(module, text, matrix, is_range_declared),
-        names::check(module, text),
-        slips::check(module, text),
-        advice::check(module, text),
-    ]
-    .concat();
-    findings.sort_by_key(|finding| finding.span.start);
-    findings
-}
-
-#[cfg(test)]
-#[track_caller]
-fn check_marked(range: &str, text: &str) {
-    let matrix = crate::testing::matrix(&format!("{range} sm_80"));
-    crate::testing::assert_marks(text, &check(&Module::parse(text).unwrap(), text, &matrix, true));
-}
+pub(crate) use refused_forms::Culprit;

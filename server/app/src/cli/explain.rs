@@ -1,13 +1,24 @@
-//! `cuda-lsp explain`. The texts are in `rules.md`, whose examples a test runs.
+//! `cuda-lsp explain`. Each rule's text stands in its file, and a test runs its examples.
 
 use anyhow::Result;
+use cuda_lsp_analysis::{markdown, rules};
 use cuda_lsp_model::Rule;
 use cuda_lsp_project::settings::parse_rule;
 
 use super::Status;
 use super::output::{columns, print};
 
-const RULES: &str = include_str!("rules.md");
+const INTRODUCTION: &str = "\
+<!-- Written by `cuda-lsp explain --markdown`. -->
+# Rules
+
+| Severity | Means |
+|---|---|
+| error | A build or launch certainly fails with some toolkit and GPU that you target. The message names them. |
+| warning | It may fail, is deprecated, is removed after your range, or spills. |
+| info, hint | Advice and detail. |
+
+The first line of each example gives the options to check it with.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,41 +29,26 @@ pub struct Arguments {
     markdown: bool,
 }
 
-pub fn text(rule: Rule) -> &'static str {
-    let mut sections = RULES.split("\n## ").filter_map(|section| section.split_once('\n'));
-    sections.find(|(name, _)| name.trim() == rule.as_str()).map_or("", |(_, text)| text.trim())
-}
-
-pub fn summary(rule: Rule) -> &'static str {
-    text(rule).lines().next().unwrap_or("")
-}
-
 pub fn run(arguments: Arguments) -> Result<Status> {
-    print(&match arguments.rule {
-        Some(rule) => format!("{rule}\n\n{}", text(rule)),
-        None if arguments.markdown => {
-            let rows = Rule::ALL.iter().map(|rule| vec![format!("[`{rule}`](#{rule})"), summary(*rule).to_owned()]);
-            let table = cuda_lsp_analysis::markdown::table(
-                &[vec![vec!["Rule".to_owned(), "Reports".to_owned()]], rows.collect()].concat(),
-            );
-            format!(
-                "<!-- Written by `cuda-lsp explain --markdown`. -->\n{}",
-                RULES.replacen("\n## ", &format!("\n{table}\n\n## "), 1)
-            )
-        }
-        None => {
-            columns(&Rule::ALL.iter().map(|rule| vec![rule.to_string(), summary(*rule).to_owned()]).collect::<Vec<_>>())
-        }
+    print(&match rules::ALL.iter().find(|definition| Some(definition.rule) == arguments.rule) {
+        Some(definition) => format!("{}\n\n{}", definition.rule, definition.manual()),
+        None if arguments.markdown => page(),
+        None => columns(&summaries(|rule| rule.to_string())),
     })?;
     Ok(Status::Clean)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// A row for each rule.
+fn summaries(label: impl Fn(Rule) -> String) -> Vec<Vec<String>> {
+    rules::ALL.iter().map(|definition| vec![label(definition.rule), definition.summary().to_owned()]).collect()
+}
 
-    #[test]
-    fn every_rule_is_explained() {
-        assert_eq!(Rule::ALL.iter().filter(|rule| text(**rule).is_empty()).collect::<Vec<_>>(), [&Rule::Spill; 0]);
+fn page() -> String {
+    let mut rows = vec![vec!["Rule".to_owned(), "Reports".to_owned()]];
+    rows.extend(summaries(|rule| format!("[`{rule}`](#{rule})")));
+    let mut page = format!("{INTRODUCTION}\n\n{}", markdown::table(&rows));
+    for definition in rules::ALL {
+        page += &format!("\n\n## {}\n\n{}", definition.rule, definition.manual());
     }
+    page
 }

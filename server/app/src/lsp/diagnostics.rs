@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use cuda_lsp_model::{Finding, Related, Rule, Severity};
+use cuda_lsp_analysis::rules;
+use cuda_lsp_model::{Finding, Related, Severity};
 use cuda_lsp_project::check::first_line;
 use tower_lsp::lsp_types::{
     Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, Location, NumberOrString, Url,
@@ -18,7 +19,7 @@ pub fn of_view(view: &View) -> Vec<Diagnostic> {
     let mut findings: Vec<&Finding> = view.results.findings.iter().collect();
     let message =
         format!("Of {} findings, the {MOST} most severe are shown. `cuda-lsp check` prints all.", findings.len());
-    let note = Finding::new(Rule::NotChecked, Severity::Info, first_line(view.source()), message);
+    let note = Finding::new(rules::not_checked::RULE, Severity::Info, first_line(view.source()), message);
     if findings.len() > MOST {
         findings.sort_by_key(|finding| Reverse(finding.severity));
         findings.truncate(MOST);
@@ -43,8 +44,8 @@ pub fn without_related(positions: &Positions, finding: &Finding) -> Diagnostic {
         Severity::Hint => DiagnosticSeverity::HINT,
     };
     let tags = match finding.rule {
-        Rule::GuardDead => Some(vec![DiagnosticTag::UNNECESSARY]),
-        Rule::ApiDeprecated => Some(vec![DiagnosticTag::DEPRECATED]),
+        rules::guard_dead::RULE => Some(vec![DiagnosticTag::UNNECESSARY]),
+        rules::api_deprecated::RULE => Some(vec![DiagnosticTag::DEPRECATED]),
         _ => None,
     };
     Diagnostic {

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use cuda_lsp_model::{Finding, Rule, Span};
+use cuda_lsp_analysis::rules;
+use cuda_lsp_model::{Finding, Span};
 
 use super::comparison::Comparison;
 use super::stored::{AcceptedFinding, RunFile};
@@ -41,8 +42,8 @@ impl Comparison<'_> {
     fn is_implied_by_early_baseline(&self, finding: &Finding, news: &[usize]) -> bool {
         let entries = || news.iter().map(|new| &self.news[*new]);
         let is_of_figures = match finding.rule {
-            Rule::Spill | Rule::LocalMemory => true,
-            Rule::Budget => {
+            rules::spill::RULE | rules::local_memory::RULE => true,
+            rules::budget::RULE => {
                 finding.message.contains("spill stores")
                     && entries().any(|new| new.total().spill_stores > new.figures.spill_stores)
             }

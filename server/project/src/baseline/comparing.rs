@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use cuda_lsp_analysis::kernels::base_name;
-use cuda_lsp_model::{Finding, Rule, Severity, words};
+use cuda_lsp_analysis::rules;
+use cuda_lsp_model::{Cell, Finding, Severity, words};
 use cuda_lsp_syntax::preprocess::Language;
 
 use super::comparison::{Comparison, copy_key};
@@ -21,8 +22,8 @@ pub fn compare(baseline: &Baseline, files: &mut [RunFile], names: &Names) -> Vec
     comparison.report_growth(files);
     for file in files.iter_mut() {
         let findings = &mut file.results.findings;
-        if !findings.iter().any(|finding| matches!(finding.rule, Rule::Spill | Rule::Regression)) {
-            findings.retain(|finding| finding.rule != Rule::SpillSite);
+        if !findings.iter().any(|finding| matches!(finding.rule, rules::spill::RULE | rules::regression::RULE)) {
+            findings.retain(|finding| finding.rule != rules::spill_site::RULE);
         }
     }
     comparison.report_unmatched(files);
@@ -35,6 +36,10 @@ pub fn compare(baseline: &Baseline, files: &mut [RunFile], names: &Names) -> Vec
 }
 
 /// Many entries can lead to one message.
+fn cell_of(kernel: &Entry) -> Option<Cell> {
+    Some(Cell { release: kernel.toolkit.parse().ok()?, arch: Some(kernel.arch.parse().ok()?) })
+}
+
 fn say_once(findings: &mut Vec<Finding>, finding: Finding) {
     if !findings.contains(&finding) {
         findings.push(finding);
@@ -86,7 +91,9 @@ impl Comparison<'_> {
             if old.toolkit != new.toolkit {
                 not_compared(file, Gap::Toolkit { old: &old.toolkit, new: &new.toolkit });
             } else if new.has_grown(old) {
-                let finding = Finding::new(Rule::Regression, Severity::Error, place.span.clone(), regression(new, old));
+                let finding =
+                    Finding::new(rules::regression::RULE, Severity::Error, place.span.clone(), regression(new, old))
+                        .with_cells(cell_of(new));
                 say_once(&mut file.results.findings, finding);
             } else if new.distance(old) > 0 && copies.iter().any(may_have_grown_from) {
                 not_compared(file, Gap::WhichCopy { kernel: &new.name });
@@ -118,7 +125,7 @@ impl Comparison<'_> {
                 let message = format!("`{}` is new since the baseline.", new.name);
                 say_once(
                     &mut file.results.findings,
-                    Finding::new(Rule::Regression, Severity::Info, place.span.clone(), message),
+                    Finding::new(rules::regression::RULE, Severity::Info, place.span.clone(), message),
                 );
             }
         }
@@ -166,7 +173,7 @@ impl Comparison<'_> {
                 let message = format!("`{}` of {} is gone since the baseline.", old.name, old.file);
                 let span = file.map_or(0..0, |file| first_line(files[file].source));
                 let findings = file.map_or(&mut homeless, |file| &mut files[file].results.findings);
-                say_once(findings, Finding::new(Rule::Regression, Severity::Info, span, message));
+                say_once(findings, Finding::new(rules::regression::RULE, Severity::Info, span, message));
             }
         }
         homeless

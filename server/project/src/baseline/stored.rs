@@ -7,7 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use cuda_lsp_analysis::kernels::demangle;
-use cuda_lsp_model::{Figures, Finding, Rule, Severity};
+use cuda_lsp_analysis::rules;
+use cuda_lsp_model::{Figures, Finding, Severity};
 use cuda_lsp_syntax::{Source, decode};
 use serde::{Deserialize, Serialize};
 
@@ -75,8 +76,8 @@ impl AcceptedFinding {
             return None;
         }
         // Findings on a whole file stand on its first line, whose text says nothing of them.
-        let is_of_file =
-            finding.span == first_line(source) && matches!(finding.rule, Rule::ArchUnsupported | Rule::ArchDeprecated);
+        let is_of_file = finding.span == first_line(source)
+            && matches!(finding.rule, rules::arch_unsupported::RULE | rules::arch_deprecated::RULE);
         let text = if is_of_file {
             finding.message.split('(').next().unwrap_or("")
         } else {

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use cuda_lsp_model::{Finding, Rule, Severity};
+use cuda_lsp_analysis::rules;
+use cuda_lsp_model::{Finding, Severity};
 use cuda_lsp_syntax::Source;
 
 use super::following::Follower;
@@ -21,12 +22,12 @@ pub fn age(results: &mut Results, own: &[Finding], source: &Source, follower: &F
     let own: HashSet<_> = own.iter().map(|finding| (&finding.span, &finding.message)).collect();
     let kernel_names: HashSet<_> = results.kernels.iter().map(|kernel| &kernel.span).collect();
     results.findings.retain_mut(|finding| {
-        let is_about_the_run = matches!(finding.rule, Rule::BuildFlags | Rule::NotChecked);
+        let is_about_the_run = matches!(finding.rule, rules::build_flags::RULE | rules::not_checked::RULE);
         if is_about_the_run || own.contains(&(&finding.span, &finding.message)) {
             return true;
         }
         // A kernel's figures stay while it is edited, so that the next save can be held against them.
-        let is_about_a_kernel = finding.rule != Rule::CompileError && kernel_names.contains(&finding.span);
+        let is_about_a_kernel = finding.rule != rules::compile_error::RULE && kernel_names.contains(&finding.span);
         if !is_about_a_kernel && follower.is_edited(source.lines().line_of(finding.span.start)) {
             return false;
         }

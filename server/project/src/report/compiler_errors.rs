@@ -1,8 +1,8 @@
 //! `compile-error`: puts the compiler's errors on a file's lines, as errors only where the code is to blame.
 
-use cuda_lsp_analysis::BUILD_STOPS_HERE;
+use cuda_lsp_analysis::{BUILD_STOPS_HERE, rules};
 use cuda_lsp_model::api::Library;
-use cuda_lsp_model::{Arch, Finding, Related, Release, Rule, Severity, SourceLine, Span, words};
+use cuda_lsp_model::{Arch, Cell, Finding, Related, Release, Severity, SourceLine, Span, words};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::preprocess::Start;
 use cuda_lsp_toolchain::compile::{Job, Message, MessageKind};
@@ -25,8 +25,8 @@ struct SharedError {
 
 impl SharedError {
     fn into_finding(mut self) -> Finding {
-        self.finding.message += &format!(" (CUDA {}, {}{})", self.release, words::and(self.archs), self.command);
-        self.finding
+        self.finding.message += &format!(" (CUDA {}, {}{})", self.release, words::and(&self.archs), self.command);
+        self.finding.with_cells(self.archs.iter().map(|arch| Cell { release: self.release, arch: Some(*arch) }))
     }
 }
 
@@ -95,7 +95,7 @@ impl Checked {
         let text = format!("{location}{}", message.text);
         let mut finding = match doubt {
             Some(doubt) => unjudged(span, format!("{text}. {doubt}")),
-            None => Finding::new(Rule::CompileError, Severity::Error, span, text),
+            None => Finding::new(rules::compile_error::RULE, Severity::Error, span, text),
         };
         let origin = elsewhere.map(|place| Related { place: place.clone(), message: BUILD_STOPS_HERE.to_owned() });
         finding.related.extend(origin);
@@ -107,8 +107,10 @@ impl Checked {
     }
 
     fn rests_on_arch(&self, message: &Message, span: &Span) -> bool {
-        let is_ours_too =
-            self.findings.iter().any(|finding| finding.rule == Rule::ArchFeature && span.contains(&finding.span.start));
+        let is_ours_too = self
+            .findings
+            .iter()
+            .any(|finding| finding.rule == rules::arch_feature::RULE && span.contains(&finding.span.start));
         is_ours_too || ["sm_", "compute_", ".target", "architecture"].iter().any(|sign| message.text.contains(sign))
     }
 }
@@ -123,7 +125,7 @@ fn which_command(job: &Job, outcomes: &[Outcome]) -> String {
 
 /// The compiler stopped, and the code may not be to blame.
 fn unjudged(span: Span, message: String) -> Finding {
-    Finding { rule: Rule::CompileError, ..Finding::not_checked(span, message) }
+    Finding { rule: rules::compile_error::RULE, ..Finding::not_checked(span, message) }
 }
 
 fn how_to_find(header: &str, job: &Job) -> String {

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use cuda_lsp_analysis::kernels::{base_name, demangle, name_span};
-use cuda_lsp_model::{Arch, Finding, Rule, Severity, words};
+use cuda_lsp_analysis::rules;
+use cuda_lsp_model::{Arch, Cell, Finding, Release, Severity, words};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_toolchain::compile::Failure;
 use cuda_lsp_toolchain::compile::sass::LineCost;
@@ -24,7 +25,7 @@ pub fn advice(source: &Source, outcomes: &[Outcome]) -> Vec<Finding> {
     for (place, [rule, severity, message]) in builds(outcomes).flat_map(|(_, build)| &build.advice) {
         if place.path == source.path
             && seen.insert((place.line, rule))
-            && let (Ok(rule), Ok(severity)) = (rule.parse(), severity.parse())
+            && let (Some(rule), Ok(severity)) = (rules::named(rule), severity.parse())
         {
             findings.push(Finding::new(rule, severity, line_span(source, place.line), message));
         }
@@ -34,6 +35,7 @@ pub fn advice(source: &Source, outcomes: &[Outcome]) -> Vec<Finding> {
 
 struct Spill<'a> {
     mangled: &'a str,
+    release: Release,
     arch: Arch,
     cost: &'a LineCost,
 }
@@ -57,14 +59,15 @@ pub fn spill_sites(source: &Source, outcomes: &[Outcome]) -> Vec<Finding> {
     let mut worst: BTreeMap<u32, Spill> = BTreeMap::new();
     for (job, build) in builds(outcomes) {
         for (mangled, place, cost) in &build.spill_sites {
-            let spill = Spill { mangled, arch: job.arch, cost };
+            let spill = Spill { mangled, release: job.toolkit.release, arch: job.arch, cost };
             if place.path == source.path && worst.get(&place.line).is_none_or(|known| known.bytes() < spill.bytes()) {
                 worst.insert(place.line, spill);
             }
         }
     }
     let finding = |line, spill: Spill| {
-        Finding::new(Rule::SpillSite, Severity::Info, name_span(source, line, ""), spill.message())
+        Finding::new(rules::spill_site::RULE, Severity::Info, name_span(source, line, ""), spill.message())
+            .with_cells([Cell { release: spill.release, arch: Some(spill.arch) }])
     };
     worst.into_iter().map(|(line, spill)| finding(line, spill)).collect()
 }
@@ -88,7 +91,9 @@ pub fn on_the_compiles(checked: &Checked, outcomes: &[Outcome], has_kernels: boo
         notes.extend(outcomes.iter().filter_map(|outcome| on_dropped_flags(&checked.way_of(&outcome.job).setup)));
         notes.extend(builds(outcomes).flat_map(|(_, build)| &build.compilation.added_flags).map(|flag| on_added(flag)));
     }
-    findings.extend(notes.into_iter().map(|note| Finding::new(Rule::BuildFlags, Severity::Info, span.clone(), note)));
+    findings.extend(
+        notes.into_iter().map(|note| Finding::new(rules::build_flags::RULE, Severity::Info, span.clone(), note)),
+    );
     findings
 }
 

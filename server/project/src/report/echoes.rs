@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use cuda_lsp_analysis::BUILD_STOPS_HERE;
-use cuda_lsp_model::{Finding, Rule, Severity, SourceLine};
+use cuda_lsp_analysis::{BUILD_STOPS_HERE, rules};
+use cuda_lsp_model::{Finding, Severity, SourceLine};
 
 use crate::check::Checked;
 
@@ -27,7 +27,7 @@ impl Originals {
                 let line = file.source.lines().line_of(finding.span.start) as u32 + 1;
                 let place = || SourceLine { path: file.source.path.clone(), line };
                 originals.errors.extend((finding.severity == Severity::Error).then(place));
-                originals.refusals.extend((finding.rule == Rule::RuledOut).then(place));
+                originals.refusals.extend((finding.rule == rules::ruled_out::RULE).then(place));
             }
         }
         originals
@@ -35,7 +35,7 @@ impl Originals {
 
     pub fn drop_echoes(&self, findings: &mut Vec<Finding>) {
         findings.retain(|finding| match origin(finding) {
-            Some(place) if finding.rule == Rule::RuledOut => !self.refusals.contains(place),
+            Some(place) if finding.rule == rules::ruled_out::RULE => !self.refusals.contains(place),
             Some(place) => finding.incomplete || !self.errors.contains(place),
             None => true,
         });

@@ -122,11 +122,11 @@ impl<'a> Evidence<'a> {
         let called: HashSet<String> = callees.map(|callee| demangle(&callee.mangled)).collect();
         let mut findings = Vec::new();
         for kernel in kernels {
-            findings.extend(kernels::check_resources(kernel));
             // A function's spills count for the budgets of the kernels that call it, and for its own if none does.
-            if let Some(charged) = kernel.only(|instance| !called.contains(&instance.name)) {
-                findings.extend(kernels::check_budget(&charged, |instance| self.checked.setup.budget(&instance.name)));
-            }
+            let budget_of = |instance: &Instance| {
+                (!called.contains(&instance.name)).then(|| self.checked.setup.budget(&instance.name))
+            };
+            findings.extend(kernels::check_kernel(kernel, &budget_of));
         }
         findings
     }

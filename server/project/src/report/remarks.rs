@@ -1,7 +1,7 @@
 //! What is said of a file as a whole, on its first line.
 
-use cuda_lsp_analysis::targets;
-use cuda_lsp_model::{Finding, Rule, Severity};
+use cuda_lsp_analysis::{rules, targets};
+use cuda_lsp_model::{Finding, Severity};
 use cuda_lsp_syntax::preprocess::Language;
 
 use crate::Workspace;
@@ -29,7 +29,7 @@ impl Workspace {
         let mut remarks = Vec::new();
         for problem in problems {
             let message = format!("Checked without some of its settings: {problem}");
-            let finding = Finding::new(Rule::Config, Severity::Warning, span.clone(), message);
+            let finding = Finding::new(rules::config::RULE, Severity::Warning, span.clone(), message);
             remarks.push(Finding { incomplete: true, ..finding });
         }
         let gaps: Vec<String> = gaps.iter().filter(|gap| !problems.contains(gap)).cloned().collect();
@@ -56,7 +56,7 @@ impl Workspace {
         }
         if setup.compiles() && checked.kind == Kind::Source(Language::Cuda) {
             for message in self.gpu_mismatches(setup) {
-                remarks.push(Finding::new(Rule::GpuMismatch, Severity::Hint, span.clone(), message));
+                remarks.push(Finding::new(rules::gpu_mismatch::RULE, Severity::Hint, span.clone(), message));
             }
         }
         remarks

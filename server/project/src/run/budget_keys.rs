@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use cuda_lsp_analysis::kernels::demangle;
-use cuda_lsp_model::{Finding, Rule, Severity};
+use cuda_lsp_analysis::rules;
+use cuda_lsp_model::{Finding, Severity};
 use toml::de::DeTable;
 
 use super::collecting::Collection;
@@ -37,7 +38,7 @@ pub fn unmatched(
         let name = KernelName::new(key.get_ref());
         if !functions.iter().any(|function| name.means(function)) {
             let message = format!("No compiled kernel is called `{}`, so this budget limits nothing.", key.get_ref());
-            findings.push(Finding::new(Rule::Config, Severity::Warning, key.span(), message));
+            findings.push(Finding::new(rules::config::RULE, Severity::Warning, key.span(), message));
         }
     }
     findings

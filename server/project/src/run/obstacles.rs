@@ -1,7 +1,8 @@
 //! What keeps a run's files from which releases and architectures.
 
 use cuda_lsp_analysis::requires::Obstacle;
-use cuda_lsp_model::{Matrix, Rule, SourceLine};
+use cuda_lsp_analysis::rules;
+use cuda_lsp_model::{Matrix, SourceLine};
 use rayon::prelude::*;
 
 use super::collecting::Collection;
@@ -32,7 +33,7 @@ pub fn obstacles(
     for (mut file, found) in files.into_iter().zip(of_files) {
         let source = &file.source;
         // Here an `#error` is a bound like any other.
-        file.findings.retain(|finding| finding.rule != Rule::RuledOut);
+        file.findings.retain(|finding| finding.rule != rules::ruled_out::RULE);
         record.answer(&source.path, &file.findings);
         if let Err(refusal) = &found {
             record.gap(&source.path, &format!("This file is not checked: {refusal}."));

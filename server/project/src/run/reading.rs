@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
-use cuda_lsp_model::{Finding, Matrix, Rule, Severity};
+use cuda_lsp_analysis::rules;
+use cuda_lsp_model::{Finding, Matrix, Severity};
 use cuda_lsp_syntax::Source;
 use rayon::prelude::*;
 
@@ -154,7 +155,11 @@ pub fn analyze(
             let names = first_few(&Vec::from_iter(missing));
             record.leave_out(&file.source.path, &format!("It includes {names}, which no include folder holds."));
         }
-        if file.findings.iter().any(|finding| finding.rule == Rule::RuledOut && finding.severity == Severity::Error) {
+        if file
+            .findings
+            .iter()
+            .any(|finding| finding.rule == rules::ruled_out::RULE && finding.severity == Severity::Error)
+        {
             record.leave_out(&file.source.path, "Where the code stops its own build, nothing else is checked.");
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use cuda_lsp_analysis::kernels::LaunchSite;
-use cuda_lsp_model::Rule;
+use cuda_lsp_analysis::rules;
 use rayon::prelude::*;
 
 use super::budget_keys;
@@ -47,7 +47,7 @@ pub fn report(
     let mut reports: Vec<FileReport> = files.map(|file| reporter.report(file)).collect();
     let mut said = BTreeSet::new();
     for findings in reports.iter_mut().map(|report| &mut report.results.findings) {
-        findings.retain(|finding| finding.rule != Rule::BuildFlags || said.insert(finding.message.clone()));
+        findings.retain(|finding| finding.rule != rules::build_flags::RULE || said.insert(finding.message.clone()));
     }
     reports
 }

@@ -12,8 +12,7 @@ mod wrap;
 #[cfg(test)]
 mod tests;
 
-pub(super) use names::Names;
-pub(super) use rename::with_rename;
-pub(super) use rewrite::with_rewrite;
-pub(super) use wrap::guard;
-pub(crate) use wrap::version_guard;
+pub(crate) use names::Names;
+pub(crate) use rename::with_rename;
+pub(crate) use rewrite::with_rewrite;
+pub(crate) use wrap::{guard_from_introduction, guard_until_removal, version_guard};

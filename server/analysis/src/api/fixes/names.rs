@@ -82,7 +82,7 @@ pub(super) fn version_macro(file: &Semantics, entry: &Entry) -> Result<&'static 
     let name = match entry.library {
         Library::Driver => "CUDA_VERSION",
         _ if has_runtime_version => "CUDART_VERSION",
-        _ => return Err(Withheld::Lacking("CUDART_VERSION".to_owned())),
+        _ => return Err(Withheld::NotInEveryRelease("CUDART_VERSION".to_owned())),
     };
     // Builds like to define `CUDA_VERSION` themselves, and as `12.9`.
     if unit.has_macro(name) { Err(Withheld::OwnName(name.to_owned())) } else { Ok(name) }

@@ -17,11 +17,11 @@ pub(crate) fn with_rename(finding: Finding, context: &Context, names: &Names, us
 }
 
 fn rename(context: &Context, names: &Names, usage: &ApiUse, new: &str) -> Result<Fix, Withheld> {
-    let lacking = || Withheld::Lacking(new.to_owned());
-    let entry = context.file.index().get(new).ok_or_else(lacking)?;
+    let unavailable = || Withheld::NotInEveryRelease(new.to_owned());
+    let entry = context.file.index().get(new).ok_or_else(unavailable)?;
     let fails = context.file.matrix().narrow(&context.reach(usage), |cell| entry.status_at(cell.release).missing());
     if fails.best() > Certainty::No {
-        return Err(lacking());
+        return Err(unavailable());
     }
     site(context, names, usage)?;
     names.require_undeclared(&usage.entry.name)?;

@@ -11,7 +11,7 @@ pub(super) enum Withheld {
     /// The project declares or defines this name.
     OwnName(String),
     /// Some release of the range lacks this name.
-    Lacking(String),
+    NotInEveryRelease(String),
     UnclearArguments,
     RepeatedArgument,
     DroppedArgument,
@@ -27,7 +27,7 @@ impl Withheld {
             Self::Quoted => "a macro turns it into a string".to_owned(),
             Self::UnreadMacro(name) => format!("`{name}` may be a macro that pastes or quotes it"),
             Self::OwnName(name) => format!("the project has a `{name}` of its own"),
-            Self::Lacking(name) => format!("not every targeted release has `{name}`"),
+            Self::NotInEveryRelease(name) => format!("not every targeted release has `{name}`"),
             Self::UnclearArguments => "it is not certain where each argument ends".to_owned(),
             Self::RepeatedArgument => "the device would be evaluated twice, which may have an effect".to_owned(),
             Self::DroppedArgument => "an argument that is not null would be dropped".to_owned(),

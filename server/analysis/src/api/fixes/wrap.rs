@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cuda_lsp_model::{Fix, Rule, Span};
+use cuda_lsp_model::{Fix, Span};
 use cuda_lsp_syntax::cuda::Code;
 
 use super::conditional::Conditional;
@@ -12,13 +12,14 @@ use crate::api::context::Context;
 use crate::statement::{Statement, Written};
 use cuda_lsp_semantics::ApiUse;
 
-pub(crate) fn guard(context: &Context, usage: &ApiUse, rule: Rule) -> Option<Fix> {
+pub(crate) fn guard_from_introduction(context: &Context, usage: &ApiUse) -> Option<Fix> {
     let name = version_macro(context.file, usage.entry).ok()?;
-    let condition = match rule {
-        Rule::ApiRemoved => format!("{name} < {}", usage.entry.removed()?.macro_value()),
-        _ => format!("{name} >= {}", usage.entry.introduced()?.macro_value()),
-    };
-    version_guard(context, &usage.span, &condition)
+    version_guard(context, &usage.span, &format!("{name} >= {}", usage.entry.introduced()?.macro_value()))
+}
+
+pub(crate) fn guard_until_removal(context: &Context, usage: &ApiUse) -> Option<Fix> {
+    let name = version_macro(context.file, usage.entry).ok()?;
+    version_guard(context, &usage.span, &format!("{name} < {}", usage.entry.removed()?.macro_value()))
 }
 
 /// Offered where the code is well-formed both with the statement and without it.

@@ -1,6 +1,6 @@
 //! `--format json`.
 
-use cuda_lsp_model::{Figures, Related};
+use cuda_lsp_model::{Cell, Figures, Related};
 use cuda_lsp_project::files::shown;
 use serde_json::{Value, json};
 
@@ -8,6 +8,11 @@ use super::{Account, FileReport, count_read, position};
 
 fn related(Related { place, message }: &Related) -> Value {
     json!({ "file": shown(&place.path), "line": place.line, "message": message })
+}
+
+/// `arch` is null for the host pass.
+fn cell(Cell { release, arch }: &Cell) -> Value {
+    json!({ "cuda": release.to_string(), "arch": arch.map(|arch| arch.to_string()) })
 }
 
 pub(super) fn of(reports: &[FileReport], account: &Account) -> Value {
@@ -21,6 +26,7 @@ pub(super) fn of(reports: &[FileReport], account: &Account) -> Value {
                 "rule": finding.rule.as_str(), "severity": finding.severity.as_str(), "message": finding.message,
                 "file": file, "line": line, "column": column, "end_line": end_line, "end_column": end_column,
                 "fixable": finding.fixes.iter().any(|fix| fix.mechanical),
+                "cells": finding.cells.iter().map(cell).collect::<Vec<_>>(),
                 "related": finding.related.iter().map(related).collect::<Vec<_>>(),
             }));
         }

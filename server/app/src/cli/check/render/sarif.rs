@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use cuda_lsp_model::{Finding, Related, Rule, Severity};
+use cuda_lsp_analysis::rules::{self, Definition};
+use cuda_lsp_model::{Finding, Related, Severity};
 use cuda_lsp_project::files::identity;
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 
 use super::{Account, FileReport, is_for_ci, position};
-use crate::cli::explain;
 
 /// Relative to the working folder where it can be, since code scanning wants paths in the repository.
 fn uri(path: &Path) -> String {
@@ -61,15 +61,22 @@ fn result(report: &FileReport, finding: &Finding) -> Value {
     })
 }
 
+fn rule(definition: &Definition) -> Value {
+    json!({
+        "id": definition.rule.as_str(),
+        "shortDescription": { "text": definition.summary() },
+        "help": { "text": definition.manual(), "markdown": definition.manual() },
+    })
+}
+
 pub(super) fn of(reports: &[FileReport], account: &Account) -> Value {
     let findings =
         || reports.iter().flat_map(|report| report.results.findings.iter().map(move |finding| (report, finding)));
-    let rule = |rule: &Rule| json!({ "id": rule.as_str(), "shortDescription": { "text": explain::summary(*rule) }, "help": { "text": explain::text(*rule), "markdown": explain::text(*rule) } });
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": { "driver": { "name": "cuda-lsp", "version": env!("CARGO_PKG_VERSION"), "rules": Rule::ALL.iter().map(rule).collect::<Vec<_>>() } },
+            "tool": { "driver": { "name": "cuda-lsp", "version": env!("CARGO_PKG_VERSION"), "rules": rules::ALL.iter().map(rule).collect::<Vec<_>>() } },
             "invocations": [invocation(account)],
             "columnKind": "unicodeCodePoints",
             "results": findings().filter(|(_, finding)| is_for_ci(finding)).map(|(report, finding)| result(report, finding)).collect::<Vec<_>>(),

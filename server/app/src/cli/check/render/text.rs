@@ -5,7 +5,8 @@ use std::io::Write;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::Result;
 use cuda_lsp_analysis::kernels::{base_name, lens};
-use cuda_lsp_model::{Finding, Related, Rule, Severity, words};
+use cuda_lsp_analysis::rules;
+use cuda_lsp_model::{Finding, Related, Severity, words};
 use cuda_lsp_project::files::shown;
 
 use super::{Account, FileReport, count_read, position};
@@ -18,7 +19,7 @@ pub(super) fn print(reports: &[FileReport], account: &Account) -> Result<()> {
     let mut out = anstream::AutoStream::auto(std::io::stdout().lock());
     for report in reports {
         let mut rest = String::new();
-        for finding in report.results.findings.iter().filter(|finding| finding.rule != Rule::GuardDead) {
+        for finding in report.results.findings.iter().filter(|finding| finding.rule != rules::guard_dead::RULE) {
             match finding.severity >= Severity::Warning {
                 true => writeln!(out, "{}\n", snippet(report, finding))?,
                 false => rest += &format!("{}\n", one_line(report, finding)),

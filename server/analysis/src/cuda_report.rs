@@ -1,0 +1,44 @@
+//! The findings of one CUDA, C or C++ file, and what the editor will ask about later.
+
+use std::path::PathBuf;
+
+use cuda_lsp_model::{Cell, Finding, Span};
+use cuda_lsp_semantics::{FunctionSite, LaunchSite};
+
+use crate::hover::Subject;
+
+/// An inlay hint, which stands after `span`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hint {
+    pub span: Span,
+    pub label: String,
+    /// It says only that every release has the name.
+    pub is_plain: bool,
+}
+
+#[derive(Default)]
+pub struct CudaReport {
+    pub findings: Vec<Finding>,
+    pub hints: Vec<Hint>,
+    pub subjects: Vec<(Span, Subject)>,
+    pub functions: Vec<FunctionSite>,
+    pub launches: Vec<LaunchSite>,
+    /// The files that were read; the first is the one that a compiler would be given.
+    pub files: Vec<PathBuf>,
+    /// Included, and not found among the project's own.
+    pub unread_headers: Vec<String>,
+    /// The arms of conditions that no cell compiles.
+    pub skipped: Vec<Span>,
+    /// The cells that an `#error` stops, so that a compiler has nothing to add there.
+    pub refused: Vec<Cell>,
+}
+
+impl CudaReport {
+    /// Drops what was found in the includer's code around a fragment, which has empty spans.
+    pub(crate) fn keep_own_text(&mut self) {
+        self.findings.retain(|finding| !finding.span.is_empty() || finding.incomplete);
+        self.subjects.retain(|(span, _)| !span.is_empty());
+        self.functions.retain(|function| !function.span.is_empty());
+        self.launches.retain(|launch| !launch.span.is_empty());
+    }
+}

@@ -1,0 +1,266 @@
+use cuda_lsp_model::hardware::{DEFAULT_SHARED, Demand, Hardware, MOST_THREADS};
+use cuda_lsp_model::{Arch, Cell, Certainty, Finding, Rule, words};
+
+use crate::check::Check;
+use crate::failure::{Cause, Doubt, Failure};
+use crate::kernels::{Launch, LaunchSite};
+
+pub const RULE: Rule = Rule::named("launch-invalid");
+
+pub(super) const MANUAL: &str = r"
+A launch that the driver refuses.
+
+It checks block and grid sizes, `__launch_bounds__`, registers times threads, and shared memory. More than 48 KiB
+without an opt-in is a warning, since another file may opt in.
+
+```cuda fails
+// cuda-lsp check --arch sm_80
+__global__ void k() {}
+void run() { k<<<1, dim3(64, 32)>>>(); }
+```
+
+```cuda fixed
+// cuda-lsp check --arch sm_80
+__global__ void k() {}
+void run() { k<<<2, dim3(32, 32)>>>(); }
+```
+";
+
+pub(super) struct Checker;
+
+impl Check for Checker {
+    fn launch(&self, launch: &Launch, findings: &mut Vec<Finding>) {
+        let refusal = shape(launch)
+            .or_else(|| written_bounds(launch))
+            .or_else(|| compiled_bounds(launch))
+            .or_else(|| registers(launch))
+            .or_else(|| shared_past_the_hardware(launch))
+            .or_else(|| shared_without_opt_in(launch));
+        if let Some(refusal) = refusal
+            && let Some(failure) = refusal.failure(launch)
+        {
+            findings.push(failure.finding(RULE, launch.site.span.clone(), refusal.message));
+        }
+    }
+}
+
+const MOST_BLOCK: [i64; 3] = [1024, 1024, 64];
+const MOST_GRID: [i64; 3] = [i32::MAX as i64, 65_535, 65_535];
+
+/// Why the driver refuses a launch, and on which GPUs.
+struct Refusal {
+    message: String,
+    archs: Vec<Arch>,
+    doubt: Option<Doubt>,
+}
+
+impl Refusal {
+    fn on_every_gpu(launch: &Launch, message: String, doubt: Option<Doubt>) -> Self {
+        Self { message, archs: launch.matrix.archs().to_vec(), doubt }
+    }
+
+    fn on(archs: Vec<Arch>, launch: &Launch, message: String) -> Self {
+        let may_be_avoided =
+            launch.site.is_conditional && launch.matrix.archs().iter().any(|arch| !archs.contains(arch));
+        let condition = may_be_avoided.then_some(Doubt::Other("a condition may keep the launch from those GPUs"));
+        Self { message, archs, doubt: Doubt::of_guess(launch.matrix, Cause::Architecture).or(condition) }
+    }
+
+    /// Its GPUs, with the releases that compile the launch.
+    fn failure(&self, Launch { site, matrix, .. }: &Launch) -> Option<Failure> {
+        let on_the_host = matrix.narrow(&site.presence, |cell| cell.arch.is_none());
+        let made = on_the_host.or(&site.presence.at_most(Certainty::Maybe));
+        let compiled = Failure::of(matrix, &made, Cause::Code)?;
+        let is_refused = |cell: &Cell| {
+            cell.arch.is_some_and(|arch| self.archs.contains(&arch))
+                && compiled.cells.iter().any(|other| other.release == cell.release)
+        };
+        let cells = matrix.cells().iter().copied().filter(is_refused).collect();
+        Some(Failure { cells, doubt: compiled.doubt.or(self.doubt) })
+    }
+}
+
+fn shape(launch: &Launch) -> Option<Refusal> {
+    Some(Refusal::on_every_gpu(launch, wrong_size(launch.site)?, None))
+}
+
+fn wrong_size(launch: &LaunchSite) -> Option<String> {
+    if let Some(threads) = launch.threads().filter(|threads| *threads > i64::from(MOST_THREADS)) {
+        return Some(format!("A block holds at most {MOST_THREADS} threads, and this launch asks for {threads}."));
+    }
+    for (what, sizes, limits) in [("block", launch.block, MOST_BLOCK), ("grid", launch.grid, MOST_GRID)] {
+        for ((axis, size), most) in ["x", "y", "z"].into_iter().zip(sizes).zip(limits) {
+            if let Some(size) = size.filter(|size| !(1..=most).contains(size)) {
+                return Some(format!(
+                    "A {what}'s {axis} size lies between 1 and {most}, and this launch asks for {size}."
+                ));
+            }
+        }
+    }
+    None
+}
+
+fn written_bounds(launch: &Launch) -> Option<Refusal> {
+    let callee = &launch.site.callee;
+    let threads = launch.site.threads()?;
+    let most = callee.most_threads().filter(|most| (1..threads).contains(most))?;
+    let message =
+        format!("`{}` has `__launch_bounds__({most})`, and this launch asks for {threads} threads.", callee.name);
+    let doubt =
+        (!callee.is_defined_here()).then_some(Doubt::Other("a definition in another file may have other bounds"));
+    Some(Refusal::on_every_gpu(launch, message, doubt))
+}
+
+/// Bounds that only the compiler can work out, such as a template's.
+fn compiled_bounds(launch: &Launch) -> Option<Refusal> {
+    let threads = u32::try_from(launch.site.threads()?).ok()?;
+    let most_on =
+        |arch: Arch| launch.instances_on(arch).map(|instance| instance.compiled.most_threads.unwrap_or(u32::MAX)).max();
+    let failing = archs_where(launch, |arch| most_on(arch).is_some_and(|most| most < threads));
+    let (name, most) = (&launch.site.callee.name, most_on(*failing.first()?)?);
+    let message = format!(
+        "The launch bounds of `{name}` allow {most} threads on {}, and this launch asks for {threads}.",
+        words::and(&failing)
+    );
+    Some(Refusal::on(failing, launch, message))
+}
+
+fn registers(launch: &Launch) -> Option<Refusal> {
+    let threads = u32::try_from(launch.site.threads()?).ok()?;
+    let registers_on = |arch: Arch| launch.least(arch, |instance| instance.compiled.figures.registers);
+    let fits = |arch: Arch, threads: u32| match (Hardware::of(arch), registers_on(arch)) {
+        (Some(hardware), Some(registers)) => hardware.occupancy(Demand { threads, registers, shared: 0 }).blocks > 0,
+        _ => true,
+    };
+    let failing = archs_where(launch, |arch| !fits(arch, threads));
+    let first = *failing.first()?;
+    let registers = registers_on(first)?;
+    let most = (1..threads).rev().find(|fewer| fits(first, *fewer)).unwrap_or(0);
+    let message = format!(
+        "{threads} threads of {registers} registers do not fit a block on {}. Launch at most {most}, or add `__launch_bounds__({threads})`.",
+        words::and(&failing)
+    );
+    Some(Refusal::on(failing, launch, message))
+}
+
+fn shared_past_the_hardware(launch: &Launch) -> Option<Refusal> {
+    let dynamic = launch.site.shared.filter(|bytes| *bytes > 0)?;
+    let limit = |arch: Arch| Hardware::of(arch).map_or(i64::MAX, |hardware| hardware.shared_per_block.into());
+    let failing = archs_where(launch, |arch| total_shared(launch, arch, dynamic) > limit(arch));
+    let bytes = total_shared(launch, *failing.first()?, dynamic);
+    let limits = words::and(failing.iter().map(|arch| format!("{} on {arch}", limit(*arch))));
+    let message = format!("This launch takes {bytes} bytes of shared memory, and a block can have {limits}.");
+    Some(Refusal::on(failing, launch, message))
+}
+
+fn shared_without_opt_in(launch: &Launch) -> Option<Refusal> {
+    let dynamic = launch.site.shared.filter(|bytes| *bytes > 0)?;
+    let bytes = launch.matrix.archs().iter().map(|arch| total_shared(launch, *arch, dynamic)).min()?;
+    if bytes <= DEFAULT_SHARED.into() {
+        return None;
+    }
+    let cure = "`cudaFuncSetAttribute` with `cudaFuncAttributeMaxDynamicSharedMemorySize`";
+    let message = match launch.site.opt_in {
+        Some(allowed) if allowed >= dynamic => return None,
+        Some(allowed) => {
+            format!("This launch asks for {dynamic} bytes of dynamic shared memory, and the file opts in to {allowed}.")
+        }
+        None => {
+            format!("{bytes} bytes of shared memory is over 48 KiB, and this file does not opt in. Call {cure} first.")
+        }
+    };
+    Some(Refusal::on_every_gpu(launch, message, Some(Doubt::Other("another file may opt in"))))
+}
+
+fn total_shared(launch: &Launch, arch: Arch, dynamic: i64) -> i64 {
+    let fixed = launch.least(arch, |instance| instance.compiled.figures.shared).unwrap_or(0);
+    dynamic.saturating_add(fixed.into())
+}
+
+fn archs_where(launch: &Launch, fails: impl Fn(Arch) -> bool) -> Vec<Arch> {
+    launch.matrix.archs().iter().copied().filter(|arch| fails(*arch)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::check_marked;
+
+    #[test]
+    fn limits_that_need_no_compiler() {
+        check_marked(
+            "13.0 sm_80 sm_86",
+            r"
+            __global__ void __launch_bounds__(128) small() {}
+            __global__ void k() {}
+            __global__ void opted() {}
+            __global__ void helped() {}
+            void through_a_helper() { allow(reinterpret_cast<void *>(&helped)); helped<<<1, 1, 64 << 10>>>(); }
+            void run(int n) {
+              k<<<1, dim3(32, 32)>>>(); k<<<1, dim3(32, 33)>>>();
+              //                        ^ error: launch-invalid
+              k<<<dim3(n, 70000), n>>>();
+            //^ error: launch-invalid
+              cudaLaunchKernel((void *) small, 1, 256, 0, 0, 0);
+            //^^^^^^^^^^^^^^^^ error: launch-invalid
+              k<<<1, 1, 64 << 10>>>();
+            //^ warning: launch-invalid
+              cudaFuncSetAttribute(opted, cudaFuncAttributeMaxDynamicSharedMemorySize, n);
+              opted<<<1, 1, 64 << 10>>>();
+              opted<<<1, 1, 128 << 10>>>();
+            //^^^^^ error: launch-invalid
+              if (n) opted<<<1, 1, 128 << 10>>>();
+              //     ^^^^^ warning: launch-invalid
+            }",
+        );
+    }
+
+    #[test]
+    fn a_launch_is_held_to_the_bounds_of_the_kernel_that_it_means() {
+        check_marked(
+            "13.0 sm_80",
+            r"
+            namespace lib { inline namespace v1 { __global__ void __launch_bounds__(64) k(float *p) {} } }
+            namespace mine { namespace { __global__ void k(float *p) {} } void late(); }
+            namespace short_name = lib;
+            __global__ void __launch_bounds__(64) twice(int *p) {}
+            __global__ void twice(float *p);
+            __global__ void __launch_bounds__(64) far();
+            __global__ void __launch_bounds__(64) k(float *p) {}
+            void mine::late() { k<<<1, 128>>>(0); }
+            void run(int *whole, float *real) {
+              mine::k<<<1, 128>>>(0); unseen::k<<<1, 128>>>(0);
+              lib::k<<<1, 128>>>(0);
+              //   ^ error: launch-invalid
+              short_name::k<<<1, 128>>>(0);
+              //          ^ error: launch-invalid
+              { using mine::k; k<<<1, 128>>>(0); }
+              k<<<1, 128>>>(0);
+            //^ error: launch-invalid
+              twice<<<1, 128>>>(real); twice<<<1, 128>>>(unknown());
+              twice<<<1, 128>>>(whole);
+            //^^^^^ error: launch-invalid
+              far<<<1, 128>>>();
+            //^^^ warning: launch-invalid
+            }",
+        );
+    }
+
+    #[test]
+    fn an_opt_in_counts_for_its_own_kernel_and_instantiation() {
+        check_marked(
+            "13.0 sm_80",
+            r"
+            namespace lib { template <int N> __global__ void k() {} }
+            namespace mine { template <int N> __global__ void k() {} }
+            using namespace lib;
+            void run() {
+              cudaFuncSetAttribute(k<1>, cudaFuncAttributeMaxDynamicSharedMemorySize, 64 << 10);
+              lib::k<1><<<1, 1, 64 << 10>>>();
+              lib::k<2><<<1, 1, 64 << 10>>>();
+              //   ^ warning: launch-invalid
+              mine::k<1><<<1, 1, 64 << 10>>>();
+              //    ^ warning: launch-invalid
+            }",
+        );
+    }
+}
