@@ -9,7 +9,7 @@ use cuda_lsp_model::api::{Entry, Status};
 use cuda_lsp_model::device::{self, DeviceFeature};
 use cuda_lsp_model::{Certainty, Presence};
 use cuda_lsp_syntax::cuda::{InlineAsm, Item, ItemKind, Mention, MentionKind, is_asm_keyword};
-use cuda_lsp_syntax::preprocess::{Language, Visit};
+use cuda_lsp_syntax::preprocess::Language;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
@@ -143,6 +143,9 @@ impl<'a> Search<'a> {
                 word if matches!(code.before(at), "." | "->") => {
                     Trouble { of_api: self.of_field(word, at), of_device: None }
                 }
+                word if self.may_be_inherited_field(word, at) => {
+                    Trouble { of_api: self.of_field(word, at), of_device: None }
+                }
                 word => self.of_name(word),
             };
             let of_api = trouble.of_api.is_some_and(|cells| cells.and(&token.presence).is_possible());
@@ -227,6 +230,15 @@ impl<'a> Search<'a> {
         cells
     }
 
+    /// A method of a class that derives from one of the toolkit's structures names its fields with no `.`.
+    fn may_be_inherited_field(&self, word: &str, at: usize) -> bool {
+        let (index, outline) = (self.program.unit.index, &self.program.code().outline);
+        let is_method = |item: usize| outline.items[item].class.is_some() || !outline.items[item].owners.is_empty();
+        index.fields_named(word).next().is_some()
+            && index.get(word).is_none()
+            && outline.item_at(at).is_some_and(is_method)
+    }
+
     fn is_named_in_item(&self, record: &str, at: usize) -> bool {
         /// So that the search stays linear in a huge function.
         const FURTHEST: usize = 4000;
@@ -277,15 +289,23 @@ impl<'a> Search<'a> {
         lacks.into_iter().reduce(Lack::or).filter(|lack| lack.unbuilt.is_possible())
     }
 
-    /// Whether the file names a type, or an alias or class of a header's that does.
+    /// Whether the file names a type, or an alias or class of a header's that leads to it.
     fn has_type(&self, name: &str) -> bool {
-        let through_header = |(_, header): (usize, &Visit)| {
-            let index = header.source.index();
-            let is_type =
-                |user: &SmolStr| index.named(user).iter().all(|item| index.items[*item].kind != ItemKind::Function);
-            index.users_of(name, &header.source.text).iter().any(|user| self.has_word(user) && is_type(user))
-        };
-        self.has_word(name) || self.program.headers().any(through_header)
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![SmolStr::from(name)]);
+        while let Some(name) = pending.pop() {
+            if self.has_word(&name) || seen.len() > MOST_HEADER_NAMES {
+                return true;
+            }
+            for (_, header) in self.program.headers() {
+                let index = header.source.index();
+                let is_type = |user: &&SmolStr| {
+                    index.named(user).iter().all(|item| index.items[*item].kind != ItemKind::Function)
+                };
+                let users = index.users_of(&name, &header.source.text);
+                pending.extend(users.iter().filter(is_type).filter(|user| seen.insert((*user).clone())).cloned());
+            }
+        }
+        false
     }
 
     /// For the name of a 16-bit float: where one of its operators is missing.

@@ -123,6 +123,15 @@ impl Standard {
         })
     }
 
+    /// What a structured binding gives.
+    pub fn part(&self, position: usize) -> Type {
+        match self.name.as_str() {
+            "pair" => self.type_argument(position),
+            "array" => self.type_argument(0),
+            _ => Type::Unknown,
+        }
+    }
+
     /// What a range-for gives.
     pub fn element(&self) -> Type {
         if SEQUENCES.contains(&&*self.name) {

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::entities::{Operand, Place, Slot, Type};
-use crate::values::Value;
+use crate::numbers::Range;
+use crate::values::{Fact, Value, digest};
 
 struct Variable {
     of: Type,
@@ -106,10 +107,18 @@ impl Variables {
     }
 
     /// Applies what holds whichever of two branches was taken.
-    pub fn apply_either(&mut self, first: &Changes, second: &Changes) {
+    /// `chooser` is what the running program decides between them by, if it certainly can go either way.
+    pub fn apply_either(&mut self, first: &Changes, second: &Changes, chooser: Option<&Fact>) {
         for slot in first.keys().chain(second.keys().filter(|slot| !first.contains_key(slot))) {
             let unchanged = self.value(*slot);
-            let joined = first.get(slot).unwrap_or(&unchanged).join(second.get(slot).unwrap_or(&unchanged));
+            let (one, other) = (first.get(slot).unwrap_or(&unchanged), second.get(slot).unwrap_or(&unchanged));
+            let joined = match (one.number(), other.number(), chooser) {
+                // A flag that only one branch sets varies as the condition does.
+                (Some(0), Some(1), Some(fact)) | (Some(1), Some(0), Some(fact)) => {
+                    Value::varying(digest((fact, slot.0, one)), fact.sources, Range { low: 0, high: 1 })
+                }
+                _ => one.join(other),
+            };
             self.write(*slot, joined);
         }
     }

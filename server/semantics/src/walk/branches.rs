@@ -54,7 +54,9 @@ impl Walker<'_> {
                 first.end.facts
             }
             _ => {
-                self.variables.apply_either(&first.changes, &second.changes);
+                let is_open = decision.is_open() && is_whole && !self.is_collecting_writes;
+                let chooser = decision.then.facts.first().filter(|_| is_open && decision.then.facts.len() == 1);
+                self.variables.apply_either(&first.changes, &second.changes, chooser);
                 entry.facts
             }
         };

@@ -96,6 +96,20 @@ impl Walker<'_> {
         self.invoke_all(at, targets, given, true);
     }
 
+    /// Calls the conversion function that makes a number of an object. Any other operand stays as it is.
+    pub(super) fn through_conversion(&mut self, at: At, operand: Operand, to: &Type) -> Operand {
+        if to.number().is_none() || !matches!(operand.of.bare(), Type::Class(_)) {
+            return operand;
+        }
+        let Some(Meaning::Functions(conversions)) = self.member_of(&operand.of, "operator", None) else {
+            return operand;
+        };
+        let given = Given { arguments: Some(&[]), object: Some(&operand) };
+        let targets = self.choose(&conversions, given);
+        self.invoke_all(at, targets, given, false);
+        Operand::of_type(to.referent().clone())
+    }
+
     /// Called where the object is made, which is as certain as its end as long as the block has one.
     fn run_destructor(&mut self, at: At, class: &Rc<Class>) {
         let overloads = self.member_declarations(class, "~").unwrap_or_default();

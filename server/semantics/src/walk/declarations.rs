@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use cuda_lsp_model::Certainty;
-use cuda_lsp_syntax::cuda::ast::{Declaration, Enum, Initializer, NamePart, TypeName, Variable};
+use cuda_lsp_syntax::cuda::ast::{Declaration, Enum, ExpressionKind, Initializer, NamePart, TypeName, Variable};
 
 use super::lookup::as_namespace;
 use super::walker::Walker;
 use crate::arithmetic;
-use crate::entities::{Found, Meaning, Operand, Type};
+use crate::entities::{Found, Meaning, Operand, Slot, Type};
 use crate::numbers::Number;
 use crate::values::{Value, digest};
 
@@ -46,9 +46,17 @@ impl Walker<'_> {
             Initializer::None if declared.number().is_some() || variable.is_static => {
                 return Operand::of_type(declared);
             }
+            Initializer::Part(position) => return Operand::of_type(self.bound_part(*position)),
             Initializer::None => return self.construct(at, &declared, Some(Vec::new())),
         };
         let operand = self.evaluate(value);
+        let operand = self.through_conversion(at, operand, &declared);
+        // A pointer to a function stands for that function until it is assigned to.
+        if matches!(operand.of.bare(), Type::Functions(functions) if functions.overloads.len() == 1)
+            && declared.pointee().unwrap_or(&declared).is_unknown()
+        {
+            return Operand::new(operand.of, operand.value);
+        }
         let of = if declared.is_partly_unknown() {
             self.rehearse(|walker| walker.type_for(&variable.of, &operand.of))
         } else {
@@ -70,8 +78,36 @@ impl Walker<'_> {
         }
     }
 
+    /// The type of one name of a structured binding.
+    fn bound_part(&self, position: usize) -> Type {
+        let Some(Meaning::Variable(whole)) = self.frame.locals.get("") else { return Type::Unknown };
+        match self.variables.type_of(*whole).bare() {
+            Type::Standard(standard) => standard.part(position).blurred(),
+            Type::Array(element, _) => element.blurred(),
+            _ => Type::Unknown,
+        }
+    }
+
+    /// The local that `int &other = local;` is another name for.
+    fn aliased_local(&mut self, variable: &Variable, declared: &Type) -> Option<Slot> {
+        let (TypeName::Reference(_), Initializer::Value(value)) = (&variable.of, &variable.initializer) else {
+            return None;
+        };
+        let ExpressionKind::Name(name) = &value.kind else { return None };
+        let Meaning::Variable(slot) = self.rehearse(|walker| walker.meaning(name)) else { return None };
+        let is_alike = declared.referent().is_same(self.variables.type_of(slot)) == Some(true);
+        let is_certain = self.frame.declared_so_surely.min(self.certainty_within_statement(value.at)) == Certainty::Yes;
+        (is_alike && is_certain && !variable.is_static).then(|| {
+            self.note_own(&name.last);
+            slot
+        })
+    }
+
     pub(super) fn local_variable(&mut self, variable: &Variable) {
         let declared = self.type_of(&variable.of);
+        if let Some(slot) = self.aliased_local(variable, &declared) {
+            return self.declare_local(&variable.name.last, Meaning::Variable(slot));
+        }
         let Operand { of, value, .. } = self.initialize(variable, declared);
         self.declare_variable(variable, of, value);
     }
@@ -112,7 +148,9 @@ impl Walker<'_> {
             Declaration::Enum(of) => {
                 self.declare_local(&of.name, Meaning::Type(Type::SomeInteger));
                 self.enumerate(of, &Type::SomeInteger, |walker, name, operand| {
-                    if !of.is_scoped {
+                    if of.is_scoped {
+                        walker.note_own(name);
+                    } else {
                         walker.declare_local(name, Meaning::Value(operand));
                     }
                 });

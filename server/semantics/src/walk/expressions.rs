@@ -147,6 +147,7 @@ impl Walker<'_> {
             return Operand::of_type(to);
         }
         let operand = self.evaluate(value);
+        let operand = self.through_conversion(at, operand, &to);
         match to.bare() {
             // Also `(a) & b`, which the grammar takes for a cast.
             Type::Unknown => {

@@ -239,7 +239,7 @@ impl Walker<'_> {
     fn deduced_result(&self, written: &ast::TypeName, returned: &Type) -> Option<Type> {
         match written {
             ast::TypeName::Auto => Some(returned.decayed()),
-            ast::TypeName::Reference(inner) | ast::TypeName::Const(inner) => {
+            ast::TypeName::Reference(inner) | ast::TypeName::RvalueReference(inner) | ast::TypeName::Const(inner) => {
                 self.deduced_result(inner, returned).map(|of| of.blurred())
             }
             _ => None,

@@ -3,9 +3,10 @@
 use cuda_lsp_model::{Certainty, device};
 use cuda_lsp_syntax::cuda::{ast, is_asm_keyword};
 
+use super::lambdas::is_generic;
 use super::overloads::Given;
 use super::walker::{Target, Walker};
-use crate::entities::{Meaning, Type};
+use crate::entities::{Meaning, Operand, Type};
 use crate::sighting::Side;
 use crate::toolkit;
 
@@ -95,7 +96,12 @@ impl Walker<'_> {
             return false;
         }
         let surest = if is_on_device && !self.relevance.has_missing_names() { here.reached } else { here.instantiated };
+        // What such a lambda means by a name of the API shows only where it is called.
+        let is_generic_lambda =
+            |one: &Operand| matches!(one.of.bare(), Type::Lambda(closure) if is_generic(&closure.lambda));
+        let is_given_generic_lambda = given.arguments.is_some_and(|all| all.iter().any(is_generic_lambda));
         match item.excerpt.is_focus() {
+            _ if is_given_generic_lambda && !is_on_device && !is_kernel => true,
             true if is_relevant && !is_on_device && !is_kernel => true,
             true => self.has_device_trouble(),
             // Of a header's own code only what certainly fails is told here.

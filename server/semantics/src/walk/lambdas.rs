@@ -26,7 +26,7 @@ fn has_auto(written: &TypeName) -> bool {
     }
 }
 
-fn is_generic(lambda: &Lambda) -> bool {
+pub(super) fn is_generic(lambda: &Lambda) -> bool {
     !lambda.template_parameters.is_empty() || lambda.parameters.iter().any(|parameter| has_auto(&parameter.of))
 }
 
@@ -116,11 +116,7 @@ impl Walker<'_> {
         let call =
             Call { site: self.frame.text.site(at), callee: "".into(), is_launch: false, caller: context.call.take() };
         context.call = Some(Rc::new(call));
-        let kind = if is_generic(&closure.lambda) && closure.kind == BodyKind::Plain {
-            BodyKind::Instance
-        } else {
-            closure.kind
-        };
+        let kind = if is_generic(&closure.lambda) { BodyKind::Instance } else { closure.kind };
         let outcome = self.walk_closure(closure, arguments.counted().unwrap_or_default(), kind, context);
         self.leave_unless(outcome.returns);
         outcome.result

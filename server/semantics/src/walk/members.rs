@@ -24,6 +24,11 @@ impl Walker<'_> {
     }
 
     pub(super) fn pointed_to(&mut self, pointer: &Operand) -> Operand {
+        self.loaded(pointer, 0)
+    }
+
+    /// Loads at different constant offsets are independent. One whose offset is not known counts as at offset 0.
+    fn loaded(&mut self, pointer: &Operand, offset: i128) -> Operand {
         let of = match pointer.of.bare() {
             Type::Standard(standard) => standard.held().blurred(),
             other => other.pointee().cloned().unwrap_or_default(),
@@ -33,7 +38,7 @@ impl Walker<'_> {
             (Value::Varying(address), Type::Pointer(_)) => {
                 // The compiler may pass on what the kernel has stored there, and merges loads from one address.
                 let is_foreseeable = self.stored.overlaps(address.sources) && self.frame.context.side != Side::Host;
-                let sources = Sources::of(digest(("memory", address.sources)));
+                let sources = Sources::of(digest(("memory", address.sources, offset)));
                 let value = if is_foreseeable {
                     Value::Unknown
                 } else {
@@ -58,7 +63,7 @@ impl Walker<'_> {
                 Operand::of_type(standard.indexed().blurred())
             }
             Type::Class(_) => self.overloaded(at, "[]", &operands).unwrap_or_default(),
-            _ => self.pointed_to(&operands[0]),
+            _ => self.loaded(&operands[0], operands.last().and_then(|index| index.value.number()).unwrap_or(0)),
         }
     }
 

@@ -31,13 +31,9 @@ impl Walker<'_> {
             Side::Host
         };
         let sure_if = |holds: bool| if holds { Certainty::Yes } else { Certainty::Maybe };
-        // The compiler drops a function that is never used, unless another file could use it.
-        let is_needed = kind == BodyKind::Plain
-            && root.item().class.is_none()
-            && !root.says("inline")
-            && !root.says("__forceinline__");
         let context = Context {
-            instantiated: sure_if(is_needed),
+            // Even a function that nothing calls instantiates the templates that it names.
+            instantiated: sure_if(kind == BodyKind::Plain),
             reached: sure_if(kind == BodyKind::Plain && side != Side::Device),
             side,
             is_in_branch: false,

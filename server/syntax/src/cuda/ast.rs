@@ -274,6 +274,8 @@ pub enum Initializer {
     Value(Expression),
     /// `(a, b)`, `{a, b}` or `= {a, b}`.
     Arguments(Vec<Expression>),
+    /// One name of `auto [a, b] = …`, by its position. The whole is the nameless variable before it.
+    Part(usize),
 }
 
 #[derive(Clone, Debug, Default)]

@@ -165,8 +165,12 @@ impl Lowering<'_> {
         let mut inwards = std::iter::successors(Some(declarator), |node| node.named_child(0)).take(3);
         let names =
             inwards.find(|node| node.kind() == "structured_binding_declarator").map(children).unwrap_or_default();
-        let variable = |name: Node| Variable { name: Name::plain(self.name_part(name)), ..Variable::default() };
-        names.into_iter().map(variable).map(Declaration::Variable).collect()
+        let variable = |(position, name): (usize, Node)| Variable {
+            name: Name::plain(self.name_part(name)),
+            initializer: Initializer::Part(position),
+            ..Variable::default()
+        };
+        names.into_iter().enumerate().map(variable).map(Declaration::Variable).collect()
     }
 
     fn member_initializers(&self, definition: Node) -> Vec<Variable> {

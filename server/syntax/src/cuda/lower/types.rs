@@ -92,6 +92,8 @@ impl Lowering<'_> {
         let lowered = self.deeper(|| match node.kind() {
             "primitive_type" | "sized_type_specifier" => Some(TypeName::Builtin(self.word(node))),
             "placeholder_type_specifier" if child(node, "auto").is_some() => Some(TypeName::Auto),
+            // `decltype(auto)` may be a copy or a reference, as `auto &&` may be bound to either.
+            "placeholder_type_specifier" => Some(TypeName::RvalueReference(TypeName::Auto.into())),
             "decltype" => Some(TypeName::Decltype(self.expression(node.named_child(0)?).into())),
             "dependent_type" => Some(self.type_specifier(node.named_child(0)?)),
             "type_descriptor" => Some(self.type_descriptor(node)),
