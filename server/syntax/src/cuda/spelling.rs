@@ -39,6 +39,11 @@ fn respelled(token: &Token) -> Option<&str> {
 impl Spelling {
     /// Adds words that the code does not have. They count as standing at `token`.
     pub fn add(&mut self, words: &str, token: usize) {
+        // The grammar has the brackets of these names as one word.
+        let is_in_name = |start: &str| self.text.ends_with(start);
+        if matches!(words, ")" | "]") && ["operator ( ", "operator [ ", "operator new [ "].into_iter().any(is_in_name) {
+            self.text.pop();
+        }
         self.offsets.push(self.text.len() as u32);
         self.tokens.push(token as u32);
         self.text.push_str(words);
