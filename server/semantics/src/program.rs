@@ -69,6 +69,10 @@ impl ItemRef {
         self.code().find_in_head(self.position, word).is_some()
     }
 
+    pub fn is_for_device_only(&self) -> bool {
+        self.says("__global__") || self.says("__device__") && !self.says("__host__")
+    }
+
     /// Itself or through a class around it.
     pub fn is_template(&self) -> bool {
         let items = &self.code().outline.items;

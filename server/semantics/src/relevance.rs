@@ -132,6 +132,7 @@ impl<'a> Search<'a> {
     /// Gives the items whose callers matter too.
     fn own_tokens(&mut self) -> Vec<usize> {
         let code = self.program.code();
+        let gpus = self.program.unit.matrix.presence(|cell| cell.arch.is_some());
         let mut leading = Vec::new();
         for (at, token) in code.tokens.iter().enumerate() {
             let is_launch = matches!(token.text.as_str(), "<<<" | "cudaLaunchKernel" | "cudaLaunchCooperativeKernel");
@@ -150,6 +151,12 @@ impl<'a> Search<'a> {
             };
             let of_api = trouble.of_api.is_some_and(|cells| cells.and(&token.presence).is_possible());
             let lack = trouble.of_device.filter(|lack| lack.unbuilt.and(&token.presence).is_possible());
+            // The host pass does not compile device code, so what it alone lacks is no trouble there.
+            let is_in_device_code =
+                || code.outline.item_at(at).is_some_and(|item| self.program.focus_item(item).is_for_device_only());
+            let on_gpus = lack.as_ref().map(|lack| lack.unbuilt.and(&token.presence).and(&gpus));
+            let is_lacking_on_gpus = on_gpus.as_ref().is_some_and(Presence::is_possible);
+            let lack = lack.filter(|_| is_lacking_on_gpus || !is_in_device_code());
             let is_troubled = of_api || lack.is_some();
             let Some(item) = (is_troubled || is_launch).then(|| code.outline.item_at(at)).flatten() else { continue };
             self.relevance.roots.insert(item);
@@ -158,9 +165,9 @@ impl<'a> Search<'a> {
                 self.relevance.watched.insert(at);
                 self.relevance.watched_by_item.entry(item).or_default().push(at);
             }
-            if let Some(lack) = &lack {
+            if let Some((lack, on_gpus)) = lack.as_ref().zip(on_gpus).filter(|_| is_lacking_on_gpus) {
                 self.relevance.types_without_operators.extend(toolkit::narrow_float(&token.text));
-                self.relevance.add_device_trouble(lack.unbuilt.and(&token.presence));
+                self.relevance.add_device_trouble(on_gpus);
                 self.relevance.has_missing_names |= lack.undeclared.is_possible();
             }
             // A template's arguments matter to a name of the API only as those of a call or as what has a field.
@@ -168,7 +175,7 @@ impl<'a> Search<'a> {
             let depends_on_arguments =
                 (is_launch || may_be_dependent || lack.is_some()) && self.program.focus_item(item).is_template();
             // An alias or a class hands its type on to whoever names it.
-            let is_type = lack.is_some() && toolkit::narrow_float(&token.text).is_some();
+            let is_type = is_lacking_on_gpus && toolkit::narrow_float(&token.text).is_some();
             if depends_on_arguments
                 || is_type && code.outline.items[item].kind != ItemKind::Function
                 || lack.is_some_and(|lack| lack.unbuilt != lack.undeclared)

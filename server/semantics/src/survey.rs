@@ -31,14 +31,16 @@ impl Survey {
         let (matrix, code) = (program.unit.matrix, program.code());
         let budget = Budget::for_tokens(code.tokens.len());
         let mut survey = Self { runs: Vec::new(), entered: FxHashSet::default() };
-        for root in relevance.roots.iter().map(|position| program.focus_item(*position)) {
+        let mut roots: Vec<ItemRef> = relevance.roots.iter().map(|position| program.focus_item(*position)).collect();
+        // The walks that can make an error certain have the first claim on the budget.
+        roots.sort_by_cached_key(|root| (is_generic(root), root.is_for_device_only() && !root.says("__global__")));
+        for root in roots {
             let present =
                 code.presences(root.item().tokens.clone()).iter().fold(matrix.nowhere(), |all, one| all.or(one));
             // Device code with no name of the API in it needs no walk in the cells that lack nothing.
-            let is_device_code = root.says("__global__") || root.says("__device__") && !root.says("__host__");
             let present = match relevance
                 .device_trouble()
-                .filter(|_| is_device_code && !relevance.asks_of_every_cell(root.position))
+                .filter(|_| root.is_for_device_only() && !relevance.asks_of_every_cell(root.position))
             {
                 Some(trouble) => present.and(trouble),
                 None => present,
@@ -62,6 +64,10 @@ impl Survey {
                     is_from_kernel: root.says("__global__"),
                 });
             }
+        }
+        // The uses that were followed then say nothing of the others.
+        if budget.has_run_out() {
+            survey.entered.clear();
         }
         survey
     }

@@ -17,6 +17,12 @@ const LONGEST_CONSTANT_BODY: usize = 600;
 /// How far the arguments of a class template are searched for code.
 const DEEPEST_ARGUMENT: usize = 3;
 
+fn gives_number(target: &Target, function: &ast::Function, result: &Type) -> bool {
+    let is_constructor =
+        target.declared.scope.class.as_ref().is_some_and(|class| class.name == function.name.last.text);
+    !is_constructor && matches!(result.bare(), Type::Number(_) | Type::Enum(_) | Type::Unknown)
+}
+
 impl Walker<'_> {
     /// Whether a template that is given this type may get through it to something that a rule asks about.
     fn carries_code(&self, of: &Type) -> bool {
@@ -53,24 +59,30 @@ impl Walker<'_> {
         given: Given,
         result: &Type,
     ) -> bool {
-        let (item, here) = (&target.declared.item, self.frame.here());
-        let is_kernel = item.says("__global__");
         if self.budget.is_spent() {
             return false;
         }
-        let is_constructor =
-            target.declared.scope.class.as_ref().is_some_and(|class| class.name == function.name.last.text);
-        let gives_number = !is_constructor && matches!(result.bare(), Type::Number(_) | Type::Enum(_) | Type::Unknown);
-        let length = item.item().body.len();
+        let length = target.declared.item.item().body.len();
         let is_constant = given.arguments.is_some_and(|all| {
             all.iter().all(|one| one.value.is_constant() || !one.of.is_plain() && !one.of.is_unknown())
         });
-        if function.is_constexpr && gives_number && is_constant && length <= LONGEST_CONSTANT_BODY {
+        if function.is_constexpr
+            && gives_number(target, function, result)
+            && is_constant
+            && length <= LONGEST_CONSTANT_BODY
+        {
             return true;
         }
-        if self.is_rehearsal {
-            return false;
-        }
+        !self.is_rehearsal
+            && !self.is_from_generic
+            && self.may_bear_on_rules(target, function, given, result)
+            && self.budget.allows_call()
+    }
+
+    fn may_bear_on_rules(&self, target: &Target, function: &ast::Function, given: Given, result: &Type) -> bool {
+        let (item, here) = (&target.declared.item, self.frame.here());
+        let (is_kernel, length) = (item.says("__global__"), item.item().body.len());
+        let gives_number = gives_number(target, function, result);
         let is_on_device = !is_kernel && here.side != Side::Host;
         // A small helper may be a predicate, or one that never returns.
         let is_telling = gives_number

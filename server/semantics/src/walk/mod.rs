@@ -3,6 +3,7 @@
 //! Names, types, values and reach rest on each other in C++, so one [`Walker`] does it all. Each file gives it one skill.
 
 mod branches;
+mod budget;
 mod calls;
 mod classes;
 mod construction;
@@ -26,5 +27,6 @@ mod statements;
 mod type_names;
 mod walker;
 
+pub(crate) use budget::Budget;
 pub(crate) use roots::is_generic;
-pub(crate) use walker::{Budget, Walker};
+pub(crate) use walker::Walker;

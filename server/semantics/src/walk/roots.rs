@@ -22,6 +22,8 @@ impl Walker<'_> {
     /// Walks an item, and all that it leads to.
     pub fn walk(mut self, root: &ItemRef) -> Walked {
         let kind = if is_generic(root) { BodyKind::Generic } else { BodyKind::Plain };
+        self.is_from_generic = kind == BodyKind::Generic;
+        self.budget.start_walk();
         let is_kernel = root.says("__global__");
         let side = if is_kernel {
             Side::Kernel
@@ -216,9 +218,10 @@ impl Walker<'_> {
     /// A call that may or may not mean this function, with arguments of which nothing is known.
     pub(super) fn enter_with_unknowns(&mut self, at: At, item: &ItemRef) {
         if self.is_rehearsal
-            || self.budget.is_spent()
+            || self.is_from_generic
             || item.item().kind != ItemKind::Function
             || self.frame.context.side == Side::Host
+            || !self.budget.allows_call()
         {
             return;
         }

@@ -1,6 +1,5 @@
 //! The state of one walk, and its bounds.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use cuda_lsp_model::Certainty;
@@ -9,6 +8,7 @@ use cuda_lsp_syntax::cuda::ast::{At, NamePart};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
+use super::budget::Budget;
 use super::frame::Frame;
 use crate::entities::{Argument, Binding, BodyKind, Class, Found, Meaning, Namespace, Operand, Scope, Text, Type};
 use crate::program::{ItemId, Program};
@@ -21,19 +21,6 @@ use crate::view::CellView;
 /// Of statements, expressions and calls within each other. A call below that is walked later, from the top.
 const DEEPEST: usize = 1500;
 pub(super) const DEEPEST_CALL: usize = 700;
-
-/// The steps that the walks of one file may take beyond the code that they start from. Past them, all is unknown.
-pub(crate) struct Budget(Cell<usize>);
-
-impl Budget {
-    pub fn for_tokens(tokens: usize) -> Self {
-        Self(Cell::new(100_000 + 20 * tokens))
-    }
-
-    pub fn is_spent(&self) -> bool {
-        self.0.get() == 0
-    }
-}
 
 /// One function, chosen for one call.
 #[derive(Clone)]
@@ -111,6 +98,8 @@ pub(crate) struct Walker<'w> {
     /// The rehearsal is for what some code would write, so no branch of it counts as dead.
     pub(super) is_collecting_writes: bool,
     pub(super) has_met_unreadable_code: bool,
+    /// The walk began at a template as it is written, which makes nothing certain in what it calls.
+    pub(super) is_from_generic: bool,
     /// Those whose bodies are being walked.
     pub(super) active_closures: Vec<u64>,
     /// How many loops around the statement at hand are being walked twice.
@@ -148,6 +137,7 @@ impl<'w> Walker<'w> {
             is_rehearsal: false,
             is_collecting_writes: false,
             has_met_unreadable_code: false,
+            is_from_generic: false,
             active_closures: Vec::new(),
             unrolled_loops: 0,
             effects: 0,
@@ -175,7 +165,7 @@ impl<'w> Walker<'w> {
 
     /// Gives the default, which stands for "unknown", past the bound on depth.
     pub(super) fn deeper<T: Default>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
-        self.budget.0.update(|steps| steps.saturating_sub(1));
+        self.budget.take_step(self.frame.context.call.is_some());
         if self.depth >= DEEPEST {
             self.frame.is_unsure = true;
             return T::default();
