@@ -15,7 +15,7 @@ const LONG_RUN: usize = 2000;
 
 /// How many false errors, and how many misses, of a cell are compiled again alone. That is slow, and a run with more
 /// fails anyway.
-const MOST_CONFIRMED: usize = 0;
+const MOST_CONFIRMED: usize = 50;
 
 /// What nvcc says of a name or feature that a cell lacks. Any other error is a fault of the grammar.
 const EXPECTED_ERRORS: &[&str] = &[

@@ -15,7 +15,7 @@ pub(crate) struct Budget {
 impl Budget {
     pub fn for_tokens(tokens: usize) -> Self {
         Self {
-            in_calls: Cell::new(20_000 + 2 * tokens),
+            in_calls: Cell::new(10_000 + 2 * tokens),
             in_all: Cell::new(200_000 + 40 * tokens),
             has_run_out: Cell::new(false),
         }

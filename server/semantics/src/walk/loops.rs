@@ -111,7 +111,8 @@ impl Walker<'_> {
         }
         let is_start_known = written.iter().any(|slot| self.variables.value(*slot) != Value::Unknown);
         let mut first = None;
-        if is_start_known && self.unrolled_loops < MOST_UNROLLED_LOOPS && !self.budget.is_spent() {
+        let may_unroll = self.unrolled_loops < MOST_UNROLLED_LOOPS && !self.is_from_generic && !self.budget.is_spent();
+        if is_start_known && may_unroll {
             self.unrolled_loops += 1;
             first = Some(self.turn(test, body, after));
             self.unrolled_loops -= 1;

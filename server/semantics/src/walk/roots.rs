@@ -150,9 +150,13 @@ impl Walker<'_> {
     /// `template void f<int>(int *);`.
     fn instantiate(&mut self, found: &Found, function: &cuda_lsp_syntax::cuda::ast::Function) {
         let Meaning::Functions(functions) = self.meaning(&function.name) else { return };
+        // Another file compiles it.
+        if found.item.says("extern") {
+            return;
+        }
         let arguments: Vec<Operand> = self.parameter_types(function, &[]).into_iter().map(Operand::of_type).collect();
         let given = Given { arguments: Some(&arguments), object: None };
-        self.frame.flow = self.frame.flow.at_most(found.certainty.min((!found.item.says("extern")).into()));
+        self.frame.flow = self.frame.flow.at_most(found.certainty);
         for target in self.choose(&functions, given) {
             self.invoke(function.name.last.at, &target, given, false);
         }

@@ -10,6 +10,12 @@ use crate::values::Value;
 
 impl Walker<'_> {
     pub(super) fn statement(&mut self, statement: &Statement) {
+        // A lambda is part of the function around it, and no other walk would come to its body.
+        let is_in_callee = self.frame.context.call.is_some() && self.active_closures.is_empty();
+        if is_in_callee && !self.budget.allows_call() {
+            self.frame.is_unsure = true;
+            return;
+        }
         let certainty = self.certainty_of(statement);
         if certainty >= self.frame.written {
             return self.deeper(|walker| walker.statement_kind(statement));
