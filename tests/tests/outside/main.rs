@@ -22,6 +22,7 @@ mod imports;
 mod kernels;
 mod limits;
 mod log;
+mod meaning;
 mod neovim;
 mod occupancy;
 mod oracle;

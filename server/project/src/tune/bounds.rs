@@ -56,8 +56,9 @@ impl<'a> Bounds<'a> {
         if let BoundsSite::Written { arguments: written, .. } = self.site {
             let one_line =
                 |span: &Span| self.source.text[span.clone()].split_whitespace().collect::<Vec<_>>().join(" ");
-            arguments[0] = one_line(&written[0]);
-            arguments.extend(written.iter().skip(2).map(one_line));
+            arguments = written.iter().map(one_line).collect();
+            arguments.resize(arguments.len().max(2), String::new());
+            arguments[1] = blocks.to_string();
         }
         format!("__launch_bounds__({})", arguments.join(", "))
     }

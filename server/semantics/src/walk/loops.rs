@@ -101,7 +101,9 @@ impl Walker<'_> {
             return;
         }
         let (entry, departures) = (self.frame.flow.clone(), self.frame.exits.departures);
-        let written = self.written_by(|walker| drop(walker.turn(test, body, after)));
+        let written = self.written_by(|walker| {
+            walker.turn(test, body, after);
+        });
         if !self.is_of_interest(whole) && matches!(whole.kind, StatementKind::Loop { .. }) {
             // Nothing in it bears on a rule, and it is taken to end unless it plainly does not.
             self.forget(&written);

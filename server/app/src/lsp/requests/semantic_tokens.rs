@@ -8,7 +8,7 @@ use tower_lsp::lsp_types::{Position, Range, SemanticToken, SemanticTokens};
 use crate::lsp::ptx::module;
 use crate::lsp::view::View;
 
-/// In the order of [`Type`].
+/// In the order of [`Class`].
 pub const TYPES: [&str; 9] =
     ["keyword", "type", "variable", "parameter", "function", "label", "number", "string", "comment"];
 /// In the order of their bits.
@@ -17,7 +17,7 @@ const DECLARATION: u32 = 1;
 const BUILT_IN: u32 = 2;
 
 #[derive(Clone, Copy)]
-enum Type {
+enum Class {
     Keyword,
     DataType,
     Variable,
@@ -31,12 +31,12 @@ enum Type {
 
 struct Token {
     span: Span,
-    kind: Type,
+    kind: Class,
     modifiers: u32,
 }
 
 impl Token {
-    fn new(span: Span, kind: Type) -> Self {
+    fn new(span: Span, kind: Class) -> Self {
         Self { span, kind, modifiers: 0 }
     }
 }
@@ -86,11 +86,11 @@ fn within_lines(view: &View, span: &Span) -> impl Iterator<Item = Span> {
 
 fn classify(module: &Module, word: &Word) -> Vec<Token> {
     let kind = match word.kind {
-        Kind::Number => Type::Number,
-        Kind::String => Type::String,
-        Kind::Comment => Type::Comment,
-        Kind::Directive if type_bits(&word.text[1..]).is_some() => Type::DataType,
-        Kind::Directive => Type::Keyword,
+        Kind::Number => Class::Number,
+        Kind::String => Class::String,
+        Kind::Comment => Class::Comment,
+        Kind::Directive if type_bits(&word.text[1..]).is_some() => Class::DataType,
+        Kind::Directive => Class::Keyword,
         Kind::Name => return classify_name(module, word),
         Kind::Punctuation | Kind::End => return Vec::new(),
     };
@@ -103,21 +103,21 @@ fn classify_name(module: &Module, word: &Word) -> Vec<Token> {
     if let Some(reference) = module.reference_at(span.start) {
         return vec![match module.symbol_of(reference) {
             Some(symbol) => Token::new(before_dot, type_of(symbol.kind)),
-            None => Token { span: before_dot, kind: Type::Variable, modifiers: BUILT_IN },
+            None => Token { span: before_dot, kind: Class::Variable, modifiers: BUILT_IN },
         }];
     }
     if let Some(symbol) = module.symbol_at(span.start) {
         return vec![Token { span, kind: type_of(module.symbols[symbol].kind), modifiers: DECLARATION }];
     }
     // An instruction, and its modifiers.
-    vec![Token::new(before_dot.clone(), Type::Keyword), Token::new(before_dot.end..span.end, Type::DataType)]
+    vec![Token::new(before_dot.clone(), Class::Keyword), Token::new(before_dot.end..span.end, Class::DataType)]
 }
 
 fn type_of(kind: SymbolKind) -> Type {
     match kind {
-        SymbolKind::Register | SymbolKind::Variable => Type::Variable,
-        SymbolKind::Parameter => Type::Parameter,
-        SymbolKind::Function => Type::Function,
-        SymbolKind::Label => Type::Label,
+        SymbolKind::Register | SymbolKind::Variable => Class::Variable,
+        SymbolKind::Parameter => Class::Parameter,
+        SymbolKind::Function => Class::Function,
+        SymbolKind::Label => Class::Label,
     }
 }
