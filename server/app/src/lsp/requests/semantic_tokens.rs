@@ -113,7 +113,7 @@ fn classify_name(module: &Module, word: &Word) -> Vec<Token> {
     vec![Token::new(before_dot.clone(), Class::Keyword), Token::new(before_dot.end..span.end, Class::DataType)]
 }
 
-fn type_of(kind: SymbolKind) -> Type {
+fn type_of(kind: SymbolKind) -> Class {
     match kind {
         SymbolKind::Register | SymbolKind::Variable => Class::Variable,
         SymbolKind::Parameter => Class::Parameter,
