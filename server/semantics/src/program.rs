@@ -69,6 +69,11 @@ impl ItemRef {
         self.code().find_in_head(self.position, word).is_some()
     }
 
+    pub fn is_marked_noreturn(&self) -> bool {
+        let code = self.code();
+        code.head_tokens(self.position).any(|at| matches!(code.text(at), "noreturn" | "__noreturn__" | "_Noreturn"))
+    }
+
     pub fn is_for_device_only(&self) -> bool {
         self.says("__global__") || self.says("__device__") && !self.says("__host__")
     }
@@ -147,7 +152,7 @@ impl<'a> Program<'a> {
         for (visit, header) in self.headers() {
             places.extend(header.source.index().named(name).iter().map(|item| HeaderPlace { visit, item: *item }));
         }
-        if crate::toolkit::has_history(self.unit.index, name) {
+        if crate::history::has_history(self.unit.index, name) {
             places.extend(self.generators_of(name));
         }
         if places.is_empty() && self.code().outline.named(name).is_empty() && self.is_launched(name) {

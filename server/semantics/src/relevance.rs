@@ -13,6 +13,7 @@ use cuda_lsp_syntax::preprocess::Language;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
+use crate::history::has_several_signatures;
 use crate::lack::{Lack, Lacks};
 use crate::program::Program;
 use crate::toolkit;
@@ -144,7 +145,7 @@ impl<'a> Search<'a> {
                 word if matches!(code.before(at), "." | "->") => {
                     Trouble { of_api: self.of_field(word, at), of_device: None }
                 }
-                word if self.may_be_inherited_field(word, at) => {
+                word if self.may_be_bare_field(word, at) => {
                     Trouble { of_api: self.of_field(word, at), of_device: None }
                 }
                 word => self.of_name(word),
@@ -209,7 +210,7 @@ impl<'a> Search<'a> {
 
     fn of_entry(&self, entry: &Entry) -> Option<Presence> {
         let matrix = self.program.unit.matrix;
-        if toolkit::has_several_signatures(entry) || entry.removed().is_some() {
+        if has_several_signatures(entry) || entry.removed().is_some() {
             return Some(matrix.everywhere());
         }
         (!entry.is_uneventful()).then(|| {
@@ -237,13 +238,16 @@ impl<'a> Search<'a> {
         cells
     }
 
-    /// A method of a class that derives from one of the toolkit's structures names its fields with no `.`.
-    fn may_be_inherited_field(&self, word: &str, at: usize) -> bool {
-        let (index, outline) = (self.program.unit.index, &self.program.code().outline);
-        let is_method = |item: usize| outline.items[item].class.is_some() || !outline.items[item].owners.is_empty();
-        index.fields_named(word).next().is_some()
-            && index.get(word).is_none()
-            && outline.item_at(at).is_some_and(is_method)
+    /// A field has no `.` before it in `offsetof`, after its structure's name, and in a method of a derived class.
+    fn may_be_bare_field(&self, word: &str, at: usize) -> bool {
+        let (index, code) = (self.program.unit.index, self.program.code());
+        if index.fields_named(word).next().is_none() || index.get(word).is_some() {
+            return false;
+        }
+        let item = code.outline.item_at(at).map(|item| &code.outline.items[item]);
+        code.before(at) == "::"
+            || code.parent(at).is_some_and(|open| code.before(open) == "offsetof")
+            || item.is_some_and(|item| item.class.is_some() || !item.owners.is_empty())
     }
 
     fn is_named_in_item(&self, record: &str, at: usize) -> bool {

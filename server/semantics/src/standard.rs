@@ -47,6 +47,17 @@ pub(crate) fn meaning(name: &str, arguments: &[Argument]) -> Option<Meaning> {
     Some(instance(name)?.member(member))
 }
 
+/// The result of `make_unique<T>()` and its like.
+pub(crate) fn made_by(function: &str, arguments: &[Argument]) -> Option<Type> {
+    let holder = match function {
+        "make_unique" => "unique_ptr",
+        "make_shared" => "shared_ptr",
+        "make_optional" => "optional",
+        _ => return None,
+    };
+    if let Meaning::Type(of) = meaning(holder, arguments)? { Some(of) } else { None }
+}
+
 impl Standard {
     fn argument(&self, position: usize) -> Argument {
         self.arguments.get(position).cloned().unwrap_or_default()

@@ -15,20 +15,6 @@ const HALF2: &str = "__half2";
 const BFLOAT: &str = "__nv_bfloat16";
 const BFLOAT2: &str = "__nv_bfloat162";
 
-/// Whether it is a name of the toolkit that some release or GPU lacks, or that has changed.
-pub(crate) fn has_history(index: &ApiIndex, name: &str) -> bool {
-    let has_changed = |entry: &Entry| !entry.is_uneventful() || has_several_signatures(entry);
-    !device::overloads(name).is_empty() || index.get(name).is_some_and(has_changed)
-}
-
-/// Whether a call may fit it in one release and not in another.
-pub fn has_several_signatures(entry: &Entry) -> bool {
-    let first_release = |changes: &[(cuda_lsp_model::Release, String)]| changes.first().map(|(release, _)| *release);
-    let (plain, overloads) = (entry.detail.changes(), entry.overloads.changes());
-    entry.kind == Kind::Function
-        && (plain.len() > 1 || overloads.len() > 1 || first_release(overloads) > first_release(plain))
-}
-
 /// The one name that we use for a 16-bit float or a pair of them.
 pub(crate) fn narrow_float(name: &str) -> Option<&'static str> {
     match name {
@@ -195,10 +181,11 @@ pub(crate) fn takes_copies(index: &ApiIndex, function: &str) -> bool {
 }
 
 /// Whether a call never returns.
+/// `__trap` is not among them: nvcc compiles what follows it.
 pub(crate) fn never_returns(function: &str) -> bool {
     matches!(
         without_std(function),
-        "__trap" | "__builtin_trap" | "__builtin_unreachable" | "abort" | "exit" | "terminate" | "unreachable"
+        "__builtin_trap" | "__builtin_unreachable" | "abort" | "exit" | "terminate" | "unreachable"
     )
 }
 

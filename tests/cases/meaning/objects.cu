@@ -9,14 +9,14 @@ struct Ready {
 struct Fence {
   __device__ Fence() { asm volatile("fence.proxy.async;"); } // expect: error arch-feature
 };
-__device__ void drain() { asm volatile("cp.async.wait_all;"); } // expect: error arch-feature
+__device__ void drain(int *) { asm volatile("cp.async.wait_all;"); } // expect: error arch-feature
 
 template <class Work> __global__ void apply(Work work, int *out) {
   work();
   int ready = Ready{};
   Fence fence;
-  void (*last)() = drain;
-  last();
+  void (*last)(int *) = drain;
+  last(out);
   *out = ready;
 }
 

@@ -132,7 +132,7 @@ fn assert_agreement(project: &Project, name: &str, flags: &[&str]) -> usize {
     let mut editor = Editor::start(project, settings(flags));
     editor.open(name);
     editor.wait(|editor| !editor.published(name).is_null());
-    if run.stderr.contains("compile for") || run.stdout.contains("No installed toolkit") {
+    if run.stderr.contains(": compile for") || run.stdout.contains("No installed toolkit") {
         editor.expect_message("$/cuda-lsp/figures");
     }
     let mut shown: Vec<Said> = list(&editor.published(name)["diagnostics"]).map(Said::by_editor).collect();

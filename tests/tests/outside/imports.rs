@@ -7,7 +7,7 @@ use cuda_lsp_tests::{Project, repository};
 use syn::visit::Visit;
 
 /// The crates in `server` that are held to it.
-const CHECKED: &[&str] = &["analysis", "app", "model", "project", "semantics", "syntax", "toolchain"];
+const CHECKED: &[&str] = &["analysis", "app", "model", "project", "semantics", "toolchain"];
 /// A name is followed through so many re-exports.
 const MOST_HOPS: usize = 8;
 

@@ -11,8 +11,8 @@ use cuda_lsp_syntax::{Lexeme, Lexer, Source, TokenKind};
 use crate::Workspace;
 use crate::check::Checked;
 
-/// A name that nothing defines, so that all which is worked out from it is unknown.
-const ANY_VALUE: &str = "CUDA_LSP_ANY_VALUE";
+/// A call of what nothing defines, so that all which is worked out from it is unknown. `#if` takes a bare name for 0.
+const ANY_VALUE: &str = "CUDA_LSP_ANY_VALUE(0)";
 
 /// A launch as it is if the build sets some macros to values of its own.
 pub(super) struct Overridden {

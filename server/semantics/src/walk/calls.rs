@@ -44,6 +44,11 @@ impl Walker<'_> {
 
     pub(super) fn call(&mut self, callee: &Expression, written: &[Expression], is_result_dropped: bool) -> Operand {
         let result = match &callee.without_parentheses().kind {
+            // The grammar takes this operator for a function.
+            Kind::Name(name) if name.last.text == "noexcept" => {
+                written.iter().for_each(|operand| drop(self.unevaluated(operand)));
+                Operand::truth(Value::Unknown)
+            }
             Kind::Name(name) => self.call_name(name, written, is_result_dropped),
             Kind::Member { object, is_arrow, member } => {
                 let object = self.object(object, *is_arrow);
@@ -190,6 +195,7 @@ impl Walker<'_> {
     ) -> Operand {
         let arguments = given.arguments.unwrap_or_default();
         let mut outcomes: Vec<Outcome> = Vec::new();
+        self.effects += 1;
         for target in &targets {
             for (position, argument) in arguments.iter().enumerate() {
                 let takes_copy = target
@@ -205,7 +211,9 @@ impl Walker<'_> {
             {
                 self.let_escape(std::slice::from_ref(object));
             }
-            outcomes.push(self.invoke(at, target, given, is_result_dropped));
+            let outcome = self.invoke(at, target, given, is_result_dropped);
+            let returns = if target.declared.item.is_marked_noreturn() { Certainty::No } else { outcome.returns };
+            outcomes.push(Outcome { returns, ..outcome });
         }
         match (&targets[..], &outcomes[..]) {
             ([target], [outcome]) if target.certainty == Certainty::Yes => {

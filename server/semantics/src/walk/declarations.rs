@@ -3,13 +3,16 @@
 use std::rc::Rc;
 
 use cuda_lsp_model::Certainty;
-use cuda_lsp_syntax::cuda::ast::{Declaration, Enum, ExpressionKind, Initializer, NamePart, TypeName, Variable};
+use cuda_lsp_syntax::cuda::ast::{
+    Declaration, Enum, Expression, ExpressionKind, Initializer, NamePart, TypeName, Variable,
+};
 
 use super::lookup::as_namespace;
 use super::walker::Walker;
 use crate::arithmetic;
 use crate::entities::{Found, Meaning, Operand, Slot, Type};
 use crate::numbers::Number;
+use crate::sighting::Side;
 use crate::values::{Value, digest};
 
 /// What the `auto` in `written` stands for, if it is initialised with an `actual`.
@@ -49,7 +52,15 @@ impl Walker<'_> {
             Initializer::Part(position) => return Operand::of_type(self.bound_part(*position)),
             Initializer::None => return self.construct(at, &declared, Some(Vec::new())),
         };
-        let operand = self.evaluate(value);
+        let operand = match &value.kind {
+            ExpressionKind::Call { callee, arguments }
+                if declared.number().is_some() && self.is_unread(variable, value) =>
+            {
+                self.deeper(|walker| walker.call(callee, arguments, true));
+                Operand::of_type(declared.clone())
+            }
+            _ => self.evaluate(value),
+        };
         let operand = self.through_conversion(at, operand, &declared);
         // A pointer to a function stands for that function until it is assigned to.
         if matches!(operand.of.bare(), Type::Functions(functions) if functions.overloads.len() == 1)
@@ -75,6 +86,23 @@ impl Walker<'_> {
                 self.construct(at, &of, Some(vec![operand]))
             }
             _ => self.converted(&operand, &of),
+        }
+    }
+
+    /// Whether a local of device code is never named again, or assigned to first. The compiler then drops its value.
+    fn is_unread(&self, variable: &Variable, value: &Expression) -> bool {
+        /// So that the search stays linear in a huge function.
+        const FURTHEST: usize = 2000;
+        let (code, start) = (&self.frame.text.excerpt.code, self.frame.text.token(value.tokens[1]) + 1);
+        if self.frame.context.side == Side::Host || self.frame.end < start {
+            return false;
+        }
+        let is_mention = |at: &usize| {
+            code.text(*at) == variable.name.last.text && self.view.certainty(&code.tokens[*at].presence).is_possible()
+        };
+        match (start..self.frame.end).take(FURTHEST).find(is_mention) {
+            Some(at) => code.text(at + 1) == "=" && matches!(code.before(at), ";" | "{" | "}" | ")" | "else"),
+            None => self.frame.end - start <= FURTHEST,
         }
     }
 

@@ -75,6 +75,12 @@ impl Walker<'_> {
                 Operand::of_type(of.pointer())
             }
             Kind::Unary { operator, operand } => self.unary(at, operator, operand),
+            Kind::Postfix { operator, operand } => self.postfix(at, operator, operand),
+            Kind::OffsetOf { of, member } => {
+                let object = Operand::of_type(self.type_of(of));
+                self.member(&object, member);
+                Operand::of_type(Type::Number(Number::UnsignedLong))
+            }
             Kind::Binary { operator, left, right } => self.binary(at, operator, left, right),
             Kind::Assign { operator, target, value } => self.assignment(at, operator, target, value),
             Kind::Conditional { condition, then, otherwise } => self.conditional(condition, then, otherwise),

@@ -84,14 +84,12 @@ impl Walker<'_> {
         let (is_kernel, length) = (item.says("__global__"), item.item().body.len());
         let gives_number = gives_number(target, function, result);
         let is_on_device = !is_kernel && here.side != Side::Host;
-        // A small helper may be a predicate, or one that never returns.
-        let is_telling = gives_number
-            || matches!(result, Type::Void)
-                && item.code().tokens[item.item().body.clone()].iter().any(|token| toolkit::never_returns(&token.text));
+        // A small helper may be a predicate, and any may never return.
+        let body = &item.code().tokens[item.item().body.clone()];
+        let may_not_return = || body.is_empty() || body.iter().any(|token| toolkit::never_returns(&token.text));
         if is_on_device
             && here.reached == Certainty::Yes
-            && length <= LONGEST_SMALL_BODY
-            && is_telling
+            && (gives_number && length <= LONGEST_SMALL_BODY || matches!(result, Type::Void) && may_not_return())
             && self.has_device_trouble()
         {
             return true;
@@ -134,7 +132,8 @@ impl Walker<'_> {
                     binding.name == word && matches!(&binding.meaning, Meaning::Type(of) if self.carries_code(of))
                 }),
             };
-            matches!(word, "return" | "goto" | "__trap" | "<<<" | "cudaLaunchKernel" | "cudaLaunchCooperativeKernel")
+            matches!(word, "return" | "goto" | "<<<" | "cudaLaunchKernel" | "cudaLaunchCooperativeKernel")
+                || toolkit::never_returns(word)
                 || code.is_name(at)
                     && (if text.excerpt.is_focus() { self.relevance.is_watched(at) } else { is_feature }
                         || self.relevance.is_name_relevant(word)

@@ -5,7 +5,7 @@ use cuda_lsp_syntax::cuda::ast::{At, Expression, ExpressionKind, Name, NamePart}
 use smol_str::format_smolstr;
 
 use super::overloads::Given;
-use super::walker::Walker;
+use super::walker::{Target, Walker};
 use crate::arithmetic::{self, is_comparison};
 use crate::entities::{Functions, Meaning, Operand, Place, Type};
 use crate::numbers::Number;
@@ -35,6 +35,20 @@ fn meeting(operator: &str, left: &Type, right: &Type) -> Option<Number> {
 impl Walker<'_> {
     pub(super) fn unary(&mut self, at: At, operator: &'static str, operand: &Expression) -> Operand {
         let operand = self.evaluate(operand);
+        self.applied(at, operator, operand)
+    }
+
+    pub(super) fn postfix(&mut self, at: At, operator: &'static str, operand: &Expression) -> Operand {
+        let operand = self.evaluate(operand);
+        if !may_be_overloaded(&operand.of) || is_narrow_float(&operand.of) {
+            return self.applied(at, operator, operand);
+        }
+        // As a function, it differs from the prefix by a further `int`.
+        let operands = [operand, Operand::new(Type::INT, Value::integer(0))];
+        self.overloaded(at, operator, &operands).unwrap_or_else(|| self.unknown_operator(&operands))
+    }
+
+    fn applied(&mut self, at: At, operator: &'static str, operand: Operand) -> Operand {
         if operator == "&" {
             if matches!(operand.of.bare(), Type::Functions(_)) {
                 return operand;
@@ -57,7 +71,7 @@ impl Walker<'_> {
                 let one = Operand::new(Type::INT, Value::integer(1));
                 let changed = self.built_in(if operator == "++" { "+" } else { "-" }, &operand, &one);
                 self.store(&operand.place, self.converted(&changed, &operand.of).value);
-                // We do not tell `i++` from `++i`.
+                // The result may be the value from before.
                 Operand { value: Value::Unknown, ..operand }
             }
             "!" => Operand::truth(arithmetic::unary("!", &operand.value, None)),
@@ -170,28 +184,25 @@ impl Walker<'_> {
             return None;
         }
         let name = NamePart { text: format_smolstr!("operator{operator}"), at, arguments: None };
-        if let Type::Class(_) = operands[0].of.bare()
-            && let Some(Meaning::Functions(methods)) = self.member_of(&operands[0].of, &name.text, None)
-        {
-            let given = Given { arguments: Some(&operands[1..]), object: Some(&operands[0]) };
-            let targets = self.choose(&methods, given);
-            if !targets.is_empty() {
-                return Some(self.invoke_all(at, targets, given, false));
-            }
-        }
-        if !matches!(operator, "=" | "[]" | "->") {
-            let mut overloads = self.found_by_arguments(&name.text, operands);
-            match self.rehearse(|walker| walker.meaning(&Name::plain(name.clone()))) {
-                Meaning::Functions(visible) => {
-                    overloads.extend(visible.overloads.iter().filter(|found| found.scope.class.is_none()).cloned())
-                }
-                Meaning::Unknown => return Some(self.unknown_operator(operands)),
-                _ => {}
-            }
-            let given = Given { arguments: Some(operands), object: None };
-            let targets = self.choose(&Functions { overloads, arguments: None }, given);
-            if !targets.is_empty() {
-                return Some(self.invoke_all(at, targets, given, false));
+        let as_method = Given { arguments: Some(&operands[1..]), object: Some(&operands[0]) };
+        let as_function = Given { arguments: Some(operands), object: None };
+        let mut methods = self.operator_methods(&name, as_method, operands);
+        let functions = if matches!(operator, "=" | "[]" | "->") {
+            Some(Vec::new())
+        } else {
+            self.operator_functions(&name, operands)
+        };
+        match functions {
+            Some(functions) if functions.is_empty() && methods.is_empty() => {}
+            Some(functions) if functions.is_empty() => return Some(self.invoke_all(at, methods, as_method, false)),
+            Some(functions) if methods.is_empty() => return Some(self.invoke_all(at, functions, as_function, false)),
+            // We do not weigh a method against a function.
+            rivals => {
+                let mut functions = rivals.unwrap_or_default();
+                methods.iter_mut().chain(&mut functions).for_each(|target| target.certainty = Certainty::Maybe);
+                self.invoke_all(at, methods, as_method, false);
+                self.invoke_all(at, functions, as_function, false);
+                return Some(self.unknown_operator(operands));
             }
         }
         if operator != "=" && operands.iter().all(|operand| is_narrow_float(&operand.of)) {
@@ -205,6 +216,35 @@ impl Walker<'_> {
             .iter()
             .any(|operand| matches!(operand.of.bare(), Type::Class(_)))
             .then(|| self.unknown_operator(operands))
+    }
+
+    fn operator_methods(&mut self, name: &NamePart, given: Given, operands: &[Operand]) -> Vec<Target> {
+        let Type::Class(_) = operands[0].of.bare() else { return Vec::new() };
+        let Some(Meaning::Functions(methods)) = self.member_of(&operands[0].of, &name.text, None) else {
+            return Vec::new();
+        };
+        let mut targets = self.choose(&methods, given);
+        // A copy is often assigned by an operator that nobody wrote.
+        let may_be_copy =
+            name.text == "operator=" && operands[0].of.bare().is_same(operands[1].of.bare()) != Some(false);
+        if may_be_copy {
+            targets.iter_mut().for_each(|target| target.certainty = Certainty::Maybe);
+        }
+        targets
+    }
+
+    /// `None` if we cannot tell which there are.
+    fn operator_functions(&mut self, name: &NamePart, operands: &[Operand]) -> Option<Vec<Target>> {
+        let mut overloads = self.found_by_arguments(&name.text, operands);
+        match self.rehearse(|walker| walker.meaning(&Name::plain(name.clone()))) {
+            Meaning::Functions(visible) => {
+                overloads.extend(visible.overloads.iter().filter(|found| found.scope.class.is_none()).cloned());
+            }
+            Meaning::Unknown => return None,
+            _ => {}
+        }
+        let given = Given { arguments: Some(operands), object: None };
+        Some(self.choose(&Functions { overloads, arguments: None }, given))
     }
 
     fn unknown_operator(&mut self, operands: &[Operand]) -> Operand {

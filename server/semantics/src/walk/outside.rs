@@ -96,6 +96,7 @@ impl Walker<'_> {
         arguments: Arguments,
     ) -> Operand {
         let operands = &arguments.operands;
+        let made = standard::unqualified(&name).and_then(|name| standard::made_by(name, &template_arguments));
         if self.is_watched(&name) {
             let written_argument = |(expression, is_repeatable): (&Expression, &bool)| WrittenArgument {
                 tokens: self.frame.text.token(expression.tokens[0])..self.frame.text.token(expression.tokens[1]) + 1,
@@ -119,7 +120,7 @@ impl Walker<'_> {
         if !toolkit::takes_copies(self.index(), &name) {
             self.call_unknown(part, &arguments);
         }
-        self.outside_result(&name, operands)
+        made.map(Operand::of_type).unwrap_or_else(|| self.outside_result(&name, operands))
     }
 
     fn outside_result(&mut self, name: &str, arguments: &[Operand]) -> Operand {

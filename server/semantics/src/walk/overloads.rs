@@ -113,16 +113,31 @@ impl Walker<'_> {
         };
         let winner =
             (0..candidates.len()).find(beats_the_rest).filter(|_| functions.overloads.len() <= MOST_CANDIDATES);
-        let Some(Candidate { mut target, ranks, .. }) = winner.map(|position| candidates.swap_remove(position)) else {
+        let Some(Candidate { mut target, ranks, is_template, .. }) =
+            winner.map(|position| candidates.swap_remove(position))
+        else {
             return candidates.into_iter().map(|one| Target { certainty: Certainty::Maybe, ..one.target }).collect();
         };
-        let name = target.declared.declaration().name().map_or("", |name| &name.text);
-        let has_unseen_rivals = target.declared.scope.class.is_none()
-            && (toolkit::is_overloaded_outside(name) || name.starts_with("operator"));
-        if has_unseen_rivals && (given.arguments.is_none() || ranks.iter().any(|rank| *rank > Rank::AddsConst)) {
+        let arguments = given.arguments.unwrap_or_default();
+        let fits_exactly =
+            given.arguments.is_some() && ranks.iter().take(arguments.len()).all(|rank| *rank <= Rank::AddsConst);
+        // A plain function beats a template, but nobody else has one for a class of the project's.
+        let is_own_class = |one: &Operand| matches!(one.of.pointee().unwrap_or(&one.of).bare(), Type::Class(_));
+        let may_lose_a_tie = is_template && functions.arguments.is_none() && !arguments.iter().any(is_own_class);
+        if (!fits_exactly || may_lose_a_tie) && self.has_unseen_rivals(&target.declared) {
             target.certainty = Certainty::Maybe;
         }
         vec![target]
+    }
+
+    /// Whether the toolkit, the language or a base class may offer further functions to a call of this one.
+    fn has_unseen_rivals(&mut self, declared: &Found) -> bool {
+        let name = declared.declaration().name().map_or("", |name| &name.text);
+        match &declared.scope.class {
+            None => toolkit::is_overloaded_outside(name) || name.starts_with("operator"),
+            Some(class) if class.name == name => !self.bases(class).is_empty(),
+            Some(_) => name.starts_with("operator") && !matches!(name, "operator()" | "operator[]"),
+        }
     }
 
     fn candidate(&mut self, found: &Found, explicit: Option<&[Argument]>, given: Given) -> Option<Candidate> {
@@ -196,6 +211,11 @@ impl Walker<'_> {
             return general;
         }
         let Some(namesakes) = self.declarations_named(&name) else { return Vec::new() };
+        // `extern template` may leave this instantiation to another file.
+        let instantiations = || namesakes.iter().filter(|other| other.head.tree.is_instantiation);
+        if instantiations().next().is_some() && instantiations().all(|other| other.item.says("extern")) {
+            general.iter_mut().for_each(|body| body.certainty = Certainty::Maybe);
+        }
         let mut special = Vec::new();
         for other in namesakes.iter().filter(|other| other.item.id() != declared.item.id()) {
             let is_wanted = if is_specialization(other) { true } else { has_body(other) && !has_body(declared) };

@@ -102,7 +102,15 @@ pub enum ExpressionKind {
         of: TypeName,
         arguments: Vec<Expression>,
     },
-    /// Also `++` and `--`, before or after.
+    /// `a++` and `a--`.
+    Postfix {
+        operator: &'static str,
+        operand: Box<Expression>,
+    },
+    OffsetOf {
+        of: TypeName,
+        member: NamePart,
+    },
     Unary {
         operator: &'static str,
         operand: Box<Expression>,

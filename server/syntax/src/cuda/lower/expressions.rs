@@ -71,6 +71,13 @@ impl Lowering<'_> {
                 of: self.type_specifier(field(node, "type")?),
                 arguments: field(node, "arguments").map(|list| self.expressions(list)).unwrap_or_default(),
             },
+            "update_expression" if field(node, "argument")?.start_byte() == node.start_byte() => {
+                Kind::Postfix { operator: operator()?, operand: part("argument")? }
+            }
+            "offsetof_expression" => Kind::OffsetOf {
+                of: self.type_descriptor(field(node, "type")?),
+                member: self.name_part(field(node, "member")?),
+            },
             "unary_expression" | "pointer_expression" | "update_expression" => {
                 Kind::Unary { operator: operator()?, operand: part("argument")? }
             }
