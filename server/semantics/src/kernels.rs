@@ -60,7 +60,7 @@ fn callee(program: &Program, name: &str, kernels: &[NamedKernel]) -> Callee {
             qualified_name: namespaces.filter(|part| !part.is_empty()).chain([name]).collect::<Vec<_>>().join("::"),
             parameters: (!has_pack).then(|| kernel.parameters.iter().map(type_argument).collect()),
             defined_in: kernel.definition.as_ref().map(|item| program.source_of(&item.excerpt).path.clone()),
-            most_threads: certain(&kernel.most_threads),
+            most_threads: likely(&kernel.most_threads),
         }
     };
     let is_one_template = kernels.len() == 1 && !first.template_arguments.is_empty();
@@ -91,7 +91,9 @@ pub(crate) fn launches(program: &Program, survey: &Survey) -> Vec<LaunchSite> {
             shared: likely(shared),
             opt_in: None,
         };
-        let rests_on_default = grid.iter().chain(block).chain([shared]).any(|value| likely(value) != certain(value));
+        let bounds = launched.kernels.iter().map(|kernel| &kernel.most_threads);
+        let rests_on_default =
+            grid.iter().chain(block).chain([shared]).chain(bounds).any(|value| likely(value) != certain(value));
         let reached = sighting.context.reached.min(if rests_on_default { Certainty::Likely } else { Certainty::Yes });
         let ways = by_token.entry(sighting.site.token).or_default();
         let position = ways.iter().position(|(known, _)| *known == site).unwrap_or(ways.len());

@@ -11,8 +11,8 @@ use cuda_lsp_syntax::{Lexeme, Lexer, Source, TokenKind};
 use crate::Workspace;
 use crate::check::Checked;
 
-/// A call of what nothing defines, so that all which is worked out from it is unknown. `#if` takes a bare name for 0.
-const ANY_VALUE: &str = "CUDA_LSP_ANY_VALUE(0)";
+/// A name that nothing defines, so that all which is worked out from it is unknown.
+const ANY_VALUE: &str = "CUDA_LSP_ANY_VALUE";
 
 /// A launch as it is if the build sets some macros to values of its own.
 pub(super) struct Overridden {
@@ -64,7 +64,15 @@ impl Probe<'_> {
             analyze_cuda(&Input { options: &options, ..input.clone() }, &self.way.setup.matrix)
         };
         let mut changed = Vec::new();
-        for site in self.workspace.with_input(self.way, analyze).0?.launches {
+        let launches = self.workspace.with_input(self.way, analyze).0?.launches;
+        // A launch that can no longer be read may have any block.
+        for known in self.way.launches().iter().filter(|known| (self.is_of_kernel)(&known.callee)) {
+            if launches.iter().all(|site| site.span != known.span) {
+                let site = LaunchSite { block: [None; 3], ..known.clone() };
+                changed.push(Overridden { macros: macros.to_vec(), site, has_other_bounds: true });
+            }
+        }
+        for site in launches {
             let today = || self.way.launches().iter().filter(|known| known.span == site.span);
             let has_other_block = today().all(|known| known.block != site.block);
             let has_other_bounds = today().all(|known| !have_same_bounds(&known.callee, &site.callee));

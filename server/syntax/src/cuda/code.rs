@@ -12,9 +12,9 @@ use super::marks::{Mark, Marks};
 use super::outline::{ItemKind, NamespacePath, Outline, Tokens};
 use super::parse;
 use super::spelling::{Spelling, is_space_word};
-use crate::Source;
 use crate::limits::Refusal;
 use crate::preprocess::Token;
+use crate::{Source, TokenKind};
 
 /// The values of a longer table are not parsed.
 const LONGEST_TABLE: usize = 2000;
@@ -269,7 +269,13 @@ impl Code {
             let token = &self.tokens[*at];
             cell(&token.presence) >= if token.is_aside { Certainty::Likely } else { Certainty::Maybe }
         };
-        tokens.filter(is_chosen).collect()
+        let mut chosen: Vec<usize> = tokens.filter(is_chosen).collect();
+        // A macro may stand for either of two numbers. One is enough, since its presence keeps it from counting as known.
+        let is_doubtful_number = |at: &usize| {
+            self.tokens[*at].kind == TokenKind::Number && cell(&self.tokens[*at].presence) == Certainty::Maybe
+        };
+        chosen.dedup_by(|later, first| is_doubtful_number(first) && is_doubtful_number(later));
+        chosen
     }
 
     fn variant(&self, tokens: Tokens, cell: Cell) -> Variant {

@@ -78,6 +78,12 @@ fn arms_that_do_not_nest_with_the_brackets_give_a_tree_for_each_cell() {
 }
 
 #[test]
+fn a_macro_that_may_be_either_of_two_numbers_parses() {
+    let code = code("#if WIDE(1)\n#define N 64\n#else\n#define N 32\n#endif\nint f() { return N; }");
+    assert_eq!(statements(&code, "90"), ["return"]);
+}
+
+#[test]
 fn macros_are_expanded_before_parsing() {
     let code = code("#define EACH(i) for (int i = 0; i < 4; i++)\nvoid f() { int sum = 0; EACH(at) sum += at; }");
     assert_eq!(statements(&code, "90"), ["declaration", "loop"]);
