@@ -84,9 +84,9 @@ impl Walker<'_> {
         let (is_kernel, length) = (item.says("__global__"), item.item().body.len());
         let gives_number = gives_number(target, function, result);
         let is_on_device = !is_kernel && here.side != Side::Host;
-        // A small helper may be a predicate, and any may never return.
-        let body = &item.code().tokens[item.item().body.clone()];
-        let may_not_return = || body.is_empty() || body.iter().any(|token| toolkit::never_returns(&token.text));
+        // A small helper may be a predicate, and any may end in a call that never returns.
+        let end = &item.code().tokens[item.item().body.clone()][length.saturating_sub(LONGEST_SMALL_BODY)..];
+        let may_not_return = || end.is_empty() || end.iter().any(|token| toolkit::never_returns(&token.text));
         if is_on_device
             && here.reached == Certainty::Yes
             && (gives_number && length <= LONGEST_SMALL_BODY || matches!(result, Type::Void) && may_not_return())
