@@ -1,7 +1,7 @@
 //! All that can be said of one file without a compiler.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cuda_lsp_analysis::requires::{self, Obstacle};
 use cuda_lsp_analysis::typing::{Groundwork, analyze_for_typing};
@@ -65,6 +65,8 @@ pub struct Checked {
     pub missing_headers: Vec<String>,
     /// A header that has not been checked under all its includers yet. See [`Workspace::search_all_includers`].
     pub is_provisional: bool,
+    /// They hold for every text with this setup, so keystrokes share them.
+    pub(super) remarks_on_setup: Arc<OnceLock<Vec<Finding>>>,
     /// Only for the file that is being typed in. See [`Self::after_typing`].
     pub(super) groundwork: Mutex<Option<Box<Groundwork>>>,
 }
@@ -90,6 +92,7 @@ impl Checked {
             guessed_include: Vec::new(),
             missing_headers: Vec::new(),
             is_provisional: false,
+            remarks_on_setup: Arc::default(),
             groundwork: Mutex::default(),
         }
     }

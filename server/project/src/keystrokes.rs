@@ -2,19 +2,19 @@
 
 use std::sync::{Arc, PoisonError};
 
-use cuda_lsp_analysis::typing::Move;
+use cuda_lsp_analysis::typing::{Effort, Move};
 use cuda_lsp_syntax::Source;
 
 use super::check::{Checked, Inclusion, Report};
 
 impl Checked {
     /// For a file that was checked with [`Search::Typing`](crate::ways::Search::Typing). It asks nothing of the disk.
-    /// `None` if `source` has to be checked as a whole.
-    pub fn after_typing(&self, source: &Arc<Source>) -> Option<Self> {
+    /// `None` if that takes more than this `effort`.
+    pub fn after_typing(&self, source: &Arc<Source>, effort: Effort) -> Option<Self> {
         if source.text.len() > self.kind.most_bytes() {
             return None;
         }
-        self.follow(source, &Move::between(&self.source, source))
+        self.follow(source, &Move::between(&self.source, source), effort)
     }
 
     /// Frees what [`Self::after_typing`] needs.
@@ -24,9 +24,9 @@ impl Checked {
         }
     }
 
-    fn follow(&self, source: &Arc<Source>, edit: &Move) -> Option<Self> {
+    fn follow(&self, source: &Arc<Source>, edit: &Move, effort: Effort) -> Option<Self> {
         let Report::Cuda(report) = &self.report else { return None };
-        let report = self.groundwork.lock().ok()?.as_mut()?.follow(report, edit)?;
+        let report = self.groundwork.lock().ok()?.as_mut()?.follow(report, edit, effort)?;
         let inclusion = self.inclusion.clone().map(|inclusion| match inclusion.root.path == source.path {
             true => Inclusion { root: source.clone(), ..inclusion },
             false => inclusion,
@@ -36,10 +36,11 @@ impl Checked {
             findings: edit.findings(&self.findings),
             report: Report::Cuda(report),
             inclusion,
-            other_ways: self.other_ways.iter().map(|way| way.follow(source, edit)).collect::<Option<_>>()?,
+            other_ways: self.other_ways.iter().map(|way| way.follow(source, edit, effort)).collect::<Option<_>>()?,
             setup: self.setup.clone(),
             guessed_include: self.guessed_include.clone(),
             missing_headers: self.missing_headers.clone(),
+            remarks_on_setup: self.remarks_on_setup.clone(),
             groundwork: Default::default(),
             ..*self
         })

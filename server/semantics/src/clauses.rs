@@ -57,6 +57,20 @@ pub(crate) fn steers(token: &Token) -> bool {
     matches!(token.text.as_str(), "{" | "}" | "if" | "else" | "for" | "do" | "switch" | "try" | "catch")
 }
 
+/// Whether it is the start of a statement, which does nothing yet. A whole `if (…)` or `return` takes in the next one.
+pub(crate) fn is_unfinished(tokens: &[Token]) -> bool {
+    !tokens.iter().any(is_delimiter)
+        && (has_open_parenthesis(tokens) || !tokens.iter().any(steers) && !has_jump(tokens))
+}
+
+fn has_open_parenthesis(tokens: &[Token]) -> bool {
+    count(tokens, "(") > count(tokens, ")")
+}
+
+fn count(tokens: &[Token], text: &str) -> usize {
+    tokens.iter().filter(|token| token.text == text).count()
+}
+
 /// The text of the tokens before and after the one at `at`.
 pub(crate) fn neighbours(clause: &[Token], at: usize) -> [&str; 2] {
     [at.wrapping_sub(1), at + 1].map(|at| clause.get(at).map_or("", |token| token.text.as_str()))
@@ -65,10 +79,7 @@ pub(crate) fn neighbours(clause: &[Token], at: usize) -> [&str; 2] {
 pub(crate) fn may_be_declared(clause: &[Token], at: usize) -> bool {
     let [before, after] = neighbours(clause, at);
     let follows_type = at > 0 && clause[at - 1].is_name() || matches!(before, "*" | "&" | ">" | ">>" | ",");
-    let is_in_call = || {
-        let count = |text: &str| clause[..at].iter().filter(|token| token.text == text).count();
-        count("(") > count(")") && !steers(&clause[0])
-    };
+    let is_in_call = || has_open_parenthesis(&clause[..at]) && !steers(&clause[0]);
     follows_type && matches!(after, "=" | "(" | "{" | "[" | ";" | "," | ":" | "") && !is_in_call()
 }
 
@@ -108,9 +119,8 @@ impl Difference {
             true => 0,
             false => old[old_end..].iter().position(is_delimiter).map_or(same_end, |last| last + 1),
         };
-        let count = |text: &str| old[..start].iter().filter(|token| token.text == text).count();
         let goes_on = old.get(old_end + rest).is_some_and(|next| matches!(next.text.as_str(), "else" | "catch"));
-        let is_between_statements = count("(") == count(")") && !goes_on;
+        let is_between_statements = count(&old[..start], "(") == count(&old[..start], ")") && !goes_on;
         is_between_statements.then(|| Self { old: start..old_end + rest, new: start..new.len() - same_end + rest })
     }
 }

@@ -9,10 +9,10 @@ use cuda_lsp_syntax::preprocess::{Token, Unit};
 
 use crate::bearing::{Bearing, is_plain};
 use crate::catalog::Catalog;
-use crate::clauses::Difference;
+use crate::clauses::{Difference, is_unfinished};
 use crate::extract::{Body, Extract, KeptFile, Selection};
 use crate::program::Program;
-use crate::relevance::{Purpose, Relevance};
+use crate::relevance::Relevance;
 use crate::semantics::Semantics;
 use crate::toolkit::is_shared_attribute;
 
@@ -31,9 +31,9 @@ pub struct Kept {
 /// Edited statements on which nothing else in the file rests.
 pub struct Aside {
     /// Their function alone.
-    pub selection: Selection,
+    selection: Selection,
     /// Their tokens, in the function's braces.
-    pub body: Vec<Token>,
+    body: Vec<Token>,
     /// The text that holds them, and all that stood in their place.
     pub span: Span,
 }
@@ -73,18 +73,18 @@ impl Kept {
         let old_body = &self.file.tokens[tokens.clone()];
         let difference = Difference::between(old_body, new_body)?;
         let (old, new) = (&old_body[difference.old.clone()], &new_body[difference.new.clone()]);
-        // A new statement sets nothing before it has its `;`.
-        let is_unfinished = old.is_empty() && !new.iter().any(|token| token.text == ";");
         let mut has_no_bearing = || {
+            // In device code any statement may bear on another, through memory or a trap.
+            if !self.is_for_host[body.item] || !is_plain(old, &self.relevance) || !is_plain(new, &self.relevance) {
+                return false;
+            }
             self.bearing.take_if(|(known, _)| known != body);
             let of_body = || (body.clone(), Bearing::of(old_body, tokens.start, &self.relevance, &self.index));
             let (_, bearing) = self.bearing.get_or_insert_with(of_body);
             bearing.passes_over(old) && bearing.passes_over(new)
         };
-        let is_aside = !difference.old.into_iter().any(|at| self.relevance.is_watched(tokens.start + at))
-            && [old, new].into_iter().all(|tokens| is_plain(tokens, &self.relevance))
-            // In device code any statement may bear on another, through memory or a trap.
-            && (is_unfinished || self.is_for_host[body.item] && has_no_bearing());
+        let was_watched = difference.old.clone().any(|at| self.relevance.is_watched(tokens.start + at));
+        let is_aside = !was_watched && (old.is_empty() && is_unfinished(new) || has_no_bearing());
         let (open, close) = new_body.first().zip(new_body.last()).filter(|_| is_aside)?;
         let spans = old.iter().map(|token| change.span(&token.span())).chain(new.iter().map(|token| token.span()));
         Some(Aside {
@@ -101,12 +101,26 @@ impl Kept {
         selection: &'a Selection,
         change: &'a Change,
         new_body: Vec<Token>,
-        purpose: Purpose,
     ) -> Option<Semantics<'a>> {
-        let extract = Extract { file: &self.file, selection, change };
+        let program = self.program(unit, Extract { file: &self.file, selection, change }, new_body)?;
+        Some(Semantics::of_extract(program, &self.relevance))
+    }
+
+    /// The statements by themselves. `None` if they have a name whose meaning is asked for, since that takes a walk.
+    pub fn extract_aside<'a>(
+        &'a self,
+        unit: &'a Unit<'a>,
+        aside: &'a Aside,
+        change: &'a Change,
+    ) -> Option<Semantics<'a>> {
+        let extract = Extract { file: &self.file, selection: &aside.selection, change };
+        Semantics::without_walks(self.program(unit, extract, aside.body.clone())?, &aside.span)
+    }
+
+    fn program<'a>(&'a self, unit: &'a Unit<'a>, extract: Extract<'a>, new_body: Vec<Token>) -> Option<Program<'a>> {
         let code = extract.code(new_body, &unit.visits[self.focus].source)?;
         let mut program = Program::new(unit, &self.catalog, self.focus, code);
         program.extract = Some(extract);
-        Some(Semantics::of_extract(program, &self.relevance, purpose))
+        Some(program)
     }
 }

@@ -73,8 +73,21 @@ impl<'a> Semantics<'a> {
     }
 
     /// For some items of a file, of which `whole` is known.
-    pub(crate) fn of_extract(program: Program<'a>, whole: &'a Relevance, purpose: Purpose) -> Self {
-        Self { whole: Some(whole), ..Self::of(program, purpose) }
+    pub(crate) fn of_extract(program: Program<'a>, whole: &'a Relevance) -> Self {
+        Self { whole: Some(whole), ..Self::of(program, Purpose::Editor) }
+    }
+
+    /// For what the tokens of `span` tell by themselves. `None` if one of them has a name whose meaning is asked for.
+    pub(crate) fn without_walks(program: Program<'a>, span: &Span) -> Option<Self> {
+        let file = Self::of(program, Purpose::Findings);
+        let mut relevance = Relevance::of_rules(&file.program, &file.lacks, file.purpose, Some(&Relevance::default()));
+        let mut tokens = file.code().tokens.iter().enumerate();
+        if tokens.any(|(at, token)| span.contains(&token.span().start) && relevance.is_watched(at)) {
+            return None;
+        }
+        relevance.roots.clear();
+        let survey = Survey::of(&file.program, &relevance);
+        Some(Self { surveyed: Surveyed { relevance, survey }.into(), ..file })
     }
 
     pub(crate) fn relevance(&self) -> &Relevance {
@@ -132,12 +145,6 @@ impl<'a> Semantics<'a> {
             let relevance = Relevance::of_rules(&self.program, &self.lacks, self.purpose, self.whole);
             Surveyed { survey: Survey::of(&self.program, &relevance), relevance }
         })
-    }
-
-    /// Whether some of the text has a name that a cell may lack, or whose meaning is asked for in another way.
-    pub fn asks_about(&self, span: &Span) -> bool {
-        let mut tokens = self.code().tokens.iter().enumerate();
-        tokens.any(|(at, token)| span.contains(&token.span().start) && self.relevance().is_watched(at))
     }
 
     /// The toolkit's functions, types, fields and macros, in the order of the text.

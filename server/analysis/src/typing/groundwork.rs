@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use cuda_lsp_model::api::ApiIndex;
 use cuda_lsp_model::{Finding, Matrix, Span};
-use cuda_lsp_semantics::{Aside, Body, Catalog, Kept, LaunchSite, Purpose, Selection, Semantics};
+use cuda_lsp_semantics::{Aside, Body, Catalog, Kept, LaunchSite, Selection, Semantics};
 use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::preprocess::{Options, Token, Unit, Visit};
 
@@ -15,6 +15,17 @@ use crate::findings::findings;
 use crate::later_releases::LaterReleases;
 use crate::rules::guard_dead::code_of;
 use crate::{CudaReport, Input};
+
+/// In bytes. One of this length is expanded in about a millisecond.
+const LONGEST_SLIGHT_BODY: usize = 32 << 10;
+
+/// How much work may go into following an edit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// Nothing is parsed or walked.
+    Slight,
+    OfExtract,
+}
 
 /// All that a unit borrows.
 struct Settings {
@@ -71,8 +82,8 @@ pub fn analyze_for_typing(input: &Input, matrix: &Matrix) -> Result<(CudaReport,
 }
 
 impl Groundwork {
-    /// `report` is the one that came with it. `None` if the file has to be analysed as a whole.
-    pub fn follow(&mut self, report: &CudaReport, edit: &Move) -> Option<CudaReport> {
+    /// `report` is the one that came with it. `None` if the edit takes more than that `effort`.
+    pub fn follow(&mut self, report: &CudaReport, edit: &Move, effort: Effort) -> Option<CudaReport> {
         if self.findings.iter().any(|finding| edit.breaks_line_of(finding)) {
             return None;
         }
@@ -80,7 +91,8 @@ impl Groundwork {
             return Some(edit.report(report, &(0..0), Annotations::default()));
         }
         let body = self.code.body_around(&edit.change)?;
-        if !self.visit.survives(edit.new, &edit.change, &body.span) {
+        let is_too_long = effort == Effort::Slight && body.span.len() > LONGEST_SLIGHT_BODY;
+        if is_too_long || !self.visit.survives(edit.new, &edit.change, &body.span) {
             return None;
         }
         let tokens = self.turn_to(&body, edit)?;
@@ -89,13 +101,27 @@ impl Groundwork {
         {
             return Some(edit.report(report, &aside.span, annotations));
         }
+        match effort {
+            Effort::Slight => None,
+            Effort::OfExtract => self.follow_by_extract(report, edit, &body, tokens),
+        }
+    }
+
+    /// `tokens` are those of `body` after the edit.
+    fn follow_by_extract(
+        &mut self,
+        report: &CudaReport,
+        edit: &Move,
+        body: &Body,
+        tokens: Vec<Token>,
+    ) -> Option<CudaReport> {
         // An opt-in holds for the launches in any function.
-        if report.launches.iter().any(takes_shared) && self.code.may_opt_in(&body, &tokens) {
+        if report.launches.iter().any(takes_shared) && self.code.may_opt_in(body, &tokens) {
             return None;
         }
-        let selection = self.code.select(&body, &tokens)?;
+        let selection = self.code.select(body, &tokens)?;
         let now = self.examine(&selection, edit, tokens)?;
-        let before = self.without_edit(&body, selection)?;
+        let before = self.without_edit(body, selection)?;
         if edit.findings(&before.findings) != now.findings {
             return None;
         }
@@ -107,11 +133,9 @@ impl Groundwork {
 
     /// `None` if the rules have or had something to say of the statements.
     fn annotations_if_clean(&self, aside: &Aside, edit: &Move) -> Option<Annotations> {
-        let unit = self.unit.borrow_dependent();
-        let extract = self.code.extract(unit, &aside.selection, &edit.change, aside.body.clone(), Purpose::Findings)?;
+        let extract = self.code.extract_aside(self.unit.borrow_dependent(), aside, &edit.change)?;
         let is_within = |span: &Span| span.start <= aside.span.end && aside.span.start <= span.end;
-        let is_clean = !extract.asks_about(&aside.span)
-            && !self.findings.iter().any(|finding| is_within(&edit.change.span(&finding.span)))
+        let is_clean = !self.findings.iter().any(|finding| is_within(&edit.change.span(&finding.span)))
             && !findings(&extract, &|_, _, _| false).iter().any(|finding| is_within(&finding.span));
         is_clean.then(|| Annotations::of(&extract))
     }
@@ -119,10 +143,10 @@ impl Groundwork {
     /// Whether the edit lies amid code that no cell compiles. A finding may cover all of that code, and moves with its ends.
     fn is_in_dead_arm(&self, edit: &Move) -> bool {
         let mut arms = self.visit.conditionals.iter().flat_map(|conditional| &conditional.arms);
-        let arm = arms.find(|arm| !arm.presence.is_possible() && edit.change.lies_in(&arm.body));
-        let Some((arm, code)) = arm.and_then(|arm| Some((arm, code_of(&self.visit.source, &arm.body)?))) else {
+        let Some(arm) = arms.find(|arm| !arm.presence.is_possible() && edit.change.lies_in(&arm.body)) else {
             return false;
         };
+        let Some(code) = code_of(&self.visit.source, &arm.body) else { return false };
         let up_to_next_directive = arm.directive.start..arm.body.end + 1;
         edit.change.lies_in(&(code.start + 1..code.end - 1))
             && self.visit.survives(edit.new, &edit.change, &up_to_next_directive)
@@ -138,8 +162,7 @@ impl Groundwork {
     }
 
     fn examine(&self, selection: &Selection, edit: &Move, body: Vec<Token>) -> Option<Found> {
-        let extract =
-            self.code.extract(self.unit.borrow_dependent(), selection, &edit.change, body, Purpose::Editor)?;
+        let extract = self.code.extract(self.unit.borrow_dependent(), selection, &edit.change, body)?;
         let has_new_use = Cell::new(false);
         let is_compiled_by = |release, span: &Span, name: &str| {
             let known = edit.change.before(span.start).and_then(|offset| self.later.compiles(release, offset, name));
@@ -155,7 +178,7 @@ impl Groundwork {
     fn without_edit(&mut self, body: &Body, selection: Selection) -> Option<&Found> {
         if self.unedited.as_ref().is_none_or(|(known, _)| *known != selection) {
             let source = self.visit.source.clone();
-            let no_edit = Move::between(&source, &source);
+            let no_edit = Move::none(&source);
             let tokens = self.turn_to(body, &no_edit)?;
             let found = self.examine(&selection, &no_edit, tokens)?;
             self.unedited = Some((selection, found));

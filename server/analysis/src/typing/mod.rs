@@ -8,5 +8,5 @@
 mod groundwork;
 mod moving;
 
-pub use groundwork::{Groundwork, analyze_for_typing};
+pub use groundwork::{Effort, Groundwork, analyze_for_typing};
 pub use moving::Move;

@@ -20,6 +20,10 @@ impl<'a> Move<'a> {
         Self { change: Change::between(&old.text, &new.text), old, new }
     }
 
+    pub(super) fn none(text: &'a Arc<Source>) -> Self {
+        Self { change: Change::default(), old: text, new: text }
+    }
+
     pub fn findings(&self, findings: &[Finding]) -> Vec<Finding> {
         let mut findings = findings.to_vec();
         for finding in &mut findings {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
+use cuda_lsp_analysis::typing::Effort;
 use cuda_lsp_project::Workspace;
 use cuda_lsp_project::check::Checked;
 use cuda_lsp_project::files::identity;
@@ -78,6 +79,19 @@ struct Latest {
     /// The latest analysis of the whole file. The view's may have been carried over some keystrokes from it.
     whole: Arc<Checked>,
 }
+
+/// What the next view is made from.
+struct Step {
+    basis: Basis,
+    source: Arc<Source>,
+    revision: u64,
+    is_typed_in: bool,
+    /// `None` if more than the text and the compiles has changed since.
+    latest: Option<Latest>,
+}
+
+/// In a longer text, even slight work would hold up the messages that follow.
+pub const LONGEST_QUICK_TEXT: usize = 1 << 20;
 
 /// What the editor was last told of a document.
 #[derive(Default)]
@@ -199,14 +213,18 @@ impl Document {
         // In a task of its own, so that a cancelled request does not throw the work away.
         let task = tokio::spawn(async move {
             let _analysing = self.analysing.lock().await;
+            let step = self.next_step(workspace, editor);
+            // Handing so little to another thread would take longer than doing it.
+            if let Some(view) = self.view_with_slight_effort(&step) {
+                return Some(view);
+            }
             let document = self.clone();
-            tokio::task::spawn_blocking(move || document.analyse(workspace, editor)).await.ok()
+            tokio::task::spawn_blocking(move || document.analyse(step)).await.ok()
         });
         task.await.ok()?
     }
 
-    /// Keeps as much of the latest view as still holds.
-    fn analyse(&self, workspace: Arc<Workspace>, editor: Arc<Editor>) -> Arc<View> {
+    fn next_step(&self, workspace: Arc<Workspace>, editor: Arc<Editor>) -> Step {
         let text = lock(&self.text);
         let source = text.source.clone();
         let Buffer { version, is_in_step, .. } = text.buffer;
@@ -215,24 +233,45 @@ impl Document {
         let compiles = lock(&self.compiling).results.clone();
         let latest = lock(&self.latest).clone();
         let latest = latest.filter(|it| it.revision >= invalidated_at && Arc::ptr_eq(&it.view.workspace, &workspace));
+        let basis = Basis { uri: self.uri.clone(), version, is_in_step, editor, workspace, compiles };
+        Step { basis, source, revision, is_typed_in, latest }
+    }
 
-        let (checked, whole) = match latest {
-            Some(latest) if latest.revision == revision => {
-                if latest.view.compiles.as_ref().map(Arc::as_ptr) == compiles.as_ref().map(Arc::as_ptr) {
-                    return latest.view;
-                }
-                (latest.view.checked.clone(), latest.whole)
+    fn view_with_slight_effort(&self, step: &Step) -> Option<Arc<View>> {
+        let latest = step.latest.as_ref()?;
+        if latest.view.compiles.as_ref().map(Arc::as_ptr) != step.basis.compiles.as_ref().map(Arc::as_ptr) {
+            return None;
+        }
+        if latest.revision == step.revision {
+            return Some(latest.view.clone());
+        }
+        if step.source.text.len() > LONGEST_QUICK_TEXT || !latest.view.is_small() {
+            return None;
+        }
+        let carried = latest.whole.after_typing(&step.source, Effort::Slight)?;
+        Some(self.keep_view(step, carried.into(), latest.whole.clone()))
+    }
+
+    /// Keeps as much of the latest view as still holds.
+    fn analyse(&self, step: Step) -> Arc<View> {
+        match &step.latest {
+            Some(latest) if latest.revision == step.revision => {
+                self.keep_view(&step, latest.view.checked.clone(), latest.whole.clone())
             }
-            Some(latest) if let Some(carried) = latest.whole.after_typing(&source) => (carried.into(), latest.whole),
+            Some(latest) if let Some(carried) = latest.whole.after_typing(&step.source, Effort::OfExtract) => {
+                self.keep_view(&step, carried.into(), latest.whole.clone())
+            }
             _ => {
-                let search = if is_typed_in { Search::Typing } else { Search::Quick };
-                let whole = Arc::new(workspace.check_with(source, self.kind, search));
-                (whole.clone(), whole)
+                let search = if step.is_typed_in { Search::Typing } else { Search::Quick };
+                let whole = Arc::new(step.basis.workspace.check_with(step.source.clone(), self.kind, search));
+                self.keep_view(&step, whole.clone(), whole)
             }
-        };
-        let basis = Basis { uri: self.uri.clone(), version, is_in_step, editor, workspace, checked, compiles };
-        let view = Arc::new(View::new(basis));
-        *lock(&self.latest) = Some(Latest { view: view.clone(), revision, whole });
+        }
+    }
+
+    fn keep_view(&self, step: &Step, checked: Arc<Checked>, whole: Arc<Checked>) -> Arc<View> {
+        let view = Arc::new(View::new(step.basis.clone(), checked));
+        *lock(&self.latest) = Some(Latest { view: view.clone(), revision: step.revision, whole });
         view
     }
 }

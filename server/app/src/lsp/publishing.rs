@@ -50,6 +50,8 @@ pub async fn publish(server: &Server, document: &Arc<Document>) {
         server.client.publish_diagnostics(uri, Vec::new(), None).await;
     }
     server.client.publish_diagnostics(view.uri.clone(), diagnostics::of_view(&view), Some(view.version)).await;
+    // Lets them be written before the rest is worked out.
+    tokio::task::yield_now().await;
     publish_settings(server, &view).await;
     announce_figures(server, &view, &mut published).await;
 }

@@ -10,12 +10,10 @@ use cuda_lsp_syntax::Source;
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{Location, Position, Url};
 
+use super::document::LONGEST_QUICK_TEXT;
 use super::editor::Editor;
 use super::positions::Positions;
 use super::server::Server;
-
-/// In a longer text, reading up to the cursor would hold up the messages that follow.
-const LONGEST_QUICK_TEXT: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Urgency {

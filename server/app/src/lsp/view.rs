@@ -18,14 +18,17 @@ use super::compiles::Compiles;
 use super::editor::Editor;
 use super::positions::Positions;
 
-/// What a view is made from.
+/// With more findings or kernels than this, making a view takes over a millisecond.
+const MOST_IN_SMALL_VIEW: usize = 100;
+
+/// What a view is made from, beside the checked text.
+#[derive(Clone)]
 pub struct Basis {
     pub uri: Url,
     pub version: i32,
     pub is_in_step: bool,
     pub editor: Arc<Editor>,
     pub workspace: Arc<Workspace>,
-    pub checked: Arc<Checked>,
     pub compiles: Option<Arc<Compiles>>,
 }
 
@@ -47,8 +50,8 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(basis: Basis) -> Self {
-        let Basis { uri, version, is_in_step, editor, workspace, checked, compiles } = basis;
+    pub fn new(basis: Basis, checked: Arc<Checked>) -> Self {
+        let Basis { uri, version, is_in_step, editor, workspace, compiles } = basis;
         let compiled = compiles.as_ref().map_or(&checked.source, |compiles| &compiles.source);
         let follower = Follower::new(compiled.clone(), checked.source.clone());
         let is_old = compiles.as_ref().is_some_and(|compiles| {
@@ -85,6 +88,11 @@ impl View {
             let concerns_includers = self.checked.kind == Kind::Header && !edits.is_empty();
             !concerns_includers || objection_of_includers(&self.workspace, &self.checked.source, &edits).is_none()
         })
+    }
+
+    pub fn is_small(&self) -> bool {
+        let instances: usize = self.results.kernels.iter().map(|kernel| kernel.instances.len()).sum();
+        instances + self.results.findings.len() <= MOST_IN_SMALL_VIEW
     }
 
     pub fn source(&self) -> &Source {

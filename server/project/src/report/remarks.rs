@@ -15,10 +15,13 @@ use crate::setup::Origin;
 impl Workspace {
     /// `gaps` say why some or all of the file is not compiled.
     pub(crate) fn remarks(&self, checked: &Checked, gaps: &[String]) -> Vec<Finding> {
-        let mut remarks: Vec<Finding> =
-            gaps.iter().map(|gap| Finding::not_checked(first_line(&checked.source), gap)).collect();
-        remarks.extend(self.remarks_on_targets(checked));
-        remarks.extend(checked.ways().flat_map(remarks_on_flags));
+        let span = first_line(&checked.source);
+        let mut remarks: Vec<Finding> = gaps.iter().map(|gap| Finding::not_checked(span.clone(), gap)).collect();
+        let on_setup = checked.remarks_on_setup.get_or_init(|| {
+            let on_flags = checked.ways().flat_map(remarks_on_flags);
+            self.remarks_on_targets(checked).into_iter().chain(on_flags).collect()
+        });
+        remarks.extend(on_setup.iter().map(|remark| Finding { span: span.clone(), ..remark.clone() }));
         remarks
     }
 
