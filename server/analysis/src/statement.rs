@@ -13,18 +13,23 @@ const LONGEST: usize = 400;
 pub(crate) struct Written<'a> {
     pub source: &'a Source,
     tokens: Vec<WrittenToken>,
+    /// In the order of their opening brackets.
+    pairs: Vec<Pair>,
     /// The keyword of the directive just before a token.
     directives: FxHashMap<usize, &'a str>,
 }
 
-/// Small, since a file can have millions.
+/// Small, since a file can have millions. Few are asked about, and those are lexed again.
 struct WrittenToken {
-    kind: TokenKind,
-    span: Range<u32>,
-    /// The bracket that holds it.
-    parent: Option<u32>,
-    /// For a bracket, the other of the pair.
-    partner: Option<u32>,
+    start: u32,
+    /// The bracket that it closes, or else the one that holds it, or else the token itself.
+    bracket: u32,
+}
+
+struct Pair {
+    open: u32,
+    /// The same as `open` if it is never closed.
+    close: u32,
 }
 
 /// A statement without what leads up to it. For a place within `if (…)` or its like, it is that head alone.
@@ -37,7 +42,9 @@ pub(crate) struct Statement {
 impl<'a> Written<'a> {
     pub fn new(source: &'a Source) -> Self {
         let text = &source.text;
-        let mut written = Self { source, tokens: Vec::new(), directives: FxHashMap::default() };
+        // Room that is never written to takes no memory, and growing would hold two copies.
+        let (tokens, pairs) = (Vec::with_capacity(text.len() / 2), Vec::with_capacity(text.len() / 8));
+        let mut written = Self { source, tokens, pairs, directives: FxHashMap::default() };
         let mut innermost = None;
         // Each arm of an `#if` starts within the brackets that were open before the first.
         let mut innermost_at_if = Vec::new();
@@ -56,33 +63,46 @@ impl<'a> Written<'a> {
                 written.directives.insert(written.tokens.len(), keyword);
                 continue;
             }
-            innermost = written.push(lexeme, innermost);
+            innermost = written.push(lexeme.span, innermost);
         }
         written
     }
 
     /// Gives the innermost bracket that is open after the token.
-    fn push(&mut self, Lexeme { kind, span, .. }: Lexeme, mut parent: Option<usize>) -> Option<usize> {
+    fn push(&mut self, span: Span, parent: Option<usize>) -> Option<usize> {
         let at = self.tokens.len();
         let spelling = &self.source.text[span.clone()];
-        let opener = match spelling {
-            ")" => parent.filter(|open| self.text(*open) == "("),
-            "]" => parent.filter(|open| self.text(*open) == "["),
-            // A brace also closes half-typed parentheses within it.
-            "}" => self.ancestors(parent).take(LONGEST).find(|open| self.text(*open) == "{"),
-            _ => None,
-        };
-        if let Some(opener) = opener {
-            self.tokens[opener].partner = Some(at as u32);
-            parent = self.parent(opener);
+        // A brace also closes half-typed parentheses within it.
+        let brace =
+            (spelling == "}").then(|| self.ancestors(parent).take(LONGEST).find(|open| self.text(*open) == "{"));
+        let bracket = brace.flatten().or(parent);
+        self.tokens.push(WrittenToken { start: span.start as u32, bracket: bracket.unwrap_or(at) as u32 });
+        if matches!(spelling, "(" | "[" | "{") {
+            self.pairs.push(Pair { open: at as u32, close: at as u32 });
+            return Some(at);
         }
-        self.tokens.push(WrittenToken {
-            kind,
-            span: span.start as u32..span.end as u32,
-            parent: parent.map(|open| open as u32),
-            partner: opener.map(|open| open as u32),
-        });
-        if matches!(spelling, "(" | "[" | "{") { Some(at) } else { parent }
+        let Some(pair) = self.opener(at).and_then(|open| self.pair_of(open)) else { return parent };
+        self.pairs[pair].close = at as u32;
+        self.parent(at)
+    }
+
+    fn bracket(&self, at: usize) -> Option<usize> {
+        Some(self.tokens.get(at)?.bracket as usize).filter(|bracket| *bracket != at)
+    }
+
+    /// The bracket that a token closes.
+    fn opener(&self, at: usize) -> Option<usize> {
+        let first_byte = |at: usize| self.source.text.as_bytes()[self.tokens[at].start as usize];
+        self.bracket(at).filter(|open| matches!(&[first_byte(*open), first_byte(at)], b"()" | b"[]" | b"{}"))
+    }
+
+    fn pair_of(&self, open: usize) -> Option<usize> {
+        self.pairs.binary_search_by_key(&open, |pair| pair.open as usize).ok()
+    }
+
+    fn lexeme(&self, at: usize) -> Option<Lexeme> {
+        let text = &self.source.text;
+        Lexer::within(text, self.tokens.get(at)?.start as usize..text.len()).next()
     }
 
     fn ancestors(&self, innermost: Option<usize>) -> impl Iterator<Item = usize> {
@@ -91,7 +111,7 @@ impl<'a> Written<'a> {
 
     /// Empty past the end.
     pub fn text(&self, at: usize) -> &'a str {
-        if at < self.tokens.len() { &self.source.text[self.span(at..at + 1)] } else { "" }
+        self.lexeme(at).map_or("", |lexeme| &self.source.text[lexeme.span])
     }
 
     pub fn before(&self, at: usize) -> &'a str {
@@ -99,22 +119,23 @@ impl<'a> Written<'a> {
     }
 
     pub fn is_name(&self, at: usize) -> bool {
-        self.tokens.get(at).is_some_and(|token| token.kind == TokenKind::Name)
+        self.lexeme(at).is_some_and(|lexeme| lexeme.kind == TokenKind::Name)
     }
 
     /// The token that holds a byte of the text.
     pub fn token_at(&self, offset: usize) -> Option<usize> {
-        let at = self.tokens.partition_point(|token| token.span.end as usize <= offset);
-        self.tokens.get(at)?.span.contains(&(offset as u32)).then_some(at)
+        let at = self.tokens.partition_point(|token| token.start as usize <= offset).checked_sub(1)?;
+        self.lexeme(at)?.span.contains(&offset).then_some(at)
     }
 
     /// `tokens` is not empty.
     pub fn span(&self, tokens: Range<usize>) -> Span {
-        self.tokens[tokens.start].span.start as usize..self.tokens[tokens.end - 1].span.end as usize
+        let start = |at: usize| self.tokens[at].start as usize;
+        start(tokens.start)..start(tokens.end - 1) + self.text(tokens.end - 1).len()
     }
 
     pub fn parent(&self, at: usize) -> Option<usize> {
-        Some(self.tokens.get(at)?.parent? as usize)
+        self.bracket(self.opener(at).unwrap_or(at))
     }
 
     /// The brackets that hold a token, the innermost first.
@@ -123,7 +144,8 @@ impl<'a> Written<'a> {
     }
 
     pub fn partner(&self, at: usize) -> Option<usize> {
-        Some(self.tokens.get(at)?.partner? as usize)
+        let closer = || Some(self.pairs[self.pair_of(at)?].close as usize).filter(|close| *close != at);
+        self.opener(at).or_else(closer)
     }
 
     pub fn directive_before(&self, at: usize) -> Option<&'a str> {

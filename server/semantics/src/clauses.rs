@@ -18,7 +18,7 @@ pub(crate) struct Difference {
     pub new: Tokens,
 }
 
-fn is_delimiter(token: &Token) -> bool {
+pub(crate) fn is_delimiter(token: &Token) -> bool {
     matches!(token.text.as_str(), ";" | "{" | "}")
 }
 

@@ -5,11 +5,12 @@ use std::rc::Rc;
 use cuda_lsp_model::Span;
 use cuda_lsp_model::api::ApiIndex;
 use cuda_lsp_syntax::Change;
+use cuda_lsp_syntax::cuda::is_feature_word;
 use cuda_lsp_syntax::preprocess::{Token, Unit};
 
 use crate::bearing::{Bearing, is_plain};
 use crate::catalog::Catalog;
-use crate::clauses::{Difference, is_unfinished};
+use crate::clauses::{Difference, is_delimiter, is_unfinished};
 use crate::extract::{Body, Extract, KeptFile, Selection};
 use crate::program::Program;
 use crate::relevance::Relevance;
@@ -67,31 +68,59 @@ impl Kept {
         old_body.iter().chain(new_body).any(|token| is_shared_attribute(&token.text))
     }
 
+    /// Where the last `;` or brace before `offset` is written, or else the start of the text.
+    pub fn delimiter_before(&self, offset: usize) -> usize {
+        // A macro's arguments may be out of order, so this only comes near.
+        let near = self.file.tokens.partition_point(|token| token.span().end <= offset);
+        let is_wanted = |token: &&Token| is_delimiter(token) && !token.is_from_macro && token.span().end <= offset;
+        self.file.tokens[..near].iter().rfind(is_wanted).map_or(0, |token| token.span().start)
+    }
+
+    /// For `new` tokens between two statements of `body`. `None` unless they are only the start of another.
+    pub fn unfinished(&self, body: &Body, new: &[Token], change: &Change) -> Option<Aside> {
+        is_unfinished(new).then(|| self.set_aside(body, &[], new, change))
+    }
+
+    /// Whether `new` tokens are only the start of a statement or declaration, and have none of the toolkit's names.
+    pub fn is_idle(&self, new: &[Token]) -> bool {
+        let is_toolkits = |name: &str| {
+            self.index.get(name).is_some()
+                || self.index.fields_named(name, |_| false).any(|field| !field.is_uneventful())
+                || is_feature_word(name)
+        };
+        is_unfinished(new) && !new.iter().any(|token| token.is_name() && is_toolkits(&token.text))
+    }
+
     /// `None` if the edited statements may bear on others.
     pub fn aside(&mut self, body: &Body, new_body: &[Token], change: &Change) -> Option<Aside> {
         let tokens = self.file.outline.items[body.item].body.clone();
         let old_body = &self.file.tokens[tokens.clone()];
         let difference = Difference::between(old_body, new_body)?;
-        let (old, new) = (&old_body[difference.old.clone()], &new_body[difference.new.clone()]);
-        let mut has_no_bearing = || {
-            // In device code any statement may bear on another, through memory or a trap.
-            if !self.is_for_host[body.item] || !is_plain(old, &self.relevance) || !is_plain(new, &self.relevance) {
-                return false;
-            }
-            self.bearing.take_if(|(known, _)| known != body);
-            let of_body = || (body.clone(), Bearing::of(old_body, tokens.start, &self.relevance, &self.index));
-            let (_, bearing) = self.bearing.get_or_insert_with(of_body);
-            bearing.passes_over(old) && bearing.passes_over(new)
-        };
-        let was_watched = difference.old.clone().any(|at| self.relevance.is_watched(tokens.start + at));
-        let is_aside = !was_watched && (old.is_empty() && is_unfinished(new) || has_no_bearing());
-        let (open, close) = new_body.first().zip(new_body.last()).filter(|_| is_aside)?;
+        let (old, new) = (&old_body[difference.old.clone()], &new_body[difference.new]);
+        let was_watched = difference.old.into_iter().any(|at| self.relevance.is_watched(tokens.start + at));
+        // In device code any statement may bear on another, through memory or a trap.
+        if was_watched
+            || !self.is_for_host[body.item]
+            || !is_plain(old, &self.relevance)
+            || !is_plain(new, &self.relevance)
+        {
+            return None;
+        }
+        self.bearing.take_if(|(known, _)| known != body);
+        let of_body = || (body.clone(), Bearing::of(old_body, tokens.start, &self.relevance, &self.index));
+        let (_, bearing) = self.bearing.get_or_insert_with(of_body);
+        (bearing.passes_over(old) && bearing.passes_over(new)).then(|| self.set_aside(body, old, new, change))
+    }
+
+    fn set_aside(&self, body: &Body, old: &[Token], new: &[Token], change: &Change) -> Aside {
+        let tokens = &self.file.outline.items[body.item].body;
+        let brace = |at: usize| self.file.tokens[at].at(change.span(&self.file.tokens[at].span()));
         let spans = old.iter().map(|token| change.span(&token.span())).chain(new.iter().map(|token| token.span()));
-        Some(Aside {
+        Aside {
             selection: self.file.select_alone(body),
-            body: [open].into_iter().chain(new).chain([close]).cloned().collect(),
+            body: [brace(tokens.start)].into_iter().chain(new.iter().cloned()).chain([brace(tokens.end - 1)]).collect(),
             span: spans.fold(change.new.clone(), |all, one| all.start.min(one.start)..all.end.max(one.end)),
-        })
+        }
     }
 
     /// The selected items after `change`, which `unit` has followed. `None` if it has moved the end of the function.

@@ -12,6 +12,7 @@ use smol_str::SmolStr;
 
 use crate::catalog::{Catalog, HeaderPlace};
 use crate::extract::Extract;
+use crate::values::digest;
 
 /// A name that the headers declare more often than this is unknown, which bounds the work of one lookup.
 const MOST_HEADER_ITEMS: usize = 64;
@@ -115,7 +116,8 @@ pub(crate) struct Program<'a> {
     excerpts: RefCell<FxHashMap<HeaderPlace, Option<Rc<Excerpt>>>>,
     named: RefCell<FxHashMap<SmolStr, Option<Rc<[ItemRef]>>>>,
     launched: OnceCell<FxHashSet<SmolStr>>,
-    declarators: OnceCell<FxHashSet<SmolStr>>,
+    /// The digests of their names.
+    declarators: OnceCell<FxHashSet<u64>>,
     namespaces: RefCell<FxHashMap<SmolStr, Rc<[NamespacePath]>>>,
 }
 
@@ -280,9 +282,9 @@ impl<'a> Program<'a> {
         let collect = || {
             let is_declared =
                 |at: &usize| code.may_be_declared_at(*at) && (code.text(at + 1) != "(" || code.is_name(at - 1));
-            (0..code.tokens.len()).filter(is_declared).map(|at| code.tokens[at].text.clone()).collect()
+            (0..code.tokens.len()).filter(is_declared).map(|at| digest(code.text(at))).collect()
         };
-        self.declarators.get_or_init(collect).contains(name)
+        self.declarators.get_or_init(collect).contains(&digest(name))
     }
 
     /// The namespaces whose own name is `name`.

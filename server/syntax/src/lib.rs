@@ -1,5 +1,6 @@
 //! Text to facts: CUDA C++ through a preprocessor that follows every cell of a matrix at once, and PTX.
 
+mod addition;
 mod change;
 mod code_by_line;
 pub mod cuda;
@@ -10,6 +11,7 @@ pub mod preprocess;
 pub mod ptx;
 mod source;
 
+pub use addition::Addition;
 pub use change::Change;
 pub use code_by_line::NO_CODE;
 pub use lexer::{Lexeme, Lexer, TokenKind};

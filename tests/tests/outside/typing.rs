@@ -97,6 +97,44 @@ void end() { cudaThreadExit(); }
 }
 
 #[test]
+fn unfinished_code_keeps_the_findings_until_its_semicolon() {
+    let text = "template <int N> __device__ void sum(int *p) { if constexpr (N > 1) *p = __reduce_add_sync(~0u, *p); }
+#define RUN(n) sum<n>(p);
+__global__ void k(int *p) {
+  p++;
+  sum<1>(p);
+}
+void end() { cudaThreadExit(); }
+";
+    let project = Project::new(&[CONFIG, ("a.cu", text)]);
+    let mut typist = Typist::new(&project);
+    typist.open(&project, "a.cu");
+    let after = |typist: &Typist, part: &str| typist.text.find(part).unwrap() + part.len();
+
+    typist.type_at(after(&typist, "p++;"), " sum<2>(p)");
+    assert_eq!(typist.errors(), ["6 \"api-removed\""]);
+    typist.type_at(after(&typist, "sum<2>(p)"), ";");
+    assert_eq!(typist.errors(), ["0 \"arch-feature\"", "6 \"api-removed\""]);
+    typist.replace(after(&typist, "p++;")..after(&typist, "sum<2>(p);"), "");
+    // The macro brings its own semicolon.
+    typist.type_at(after(&typist, "p++;"), " RUN(2)");
+    assert_eq!(typist.errors(), ["0 \"arch-feature\"", "6 \"api-removed\""]);
+}
+
+#[test]
+fn a_comment_outside_functions_moves_the_findings_and_can_allow_one() {
+    let project = Project::new(&[CONFIG, ("a.cu", "int a;\n//\nvoid end() { cudaThreadExit(); }\n")]);
+    let mut typist = Typist::new(&project);
+    typist.open(&project, "a.cu");
+    typist.type_at("int a;".len(), " \n\n");
+    assert_eq!(typist.errors(), ["4 \"api-removed\""]);
+    typist.type_at(typist.text.find("//").unwrap() + 2, " cuda-lsp: allow(api-removed)");
+    assert!(typist.errors().is_empty());
+    typist.expect_same_as_whole();
+    assert_eq!(typist.carried, 1);
+}
+
+#[test]
 fn an_opt_in_counts_at_once_for_a_launch_in_another_function() {
     let text = "__global__ void k() {}
 void allow() { cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, 60000); }

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use cuda_lsp_model::api::ApiIndex;
 use cuda_lsp_model::{Finding, Matrix, Span};
 use cuda_lsp_semantics::{Aside, Body, Catalog, Kept, LaunchSite, Selection, Semantics};
+use cuda_lsp_syntax::Addition;
 use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::preprocess::{Options, Token, Unit, Visit};
 
@@ -17,7 +18,7 @@ use crate::rules::guard_dead::code_of;
 use crate::{CudaReport, Input};
 
 /// In bytes. One of this length is expanded in about a millisecond.
-const LONGEST_SLIGHT_BODY: usize = 32 << 10;
+const LONGEST_SLIGHT_STRETCH: usize = 32 << 10;
 
 /// How much work may go into following an edit.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,18 +89,25 @@ impl Groundwork {
             return None;
         }
         if self.is_in_dead_arm(edit) {
-            return Some(edit.report(report, &(0..0), Annotations::default()));
+            return Some(edit.report_as_it_was(report));
         }
-        let body = self.code.body_around(&edit.change)?;
-        let is_too_long = effort == Effort::Slight && body.span.len() > LONGEST_SLIGHT_BODY;
-        if is_too_long || !self.visit.survives(edit.new, &edit.change, &body.span) {
+        let is_too_long = |span: &Span| effort == Effort::Slight && span.len() > LONGEST_SLIGHT_STRETCH;
+        let start = self.code.delimiter_before(edit.change.old.start);
+        if !is_too_long(&(start..edit.change.old.end.max(edit.change.new.end)))
+            && let Some(addition) = edit.addition(start)
+            && let Some(report) = self.follow_addition(report, edit, &addition)
+        {
+            return Some(report);
+        }
+        let body = self.code.body_around(&edit.change).filter(|body| !is_too_long(&body.span))?;
+        if !self.visit.survives(edit.new, &edit.change, &body.span) {
             return None;
         }
-        let tokens = self.turn_to(&body, edit)?;
+        let tokens = self.turn_to(&body.span, edit, edit.change.region(&body.span))?;
         if let Some(aside) = self.code.aside(&body, &tokens, &edit.change)
-            && let Some(annotations) = self.annotations_if_clean(&aside, edit)
+            && let Some(report) = self.follow_aside(report, edit, &aside)
         {
-            return Some(edit.report(report, &aside.span, annotations));
+            return Some(report);
         }
         match effort {
             Effort::Slight => None,
@@ -131,13 +139,32 @@ impl Groundwork {
         Some(report)
     }
 
+    /// `None` unless the edit is of comments and spaces, or adds code that is not finished and so does nothing yet.
+    fn follow_addition(&mut self, report: &CudaReport, edit: &Move, addition: &Addition) -> Option<CudaReport> {
+        if self.had_finding_in(&edit.change.new, edit) || !self.visit.survives(edit.new, &edit.change, &addition.around)
+        {
+            return None;
+        }
+        let Some(code) = addition.code.clone() else { return Some(edit.report_as_it_was(report)) };
+        let tokens = self.turn_to(&addition.around, edit, code)?;
+        if self.code.is_idle(&tokens) {
+            return Some(edit.report_as_it_was(report));
+        }
+        let body = self.code.body_around(&edit.change)?;
+        self.follow_aside(report, edit, &self.code.unfinished(&body, &tokens, &edit.change)?)
+    }
+
     /// `None` if the rules have or had something to say of the statements.
-    fn annotations_if_clean(&self, aside: &Aside, edit: &Move) -> Option<Annotations> {
+    fn follow_aside(&self, report: &CudaReport, edit: &Move, aside: &Aside) -> Option<CudaReport> {
         let extract = self.code.extract_aside(self.unit.borrow_dependent(), aside, &edit.change)?;
-        let is_within = |span: &Span| span.start <= aside.span.end && aside.span.start <= span.end;
-        let is_clean = !self.findings.iter().any(|finding| is_within(&edit.change.span(&finding.span)))
-            && !findings(&extract, &|_, _, _| false).iter().any(|finding| is_within(&finding.span));
-        is_clean.then(|| Annotations::of(&extract))
+        let is_clean = !self.had_finding_in(&aside.span, edit)
+            && !findings(&extract, &|_, _, _| false).iter().any(|finding| touch(&finding.span, &aside.span));
+        is_clean.then(|| edit.report(report, &aside.span, Annotations::of(&extract)))
+    }
+
+    /// `span` is of the new text.
+    fn had_finding_in(&self, span: &Span, edit: &Move) -> bool {
+        self.findings.iter().any(|finding| touch(&edit.change.span(&finding.span), span))
     }
 
     /// Whether the edit lies amid code that no cell compiles. A finding may cover all of that code, and moves with its ends.
@@ -152,12 +179,12 @@ impl Groundwork {
             && self.visit.survives(edit.new, &edit.change, &up_to_next_directive)
     }
 
-    /// Lets the unit have the edited text, and gives the tokens of the edited body.
-    fn turn_to(&mut self, body: &Body, edit: &Move) -> Option<Vec<Token>> {
-        let (focus, visit) = (self.focus, self.visit.after_edit(edit.new, &edit.change, &body.span));
+    /// Lets the unit have the edited text for what lay `around` the edit, and gives the tokens of `wanted` in that.
+    fn turn_to(&mut self, around: &Span, edit: &Move, wanted: Span) -> Option<Vec<Token>> {
+        let (focus, visit) = (self.focus, self.visit.after_edit(edit.new, &edit.change, around));
         self.unit.with_dependent_mut(|_, unit| {
             unit.visits[focus] = visit;
-            unit.tokens(focus, edit.change.region(&body.span)).ok()
+            unit.tokens(focus, wanted).ok()
         })
     }
 
@@ -179,7 +206,7 @@ impl Groundwork {
         if self.unedited.as_ref().is_none_or(|(known, _)| *known != selection) {
             let source = self.visit.source.clone();
             let no_edit = Move::none(&source);
-            let tokens = self.turn_to(body, &no_edit)?;
+            let tokens = self.turn_to(&body.span, &no_edit, body.span.clone())?;
             let found = self.examine(&selection, &no_edit, tokens)?;
             self.unedited = Some((selection, found));
         }
@@ -192,6 +219,10 @@ impl Groundwork {
         };
         self.findings.iter().filter(|finding| body.span.contains(&finding.span.start)).all(is_found).then_some(found)
     }
+}
+
+fn touch(one: &Span, other: &Span) -> bool {
+    one.start <= other.end && other.start <= one.end
 }
 
 fn takes_shared(launch: &LaunchSite) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cuda_lsp_model::{Finding, Related, Span};
 use cuda_lsp_semantics::{BoundsSite, FunctionSite, LaunchSite};
-use cuda_lsp_syntax::{Change, Source};
+use cuda_lsp_syntax::{Addition, Change, Source};
 
 use crate::annotations::{Annotations, Hint};
 use crate::cuda_report::CudaReport;
@@ -22,6 +22,11 @@ impl<'a> Move<'a> {
 
     pub(super) fn none(text: &'a Arc<Source>) -> Self {
         Self { change: Change::default(), old: text, new: text }
+    }
+
+    /// `start` is that of a token before the edit.
+    pub(super) fn addition(&self, start: usize) -> Option<Addition> {
+        Addition::between(&self.old.text, &self.new.text, &self.change, start)
     }
 
     pub fn findings(&self, findings: &[Finding]) -> Vec<Finding> {
@@ -67,6 +72,10 @@ impl<'a> Move<'a> {
         let mut subjects: Vec<_> = subjects.filter(|(span, _)| !is_inside(span)).collect();
         subjects.extend(within.subjects.into_iter().filter(|(span, _)| is_inside(span)));
         Annotations { hints, subjects }
+    }
+
+    pub(super) fn report_as_it_was(&self, old: &CudaReport) -> CudaReport {
+        self.report(old, &(0..0), Annotations::default())
     }
 
     /// The `edited` span of the new text gets its annotations from `within`.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cuda_lsp_project::builds::Evaluated;
 use cuda_lsp_project::kind::Kind;
 
-use super::compiling::{compile, compile_if_outdated};
+use super::compiling::{compile, refresh_after_burst};
 use super::document::Document;
 use super::publishing::publish_soon;
 use super::server::Server;
@@ -66,7 +66,7 @@ pub fn look_again_at_readers(server: &Arc<Server>, path: &Path) {
     // They are analysed once the keys pause, so that they take no time from the file that is typed in.
     for reader in &readers {
         reader.invalidate();
-        compile_if_outdated(server, reader);
+        refresh_after_burst(server, reader);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::compiling::compile_if_outdated;
+use super::compiling::refresh_after_burst;
 use super::document::Document;
 use super::publishing::publish;
 use super::server::Server;
@@ -17,7 +17,7 @@ pub fn settle_after_pause(server: &Arc<Server>, document: &Arc<Document>) {
     tokio::spawn(async move {
         tokio::time::sleep(PAUSE).await;
         if document.source().serial == typed && !document.is_closed() && settle(&server, &document).await {
-            compile_if_outdated(&server, &document);
+            refresh_after_burst(&server, &document);
         }
     });
 }

@@ -1,7 +1,7 @@
 //! Which calls and loops are worth following. What is not followed gives unknown values, so this costs no certainty.
 
-use cuda_lsp_model::{Certainty, device};
-use cuda_lsp_syntax::cuda::{ast, is_asm_keyword};
+use cuda_lsp_model::Certainty;
+use cuda_lsp_syntax::cuda::{ast, is_feature_word};
 
 use super::lambdas::is_generic;
 use super::overloads::Given;
@@ -123,7 +123,7 @@ impl Walker<'_> {
         let code = &text.excerpt.code;
         let is_of_interest = |at: usize| {
             let word = code.text(at);
-            let is_feature = is_asm_keyword(word) || !device::names_ending_in(word).is_empty();
+            let is_feature = is_feature_word(word);
             let holds_code = || match self.frame.locals.get(word) {
                 Some(Meaning::Variable(slot)) => self.carries_code(self.variables.type_of(*slot)),
                 _ => self.frame.scope.bindings.iter().any(|binding| {

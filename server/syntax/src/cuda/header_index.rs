@@ -63,7 +63,8 @@ pub struct HeaderIndex {
 /// So many bytes of an item are searched for the parameters of its template.
 const LONGEST_HEAD: usize = 2000;
 
-fn is_feature_word(word: &str) -> bool {
+/// Whether it is `asm`, or may name a device feature that some GPU or release lacks.
+pub fn is_feature_word(word: &str) -> bool {
     is_asm_keyword(word) || !device::names_ending_in(word).is_empty()
 }
 

@@ -1,7 +1,5 @@
 //! What each token means for the outline, and which brackets belong together.
 
-use std::cell::OnceCell;
-
 use rustc_hash::FxHashMap;
 
 use crate::TokenKind;
@@ -56,9 +54,9 @@ impl Mark {
 
 pub(super) struct Marks {
     marks: Vec<Mark>,
-    /// For an opening bracket, the last token that it holds. For any other token, the token itself.
-    ends: Vec<u32>,
-    parents: OnceCell<Vec<Option<u32>>>,
+    /// For an opening bracket, the last token that it holds. For any other token, the bracket that holds it, or else the
+    /// token itself.
+    links: Vec<u32>,
 }
 
 impl Marks {
@@ -66,11 +64,12 @@ impl Marks {
     pub fn new(marks: Vec<Mark>, indent: &dyn Fn(usize) -> usize) -> Result<Self, Refusal> {
         let count = |wanted: Mark| marks.iter().filter(|mark| **mark == wanted).count();
         let lacks_closing_braces = count(Mark::OpenBrace) > count(Mark::CloseBrace);
-        let mut ends: Vec<u32> = (0..marks.len() as u32).collect();
+        let mut links: Vec<u32> = Vec::with_capacity(marks.len());
         let mut open: Vec<usize> = Vec::new();
         // A brace after parameters that take several lines counts as indented like their first.
         let (mut last_parenthesis, mut heads) = (None, FxHashMap::default());
         for (at, mark) in marks.iter().enumerate() {
+            links.push(*open.last().unwrap_or(&at) as u32);
             if lacks_closing_braces && *mark == Mark::OpenBrace {
                 heads.insert(at, last_parenthesis.take().unwrap_or(at));
             }
@@ -93,13 +92,14 @@ impl Marks {
             }
             last_parenthesis = (opener == Mark::OpenRound).then_some(open[depth]);
             for index in open.drain(depth..) {
-                ends[index] = at as u32;
+                links[index] = at as u32;
             }
+            links[at] = *open.last().unwrap_or(&at) as u32;
         }
         for index in open {
-            ends[index] = marks.len() as u32 - 1;
+            links[index] = marks.len() as u32 - 1;
         }
-        Ok(Self { marks, ends, parents: OnceCell::new() })
+        Ok(Self { marks, links })
     }
 
     pub fn len(&self) -> usize {
@@ -116,17 +116,12 @@ impl Marks {
 
     /// The bracket that holds a token.
     pub fn parent(&self, token: usize) -> Option<usize> {
-        let collect = || {
-            let mut open: Vec<u32> = Vec::new();
-            let mut parents = Vec::with_capacity(self.len());
-            for at in 0..self.len() {
-                while open.pop_if(|bracket| self.end_of(*bracket as usize) <= at).is_some() {}
-                parents.push(open.last().copied());
-                open.extend(self.marks[at].opens().then_some(at as u32));
-            }
-            parents
-        };
-        Some((*self.parents.get_or_init(collect).get(token)?)? as usize)
+        let link = |at: usize| self.links.get(at).map(|link| *link as usize).filter(|link| *link != at);
+        if !self.at(token).opens() {
+            return link(token);
+        }
+        let before = token.checked_sub(1)?;
+        if self.at(before).opens() { Some(before) } else { link(before) }
     }
 
     /// The token after the `>` that closes the `<` at `open`, or `open` if these are no template arguments.
@@ -154,6 +149,6 @@ impl Marks {
 
     /// The closing partner of an opening bracket, or else the token itself.
     pub fn end_of(&self, token: usize) -> usize {
-        self.ends.get(token).map_or(token, |end| *end as usize)
+        if self.at(token).opens() { self.links[token] as usize } else { token }
     }
 }

@@ -23,5 +23,5 @@ pub use asm::InlineAsm;
 pub use asm_text::{AsmUse, is_asm_keyword};
 pub use code::{Code, Parsed};
 pub use function_head::{FunctionHead, WrittenParameter};
-pub use header_index::{HeaderIndex, HeaderItem, Mention, MentionKind};
+pub use header_index::{HeaderIndex, HeaderItem, Mention, MentionKind, is_feature_word};
 pub use outline::{Item, ItemKind, NamespacePart, NamespacePath, Outline, Part, Tokens, USING_NAMESPACE};

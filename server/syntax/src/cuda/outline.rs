@@ -1,9 +1,10 @@
 //! Cuts tokens into namespaces and items by their brackets, so that each item can be parsed by itself.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smol_str::{SmolStr, format_smolstr};
 
 use super::marks::{Mark, Marks};
@@ -51,9 +52,9 @@ pub struct Item {
     /// The item of the class that it is a member of.
     pub class: Option<usize>,
     /// The names that it may declare. Only its parsed head tells whether it does.
-    pub names: Vec<SmolStr>,
+    pub names: Box<[SmolStr]>,
     /// The classes or namespaces that qualify such a name, as `Stage` does in `void Stage::drain() {}`.
-    pub owners: Vec<SmolStr>,
+    pub owners: Box<[SmolStr]>,
     /// The token of the last of `names` that parameters follow.
     pub name_token: Option<usize>,
     pub has_template_header: bool,
@@ -71,8 +72,9 @@ pub struct Outline {
     /// In order. A class comes before its members.
     pub items: Vec<Item>,
     pub namespaces: Vec<NamespacePath>,
-    /// The items that may declare each name, as a part of `declaring`. A list for each would take twice the memory.
-    by_name: FxHashMap<SmolStr, Range<u32>>,
+    /// For the hash of each name, the items that may declare it, as a part of `declaring`. A name with a list of its own
+    /// would take four times the memory.
+    by_name: FxHashMap<u64, Range<u32>>,
     declaring: Vec<usize>,
 }
 
@@ -90,19 +92,21 @@ impl Outline {
 
     fn list_by_name(&mut self) {
         let items = self.items.iter().enumerate();
-        let mut pairs = Vec::from_iter(items.flat_map(|(at, item)| item.names.iter().map(move |name| (name, at))));
+        let mut pairs =
+            Vec::from_iter(items.flat_map(|(at, item)| item.names.iter().map(move |name| (hash(name), at))));
         pairs.sort_unstable();
         self.by_name.reserve(pairs.len());
+        self.declaring.reserve(pairs.len());
         for namesakes in pairs.chunk_by(|one, other| one.0 == other.0) {
             let start = self.declaring.len() as u32;
             self.declaring.extend(namesakes.iter().map(|(_, item)| item));
-            self.by_name.insert(namesakes[0].0.clone(), start..self.declaring.len() as u32);
+            self.by_name.insert(namesakes[0].0, start..self.declaring.len() as u32);
         }
     }
 
     /// The items that may declare `name`.
     pub fn named(&self, name: &str) -> &[usize] {
-        self.by_name.get(name).map_or(&[], |part| &self.declaring[part.start as usize..part.end as usize])
+        self.by_name.get(&hash(name)).map_or(&[], |part| &self.declaring[part.start as usize..part.end as usize])
     }
 
     /// The innermost item that holds a token.
@@ -111,6 +115,10 @@ impl Outline {
         let mut outwards = std::iter::successors(last_started, |position| self.items[*position].class);
         outwards.find(|position| self.items[*position].tokens.contains(&token))
     }
+}
+
+fn hash(name: &str) -> u64 {
+    FxBuildHasher.hash_one(name)
 }
 
 /// Words that parentheses follow although they name no function.
@@ -213,15 +221,14 @@ impl Cutter<'_, '_> {
             (None, None) => (ItemKind::Declaration, at..at),
         };
         head.names.dedup();
-        head.names.shrink_to_fit();
         self.outline.items.push(Item {
             kind,
             tokens: range.start..at,
             body: body.clone(),
             namespace: namespace.clone(),
             class,
-            names: head.names,
-            owners: head.owners,
+            names: head.names.into(),
+            owners: head.owners.into(),
             name_token: head.name_token,
             has_template_header: head.has_template_header,
         });

@@ -146,7 +146,10 @@ impl Unit<'_> {
         match meaning {
             Meaning::Defined(_) => self.everywhere.clone(),
             Meaning::Undefined => self.matrix.nowhere(),
-            Meaning::Unknown => self.predefined(name, place).iter().map(|found| found.defined).collect(),
+            Meaning::Unknown => match &self.predefined(name, place)[..] {
+                [for_all] => self.everywhere.at_most(for_all.defined),
+                by_cell => by_cell.iter().map(|found| found.defined).collect(),
+            },
         }
     }
 

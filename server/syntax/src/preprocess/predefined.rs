@@ -113,7 +113,7 @@ impl Unit<'_> {
             && matches!(name, "__global__" | "__device__" | "__host__" | "__shared__" | "__launch_bounds__")
     }
 
-    /// What a name that the code does not define at `place` stands for, cell by cell.
+    /// What a name that the code does not define at `place` stands for: cell by cell, or one answer for all.
     pub(super) fn predefined(&self, name: &str, place: Place) -> Vec<Predefined> {
         let cells = self.matrix.cells().iter().copied();
         if self.of_compiler(name, self.matrix.cells()[0]).is_some() {
@@ -143,7 +143,7 @@ impl Unit<'_> {
         } else {
             UNKNOWN
         };
-        vec![everywhere; self.matrix.cells().len()]
+        vec![everywhere]
     }
 
     /// Whether what `name` stands for depends on which headers have been included.

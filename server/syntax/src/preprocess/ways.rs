@@ -1,6 +1,6 @@
 //! Tells when two readings of a header are alike, without expanding them, so that one analysis serves both.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::path::Path;
 use std::sync::{Arc, PoisonError};
 
@@ -12,7 +12,7 @@ use super::digest::digest;
 use super::expand::Expander;
 use super::macros::Meaning;
 use super::shape::{Notable, Shape};
-use super::{Place, Unit, Visit};
+use super::{Place, Start, Unit, Visit};
 use crate::{Source, TokenKind};
 
 /// One reading of a file, with a digest of all that its analysis rests on.
@@ -53,6 +53,17 @@ struct Comparer<'u, 'a> {
 impl Unit<'_> {
     /// Every reading of the files that are wanted.
     pub fn ways(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<Way<'_>> {
+        let mut comparer = LazyCell::new(|| self.comparer());
+        let mut ways = Vec::new();
+        for visit in self.readings().filter(|visit| is_wanted(&visit.source.path)) {
+            // A source's own text is checked with that file, and compared with no other reading.
+            let is_source = self.options.start == Start::Source && std::ptr::eq(visit, &self.visits[0]);
+            ways.push(if is_source { Way { visit, identity: 0, uses_macros: false } } else { comparer.way(visit) });
+        }
+        ways
+    }
+
+    fn comparer(&self) -> Comparer<'_, '_> {
         let mut polyfills: FxHashMap<&str, u64> = FxHashMap::default();
         for visit in &self.visits {
             for name in &self.notable(visit).declared {
@@ -60,15 +71,14 @@ impl Unit<'_> {
             }
         }
         let refusals: Vec<_> = self.ruled_out.iter().map(|out| (out.source.path.as_os_str(), out.doubt)).collect();
-        let mut comparer = Comparer {
+        Comparer {
             unit: self,
             polyfills,
             by_route: self.readings().map(|visit| (visit.trail.route(), visit)).collect(),
             preprocessed: FxHashMap::default(),
             device_headers: OnceCell::new(),
             refusals: digest((&self.viable, refusals)),
-        };
-        self.readings().filter(|visit| is_wanted(&visit.source.path)).map(|visit| comparer.way(visit)).collect()
+        }
     }
 
     /// The headers with code that some cell may lack, by the names that they declare.

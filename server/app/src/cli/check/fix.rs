@@ -57,6 +57,7 @@ pub fn diff(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Resul
         true => print(&String::from_utf8_lossy(&patch).replace("\r\n", "\n").replace('\r', "\n"))?,
         false => std::io::stdout().lock().write_all(&patch)?,
     }
+    eprintln!("`--fix` would change {}.", words::count(rewrites.len(), "file"));
     tell("would be left alone", &left_alone);
     Ok(match () {
         () if !rewrites.is_empty() => Status::Failed,

@@ -53,7 +53,7 @@ pub fn compile(server: &Arc<Server>, document: &Arc<Document>) {
 async fn plan_and_run(server: Arc<Server>, document: Arc<Document>, cancel: Cancel) {
     let Some(view) = server.view(&document).await else { return };
     if view.checked.is_provisional {
-        compile_if_outdated(&server, &document);
+        refresh_after_burst(&server, &document);
     }
     if let Ok(run) = spawn_blocking(move || Run::plan(server, document, cancel, &view)).await {
         run.run().await;
@@ -63,7 +63,7 @@ async fn plan_and_run(server: Arc<Server>, document: Arc<Document>, cancel: Canc
 /// Publishes the document's findings once a burst of changes is over. Then compiles again if the disk or the settings
 /// turn out to have changed, as they do without a save when a branch is checked out, or if a header turns out to have
 /// other includers. Queues the work and returns.
-pub fn compile_if_outdated(server: &Arc<Server>, document: &Arc<Document>) {
+pub fn refresh_after_burst(server: &Arc<Server>, document: &Arc<Document>) {
     let look = {
         let mut compiling = lock(&document.compiling);
         compiling.looks += 1;

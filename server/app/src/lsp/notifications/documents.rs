@@ -7,7 +7,7 @@ use tower_lsp::lsp_types::{
 };
 
 use crate::lsp::buffer::Buffer;
-use crate::lsp::compiling::{compile, compile_if_outdated};
+use crate::lsp::compiling::{compile, refresh_after_burst};
 use crate::lsp::document::{Document, path_of};
 use crate::lsp::history::Cursor;
 use crate::lsp::publishing::{publish_soon, withdraw};
@@ -36,7 +36,7 @@ pub fn changed(server: &Arc<Server>, params: DidChangeTextDocumentParams) {
     document.change(|buffer| buffer.change(params.text_document.version, params.content_changes, encoding));
     share_buffer(server, &document);
     publish_soon(server, &document);
-    compile_if_outdated(server, &document);
+    refresh_after_burst(server, &document);
     settle_after_pause(server, &document);
 }
 

@@ -11,7 +11,7 @@ use tower_lsp::lsp_types::{
     FileChangeType, ProgressToken, WorkspaceFolder,
 };
 
-use crate::lsp::compiling::compile_if_outdated;
+use crate::lsp::compiling::refresh_after_burst;
 use crate::lsp::document::path_of;
 use crate::lsp::editor::Ability;
 use crate::lsp::locking::lock;
@@ -110,6 +110,6 @@ pub fn watched_files_changed(server: &Arc<Server>, params: DidChangeWatchedFiles
     // Mostly this is the echo of a save, which has started its compiles already.
     for document in server.documents().iter().filter(|document| open.contains(&document.path)) {
         look_again_at_readers(server, &document.path);
-        compile_if_outdated(server, document);
+        refresh_after_burst(server, document);
     }
 }
