@@ -34,7 +34,9 @@ async function hoverAndFix(code, shade) {
   await code.see(".view-line", "cudaDeviceSynchronize");
 }
 
-for (const [shade, theme] of Object.entries({ dark: "Default Dark Modern", light: "Default Light Modern" })) {
+const THEMES = Object.entries({ dark: "Default Dark Modern", light: "Default Light Modern" });
+
+for (const [shade, theme] of THEMES) {
   withWorkbench(`every view, ${shade}`, { theme }, async (code) => {
     await hoverAndFix(code, shade);
     await code.see(".statusbar-item", "CUDA 12.4 to 13.3 · sm_75 sm_90");
@@ -89,7 +91,7 @@ void run(const float *in, float *out) { transpose<<<1, dim3(32, 32)>>>(in, out);
 `,
 };
 
-for (const [shade, theme] of Object.entries({ dark: "Default Dark Modern", light: "Default Light Modern" })) {
+for (const [shade, theme] of THEMES) {
   withWorkbench(`drawings, ${shade}`, { theme, files: transpose }, async (code) => {
     await code.open("transpose.cu");
     await code.page.keyboard.press("Control+b");
@@ -115,27 +117,29 @@ const tiles = {
   "tiles.cu": `#define PAD 0\n${transpose["transpose.cu"].replace("[32][32]", "[32][32 + PAD]")}`,
 };
 
-withWorkbench("macros and the save before", { theme: "Default Dark Modern", files: tiles }, async (code) => {
-  await code.open("tiles.cu");
-  await code.page.keyboard.press("Control+b");
-  await code.page.locator(".codelens-decoration a", { hasText: /bank\sconflicts/ }).click();
-  const report = code.page.frameLocator("iframe.webview").frameLocator("#active-frame");
-  await report.getByRole("button", { name: "Try other macros" }).press("Enter");
-  await report.locator('#macros[value="PAD=0,1"]').press("Enter");
-  await report.getByRole("cell", { name: "4224 B" }).scrollIntoViewIfNeeded();
-  await code.photograph("macros");
+for (const [shade, theme] of THEMES) {
+  withWorkbench(`macros and the save before, ${shade}`, { theme, files: tiles }, async (code) => {
+    await code.open("tiles.cu");
+    await code.page.keyboard.press("Control+b");
+    await code.page.locator(".codelens-decoration a", { hasText: /bank\sconflicts/ }).click();
+    const report = code.page.frameLocator("iframe.webview").frameLocator("#active-frame");
+    await report.getByRole("button", { name: "Try other macros" }).press("Enter");
+    await report.locator('#macros[value="PAD=0,1"]').press("Enter");
+    await report.getByRole("cell", { name: "4224 B" }).scrollIntoViewIfNeeded();
+    await code.photograph(`macros-${shade}`);
 
-  await code.page.locator(".view-line", { hasText: "PAD" }).first().click();
-  await code.type("Control+g", "1:13");
-  await code.page.keyboard.press("Delete");
-  await code.page.keyboard.type("1");
-  await code.page.keyboard.press("Control+s");
-  await code.see(".codelens-decoration", /^sm_80:.*4224\sB\sshared.*global\straffic/);
-  await report.getByRole("button", { name: "Compare with the save before" }).press("Enter");
-  await code.see(".monaco-diff-editor .view-line", /shared\smemory\s+2/);
-  await code.see(".monaco-diff-editor.side-by-side .line-insert");
-  await code.photograph("sass-change");
-});
+    await code.page.locator(".view-line", { hasText: "PAD" }).first().click();
+    await code.type("Control+g", "1:13");
+    await code.page.keyboard.press("Delete");
+    await code.page.keyboard.type("1");
+    await code.page.keyboard.press("Control+s");
+    await code.see(".codelens-decoration", /^sm_80:.*4224\sB\sshared.*global\straffic/);
+    await report.getByRole("button", { name: "Compare with the save before" }).press("Enter");
+    await code.see(".monaco-diff-editor .view-line", /shared\smemory\s+2/);
+    await code.see(".monaco-diff-editor.side-by-side .line-insert");
+    await code.photograph(`sass-change-${shade}`);
+  });
+}
 
 const untrusted = { isTrusted: false, settings: { "cuda-lsp.compile": true, "cuda-lsp.cuda": "latest" } };
 
@@ -221,7 +225,7 @@ int of_another_vendor;
 `,
 };
 
-for (const [shade, theme] of Object.entries({ dark: "Default Dark Modern", light: "Default Light Modern" })) {
+for (const [shade, theme] of THEMES) {
   withWorkbench(`names and the workspace, ${shade}`, { theme, files: typing }, async (code) => {
     const { keyboard } = code.page;
     await code.open("typing.cu");
@@ -265,19 +269,23 @@ const bare = { theme: "Default Dark Modern", hasToolkit: false };
 const acceptOffer = (code) =>
   code.page.locator(".notification-toast .monaco-button", { hasText: "Install CUDA" }).click();
 
-withWorkbench("from one file", { ...bare, opening: "blur.cu", files: { "cuda-lsp.toml": null } }, async (code) => {
-  await acceptOffer(code);
-  await code.see(".notification-toast", /Installing CUDA 13.3.*\d of \d/);
-  await code.photograph("installing");
-  await code.see(".codelens-decoration", /sm_75: \d+ registers/);
-  await code.type("F1", "CUDA: Create cuda-lsp.toml");
-  await code.see(".tab.active", "cuda-lsp.toml");
-  assert.match(readFileSync(join(code.project, "cuda-lsp.toml"), "utf8"), /cuda =/);
-  await code.type("F1", "Welcome: Open Walkthrough");
-  await code.page.locator(".quick-input-list-entry", { hasText: "CUDA LSP" }).click();
-  await code.see(".getting-started-step", "Check everything");
-  await code.photograph("walkthrough");
-});
+const oneFile = { ...bare, opening: "blur.cu", files: { "cuda-lsp.toml": null } };
+
+for (const [shade, theme] of THEMES) {
+  withWorkbench(`from one file, ${shade}`, { ...oneFile, theme }, async (code) => {
+    await acceptOffer(code);
+    await code.see(".notification-toast", /Installing CUDA 13.3.*\d of \d/);
+    await code.photograph(`installing-${shade}`);
+    await code.see(".codelens-decoration", /sm_75: \d+ registers/);
+    await code.type("F1", "CUDA: Create cuda-lsp.toml");
+    await code.see(".tab.active", "cuda-lsp.toml");
+    assert.match(readFileSync(join(code.project, "cuda-lsp.toml"), "utf8"), /cuda =/);
+    await code.type("F1", "Welcome: Open Walkthrough");
+    await code.page.locator(".quick-input-list-entry", { hasText: "CUDA LSP" }).click();
+    await code.see(".getting-started-step", "Check everything");
+    await code.photograph(`walkthrough-${shade}`);
+  });
+}
 
 withWorkbench("from several folders, once trusted", { ...bare, opening: "folders", isTrusted: false }, async (code) => {
   await code.open("blur.cu");

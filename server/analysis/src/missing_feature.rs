@@ -74,17 +74,18 @@ impl<'a, 'u> MissingFeature<'a, 'u> {
         }
     }
 
-    /// Libraries keep a template or a class for each case, and pick one elsewhere.
+    /// Libraries keep a template or a class for each case, and leave it to their users to pick one.
     fn is_in_spare_function(&self) -> bool {
         let file = self.context.file;
         let Some(token) = self.usage.token else { return false };
         let Some(function) = file.function_at(token) else { return false };
-        let is_picked_elsewhere = !function.is_kernel && (function.is_template || function.is_in_class);
-        // A method with no guard at all on the architecture is still worth a warning: there the custom is to have one.
-        let is_unguarded = self.blame() == Blame::Architecture
-            && function.is_in_class
-            && file.code().tokens[token].presence.best() == Certainty::Yes;
-        is_picked_elsewhere && !is_unguarded && !self.usage.is_used
+        if function.is_kernel || !function.is_template && !function.is_in_class || self.usage.is_used {
+            return false;
+        }
+        let is_unguarded = file.code().tokens[token].presence.best() == Certainty::Yes;
+        // In a method, the custom is to have a guard on the architecture.
+        let wants_guard = function.is_in_class && self.blame() == Blame::Architecture;
+        !(is_unguarded && (wants_guard || file.is_named_by_other_code(function.name)))
     }
 }
 

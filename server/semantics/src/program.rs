@@ -116,6 +116,7 @@ pub(crate) struct Program<'a> {
     excerpts: RefCell<FxHashMap<HeaderPlace, Option<Rc<Excerpt>>>>,
     named: RefCell<FxHashMap<SmolStr, Option<Rc<[ItemRef]>>>>,
     launched: OnceCell<FxHashSet<SmolStr>>,
+    used: OnceCell<FxHashSet<SmolStr>>,
     /// The digests of their names.
     declarators: OnceCell<FxHashSet<u64>>,
     namespaces: RefCell<FxHashMap<SmolStr, Rc<[NamespacePath]>>>,
@@ -132,6 +133,7 @@ impl<'a> Program<'a> {
             excerpts: RefCell::default(),
             named: RefCell::default(),
             launched: OnceCell::new(),
+            used: OnceCell::new(),
             declarators: OnceCell::new(),
             namespaces: RefCell::default(),
         }
@@ -149,6 +151,22 @@ impl<'a> Program<'a> {
     /// Whether an item of the file, or a member of one of its classes, may declare `name`.
     pub fn is_declared_in_file(&self, name: &str) -> bool {
         !self.file_outline().named(name).is_empty()
+    }
+
+    /// Whether `name` stands in an item of the file that does not itself declare it.
+    pub fn has_user_in_file(&self, name: &str) -> bool {
+        let collect = || {
+            let (code, mut used) = (self.code(), FxHashSet::default());
+            for (at, token) in code.tokens.iter().enumerate().filter(|(_, token)| token.is_name()) {
+                let declaring = code.outline.named(&token.text);
+                let is_other = |item: usize| declaring.binary_search(&item).is_err();
+                if !declaring.is_empty() && code.outline.item_at(at).is_some_and(is_other) {
+                    used.insert(token.text.clone());
+                }
+            }
+            used
+        };
+        self.used.get_or_init(collect).contains(name)
     }
 
     pub fn code(&self) -> &Code {

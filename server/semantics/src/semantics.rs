@@ -207,6 +207,11 @@ impl<'a> Semantics<'a> {
             || self.program.may_be_local(name)
     }
 
+    /// Whether `name` stands in an item or macro of the unit that does not itself declare it.
+    pub fn is_named_by_other_code(&self, name: &str) -> bool {
+        self.program.has_user_in_file(name) || self.program.users_in_headers(name).iter().any(|(_, user)| user != name)
+    }
+
     /// Whether the project may declare `name` outside classes and functions.
     pub fn declares_globally(&self, name: &str) -> bool {
         self.program.items_named(name).is_none_or(|items| !items.is_empty())

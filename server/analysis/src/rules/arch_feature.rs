@@ -11,7 +11,7 @@ pub(super) const MANUAL: &str = r"
 An intrinsic, type or PTX instruction that some targeted architecture lacks.
 
 It is an error where the C++ front end refuses it, or a kernel certainly reaches it. In a function that no kernel of
-the file calls it is a warning, and in such a function template an info.
+the file calls it is a warning, and in a function template that no other code names an info.
 
 It follows calls through methods, constructors, operators, lambdas and template instantiations, and names the chain
 from the kernel as related places. It covers the operators of `__half` and its kin too.
@@ -81,6 +81,19 @@ mod tests {
             //                                                                         ^^^^^^^ warning: arch-feature
             template <> struct Twice<int> { __device__ __half2 f(__half2 a) { return __hadd2(a, a); } };
             //                                                                       ^^^^^^^ error: arch-feature",
+        );
+    }
+
+    #[test]
+    fn a_template_that_other_code_names_is_a_warning_and_a_spare_one_an_info() {
+        check_marked(
+            "12.9 sm_75",
+            r#"
+            template <int N> __device__ void wait() { asm volatile("cp.async.wait_all;"); }
+            //                                                      ^^^^^^^^^^^^^^^^^ warning: arch-feature
+            template <int N> __device__ void idle() { asm volatile("cp.async.wait_all;"); }
+            //                                                      ^^^^^^^^^^^^^^^^^ info: arch-feature
+            template <int N> __global__ void k() { wait<N>(); }"#,
         );
     }
 
