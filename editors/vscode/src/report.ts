@@ -51,6 +51,8 @@ export class Report implements vscode.Disposable {
 
   /** Rows of launch bounds and of macros hold only for the code that they were tried on. */
   private async outdate(): Promise<void> {
+    // The passes that follow a save's first figures bring new results for the same code.
+    if (!this.server.isOld(this.uri)) return this.refresh();
     if (this.tuning)
       this.post({ kind: "tuning", kernel: this.tuning.kernel, note: "The code has changed. Tune again." });
     this.tuning = undefined;

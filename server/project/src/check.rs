@@ -135,7 +135,13 @@ impl Checked {
     /// No build in the range fails for a file that none compiles.
     fn doubt_if_unbuilt(&self, findings: &mut [Finding]) {
         let unbuilt = self.setup.build.as_ref().filter(|build| build.command.standing == Standing::OfOtherReleases);
-        let Some(doubt) = unbuilt.and_then(|build| build.doubt()) else { return };
+        let mut doubt = unbuilt.and_then(|build| build.doubt());
+        if self.start == Start::UnusedHeader {
+            doubt = Some("none of your releases and architectures gets to an `#include` of this header");
+            // It is kept for other releases, which a fix for these need not suit.
+            findings.iter_mut().flat_map(|finding| &mut finding.fixes).for_each(|fix| fix.mechanical = false);
+        }
+        let Some(doubt) = doubt else { return };
         for finding in findings.iter_mut().filter(|finding| finding.severity == Severity::Error) {
             finding.severity = Severity::Warning;
             finding.message += &format!(" This is no error, since {doubt}.");

@@ -179,13 +179,20 @@ impl<'a> Chooser<'a> {
     fn uncovered(&self) -> Vec<Root> {
         let root = |header: &Arc<Source>| {
             let start = match self.asked[header.path.as_os_str()].coverage {
-                Coverage::None => Start::UnusedHeader,
-                Coverage::Partial => Start::Header,
+                Coverage::None if !self.is_only_a_namesake(&header.path) => Start::UnusedHeader,
+                Coverage::None | Coverage::Partial => Start::Header,
                 Coverage::Whole => return None,
             };
             Some(Root { source: header.clone(), start })
         };
         self.request.headers.iter().filter_map(root).collect()
+    }
+
+    /// Whether each file that seems to include the header has another of that name beside it.
+    fn is_only_a_namesake(&self, header: &Path) -> bool {
+        let graph = self.workspace.include_graph(&self.workspace.root_of(header));
+        let beside = |includer: &Path| includer.with_file_name(header.file_name().unwrap_or_default());
+        graph.includers_of(header).map(beside).all(|other| other != header && self.workspace.files.exists(&other))
     }
 
     fn read(&mut self, root: &Root, surveyed: &Surveyed, role: Role) {

@@ -107,6 +107,15 @@ impl<'a> ProjectHeaders<'a> {
         }
     }
 
+    /// A stray file that is called like one of Thrust's or CUB's headers does not stand in for the toolkit's.
+    fn has_whole_library(&self, folder: &Path, header: &str) -> bool {
+        match header.split_once('/') {
+            Some(("thrust", _)) => self.files.exists(&folder.join("thrust/version.h")),
+            Some(("cub", _)) => self.files.exists(&folder.join("cub/cub.cuh")),
+            _ => true,
+        }
+    }
+
     /// Projects include from their top folder, or from an `include` or `src` on the way up to it, or from a library's folder.
     fn guess(&self, name: &str, is_quoted: bool, folder: &Path) -> Option<Arc<Source>> {
         let is_toolkits = !name.contains('/') && Library::ALL.iter().any(|library| library.has_header(name))
@@ -128,6 +137,7 @@ impl<'a> ProjectHeaders<'a> {
             .flat_map(|(_, folder)| below.iter().map(|below| folder.join(below).components().collect::<PathBuf>()));
         let (folder, header) = candidates
             .chain(std::iter::once_with(|| self.folders.holding(name, self.root, folder)).flatten())
+            .filter(|folder| is_quoted || self.has_whole_library(folder, name))
             .find_map(|folder| self.try_load(folder.join(name)).map(|header| (folder, header)))?;
         let guessed = &mut self.notes.borrow_mut().guessed;
         if !guessed.contains(&folder) {

@@ -1,7 +1,7 @@
 //! The files that may include a header, going by the text of their `#include` lines.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -13,15 +13,21 @@ use super::files::{identity, read_bytes};
 use super::kind::Kind;
 
 struct Edge {
-    /// As written, without `.` and `..`.
+    /// As written, from its last `..` on.
     name: PathBuf,
     includer: Arc<Path>,
+}
+
+struct FolderLink {
+    path: PathBuf,
+    target: PathBuf,
 }
 
 #[derive(Default)]
 pub struct Graph {
     /// By the last part of the included name.
     edges: HashMap<OsString, Vec<Edge>>,
+    folder_links: Vec<FolderLink>,
     /// The files that a compiler is given.
     pub sources: HashSet<Arc<Path>>,
     /// Those whose text may declare a kernel.
@@ -76,15 +82,31 @@ impl Graph {
     pub fn add_edge(&mut self, name: &Path, includer: &Arc<Path>) {
         let name: PathBuf = match name.is_absolute() {
             true => identity(name),
-            false => name.iter().filter(|part| *part != ".." && *part != ".").collect(),
+            false => {
+                let parts: Vec<&OsStr> = name.iter().filter(|part| *part != ".").collect();
+                parts.rsplit(|part| *part == "..").next().unwrap_or_default().iter().collect()
+            }
         };
         let edges = self.edges.entry(name.file_name().unwrap_or_default().to_owned()).or_default();
         edges.push(Edge { name, includer: includer.clone() });
     }
 
-    fn includers_of<'a>(&'a self, file: &'a Path) -> impl Iterator<Item = &'a Path> {
+    /// A link to a file counts as including it.
+    pub fn add_link(&mut self, link: &Path) {
+        let target = identity(link);
+        match target.is_dir() {
+            true => self.folder_links.push(FolderLink { path: link.to_owned(), target }),
+            false => self.add_edge(&target, &link.into()),
+        }
+    }
+
+    /// The files that may include it directly.
+    pub fn includers_of<'a>(&'a self, file: &'a Path) -> impl Iterator<Item = &'a Path> {
+        let through = |link: &FolderLink| Some(link.path.join(file.strip_prefix(&link.target).ok()?));
+        let other_paths: Vec<PathBuf> = self.folder_links.iter().filter_map(through).collect();
+        let names_it = move |name: &Path| file.ends_with(name) || other_paths.iter().any(|path| path.ends_with(name));
         let edges = self.edges.get(file.file_name().unwrap_or_default()).into_iter().flatten();
-        edges.filter(move |edge| file.ends_with(&edge.name) && *edge.includer != *file).map(|edge| &*edge.includer)
+        edges.filter(move |edge| names_it(&edge.name) && *edge.includer != *file).map(|edge| &*edge.includer)
     }
 
     pub fn is_included(&self, file: &Path) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::files::{identity, walk};
+use super::files::walk;
 use super::include_graph::{Graph, Scanned};
 use super::kind::Kind;
 use super::listed::Listings;
@@ -33,7 +33,7 @@ impl Workspace {
                 graph.is_partial = true;
                 break;
             } else if entry.path_is_symlink() {
-                graph.add_edge(&identity(entry.path()), &entry.path().into());
+                graph.add_link(entry.path());
             }
             paths.insert(entry.into_path());
         }

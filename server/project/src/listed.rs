@@ -66,6 +66,8 @@ impl<'a> Listings<'a> {
     }
 
     fn is_included(&self, file: &Path) -> bool {
-        self.workspace.include_graph(&self.workspace.root_of(file)).is_included(file)
+        let graph = self.workspace.include_graph(&self.workspace.root_of(file));
+        // A source that is a link to the file makes it no header.
+        graph.includers_of(file).any(|includer| !graph.is_source(includer) || identity(includer) != file)
     }
 }

@@ -244,7 +244,7 @@ fn quiet_uses<'a>(program: &Program<'a>, relevance: &Relevance) -> Vec<ApiUse<'a
     for (at, token) in code.tokens.iter().enumerate().filter(|(_, token)| token.is_name()) {
         let entry = match code.before(at) {
             "." | "->" => None,
-            "::" => qualified.entry_at(at).or_else(|| index.get(&token.text)),
+            "::" if let Some(spelled) = qualified.entry_at(at) => (!spelled.has_rivals).then_some(spelled.entry),
             _ => index.get(&token.text),
         };
         let is_toolkits = |entry: &&Entry| {

@@ -2,6 +2,7 @@
 
 use cuda_lsp_model::Certainty;
 
+use crate::kernel_records::Guard;
 use crate::program::Program;
 use crate::sighting::{Side, Sighting};
 use crate::survey::Run;
@@ -10,18 +11,19 @@ use crate::survey::Run;
 const FURTHEST: usize = 4000;
 
 /// For a sighting in the file itself.
-pub(crate) fn may_avoid_some_gpus(program: &Program, run: &Run, sighting: &Sighting) -> bool {
-    let context = &sighting.context;
-    run.is_generic
-        || context.call.is_some()
-        || context.is_in_branch && !follows_only_checks(program, sighting.site.token)
+pub(crate) fn guard(program: &Program, run: &Run, sighting: &Sighting) -> Guard {
+    let (context, token) = (&sighting.context, sighting.site.token);
+    if context.is_in_branch && !follows_only_checks(program, token) {
+        return if follows_a_test(program, token) { Guard::Test } else { Guard::Indirect };
+    }
+    if run.is_generic || context.call.is_some() { Guard::Indirect } else { Guard::None }
 }
 
 /// How surely a host function comes to a launch or an opt-in. That an earlier call may fail is no doubt of it.
 pub(crate) fn reached(program: &Program, run: &Run, sighting: &Sighting) -> Certainty {
     let context = &sighting.context;
     let is_doubted_for_checks =
-        context.reached == Certainty::Maybe && context.is_in_branch && !may_avoid_some_gpus(program, run, sighting);
+        context.reached == Certainty::Maybe && context.is_in_branch && guard(program, run, sighting) == Guard::None;
     if is_doubted_for_checks && context.side == Side::Host { context.instantiated } else { context.reached }
 }
 
@@ -36,6 +38,13 @@ fn follows_only_checks(program: &Program, token: usize) -> bool {
     let is_in_inner_block =
         code.parent(token).is_some_and(|open| open != earlier.start && !code.tokens[open].is_from_macro);
     earlier.len() <= FURTHEST && !is_in_inner_block && earlier.filter(is_branch).all(|at| is_from_a_check(program, at))
+}
+
+fn follows_a_test(program: &Program, token: usize) -> bool {
+    let code = program.code();
+    let start = code.outline.item_at(token).map_or(token, |item| code.outline.items[item].body.start);
+    let is_test = |at: usize| matches!(code.text(at), "if" | "switch" | "?") && !is_from_a_check(program, at);
+    (start..token).rev().take(FURTHEST).any(is_test)
 }
 
 /// Whether a token comes from a macro whose argument starts with a call of the toolkit's.

@@ -4,7 +4,9 @@ use cuda_lsp_model::{Certainty, Presence, Span};
 use cuda_lsp_syntax::cuda::{Code, ItemKind};
 use cuda_lsp_syntax::preprocess::Start;
 
-use crate::gpu_guards::{may_avoid_some_gpus, reached};
+use crate::callers::Callers;
+use crate::gpu_guards::{guard, reached};
+use crate::kernel_records::Guard;
 use crate::program::{ItemRef, Program};
 use crate::relevance::Relevance;
 use crate::sighting::{NamedKernel, Subject};
@@ -30,8 +32,7 @@ pub struct OptIn {
     pub span: Span,
     pub bytes: i64,
     pub presence: Presence,
-    /// Under an `if` or in a template, which may keep it from the GPUs that it does not suit.
-    pub is_conditional: bool,
+    pub guard: Guard,
     pub status: StatusUse,
 }
 
@@ -108,7 +109,7 @@ fn likely_count(value: &Value) -> Option<u32> {
 
 pub(crate) fn opt_ins(program: &Program, survey: &Survey) -> Vec<OptIn> {
     let code = program.code();
-    let mut opt_ins = Vec::new();
+    let (mut opt_ins, mut callers) = (Vec::new(), Callers::new(program));
     for (run, sighting) in survey.sightings().filter(|(_, sighting)| sighting.site.excerpt.is_focus()) {
         let Subject::OptIn { bytes, .. } = &sighting.subject else { continue };
         let Some(number) = crate::kernels::likely(bytes) else { continue };
@@ -120,14 +121,15 @@ pub(crate) fn opt_ins(program: &Program, survey: &Survey) -> Vec<OptIn> {
             continue;
         }
         let surest = if bytes.number().is_some() { Certainty::Yes } else { Certainty::Likely };
-        let reached = reached(program, run, sighting).min(surest);
+        let way_in = callers.way_to(name);
+        let reached = reached(program, run, sighting).min(surest).min(way_in.reached);
         let mut tally = Tally::new(program);
         tally.raise(run, |cell| code.tokens[name].presence.cells()[cell].min(reached));
         opt_ins.push(OptIn {
             span: code.tokens[name].span(),
             bytes: number,
             presence: tally.presence(),
-            is_conditional: may_avoid_some_gpus(program, run, sighting),
+            guard: guard(program, run, sighting).max(way_in.guard),
             status: status_use(code, name),
         });
     }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use cuda_lsp_model::hardware::{DEFAULT_SHARED, MOST_THREADS};
 use cuda_lsp_model::{Presence, Span};
 
 /// A kernel's definition.
@@ -112,6 +113,16 @@ impl Callee {
     }
 }
 
+/// What may keep a launch or an opt-in from the GPUs that it does not suit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Guard {
+    None,
+    /// A loop or a template, which may run otherwise on another GPU.
+    Indirect,
+    /// An `if` or its like, which may ask what the GPU is.
+    Test,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LaunchSite {
     pub callee: Callee,
@@ -119,8 +130,7 @@ pub struct LaunchSite {
     pub unit: PathBuf,
     pub span: Span,
     pub presence: Presence,
-    /// Under an `if` or in a template, which may keep it from the GPUs that it does not suit.
-    pub is_conditional: bool,
+    pub guard: Guard,
     /// All of its blocks must be resident at once.
     pub is_cooperative: bool,
     pub grid: [Option<i64>; 3],
@@ -136,6 +146,14 @@ pub struct LaunchSite {
 impl LaunchSite {
     pub fn threads(&self) -> Option<i64> {
         self.block.iter().try_fold(1i64, |product, axis| product.checked_mul((*axis)?))
+    }
+
+    /// Whether the source alone shows a size that not every GPU takes without more ado. It may take too many.
+    pub fn is_unusual(&self) -> bool {
+        let most_threads = self.callee.most_threads().unwrap_or(i64::MAX).min(MOST_THREADS.into());
+        self.shared > Some(DEFAULT_SHARED.into())
+            || self.threads() > Some(most_threads)
+            || self.grid.iter().chain(&self.block).flatten().any(|size| !(1..=u16::MAX.into()).contains(size))
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use cuda_lsp_model::Certainty;
+use cuda_lsp_model::{Certainty, Matrix};
 use cuda_lsp_syntax::Lexer;
 use cuda_lsp_syntax::cuda::ItemKind;
 use rustc_hash::FxHashSet;
 
+use crate::callers::Callers;
 use crate::entities::{self, Type};
-use crate::gpu_guards::{may_avoid_some_gpus, reached};
+use crate::gpu_guards::{guard, reached};
 use crate::kernel_records::{Argument, BoundsSite, Callee, Candidate, FunctionSite, LaunchSite, Mention, MentionKind};
 use crate::numbers::Number;
 use crate::program::{ItemRef, Program};
@@ -85,7 +86,7 @@ pub(crate) fn launches(program: &Program, survey: &Survey) -> Vec<LaunchSite> {
             unit: program.unit.visits[0].source.path.clone(),
             span: token.span(),
             presence: program.unit.matrix.nowhere(),
-            is_conditional: may_avoid_some_gpus(program, run, sighting),
+            guard: guard(program, run, sighting),
             is_cooperative: launched.is_cooperative,
             grid: grid.each_ref().map(likely),
             block: block.each_ref().map(likely),
@@ -105,14 +106,42 @@ pub(crate) fn launches(program: &Program, survey: &Survey) -> Vec<LaunchSite> {
         }
         ways[position].1.raise(run, |cell| token.presence.cells()[cell].min(reached));
     }
-    let mut sites: Vec<LaunchSite> = by_token
-        .into_values()
-        .flatten()
-        .map(|(site, tally)| LaunchSite { presence: tally.presence(), ..site })
-        .collect();
-    sites.retain(|site| site.presence.is_possible());
+    let (mut sites, mut callers) = (Vec::new(), Callers::new(program));
+    for (token, ways) in by_token {
+        let ways = ways.into_iter().map(|(site, tally)| LaunchSite { presence: tally.presence(), ..site });
+        let mut ways: Vec<LaunchSite> = ways.filter(|site| site.presence.is_possible()).collect();
+        take_bounds_of_device(program.unit.matrix, &mut ways);
+        for site in ways.iter_mut().filter(|site| site.is_unusual()) {
+            let way_in = callers.way_to(token);
+            (site.presence, site.guard) = (site.presence.at_most(way_in.reached), site.guard.max(way_in.guard));
+        }
+        sites.append(&mut ways);
+    }
     add_opt_ins(program, &mut sites);
     sites
+}
+
+/// The host pass makes a launch, but the bounds that hold are those of the device passes, which `__CUDA_ARCH__` may set
+/// otherwise. Where these differ, the host's way gets the widest, and the others stay as ways of their own.
+fn take_bounds_of_device(matrix: &Matrix, ways: &mut Vec<LaunchSite>) {
+    if ways.iter().all(|way| way.callee.most_threads() == ways[0].callee.most_threads()) {
+        return;
+    }
+    let of_pass = |is_device: bool| -> Vec<LaunchSite> {
+        let narrowed = |way: &LaunchSite| LaunchSite {
+            presence: matrix.narrow(&way.presence, |cell| cell.arch.is_some() == is_device),
+            ..way.clone()
+        };
+        ways.iter().map(narrowed).filter(|way| way.presence.is_possible()).collect()
+    };
+    let (mut of_host, of_device) = (of_pass(false), of_pass(true));
+    for way in &mut of_host {
+        let same_kernel = of_device.iter().filter(|other| other.callee.may_equal(&way.callee));
+        let bounds: Option<Vec<i64>> = same_kernel.map(|other| other.callee.most_threads()).collect();
+        let widest = bounds.and_then(|bounds| bounds.into_iter().max());
+        way.callee.candidates.iter_mut().for_each(|candidate| candidate.most_threads = widest);
+    }
+    *ways = [of_host, of_device].concat();
 }
 
 fn add_opt_ins(program: &Program, sites: &mut [LaunchSite]) {

@@ -7,6 +7,7 @@
 mod api_uses;
 mod arithmetic;
 mod bearing;
+mod callers;
 mod catalog;
 mod clauses;
 mod device_uses;
@@ -44,6 +45,8 @@ pub use feature::Feature;
 pub use history::has_several_signatures;
 pub use kept::{Aside, Kept};
 pub use kernel_needs::{BoundsUse, OptIn, StatusUse, TemplateUse};
-pub use kernel_records::{Argument, BoundsSite, Callee, Candidate, FunctionSite, LaunchSite, Mention, MentionKind};
+pub use kernel_records::{
+    Argument, BoundsSite, Callee, Candidate, FunctionSite, Guard, LaunchSite, Mention, MentionKind,
+};
 pub use relevance::Purpose;
 pub use semantics::{FunctionKind, Semantics};

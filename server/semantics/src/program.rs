@@ -11,7 +11,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use crate::catalog::{Catalog, HeaderPlace};
+use crate::clauses::is_delimiter;
 use crate::extract::Extract;
+use crate::toolkit::never_returns;
 use crate::values::digest;
 
 /// A name that the headers declare more often than this is unknown, which bounds the work of one lookup.
@@ -73,9 +75,21 @@ impl ItemRef {
         self.code().find_in_head(self.position, word).is_some()
     }
 
-    pub fn is_marked_noreturn(&self) -> bool {
+    pub fn never_returns(&self) -> bool {
         let code = self.code();
-        code.head_tokens(self.position).any(|at| matches!(code.text(at), "noreturn" | "__noreturn__" | "_Noreturn"))
+        let is_mark = |at: usize| matches!(code.text(at), "noreturn" | "__noreturn__" | "_Noreturn");
+        code.head_tokens(self.position).any(is_mark) || self.ends_in_exit()
+    }
+
+    /// Whether it is a plain function whose last statement ends the program or throws, with no `return` before that.
+    fn ends_in_exit(&self) -> bool {
+        let (item, body) = (self.item(), &self.code().tokens[self.item().body.clone()]);
+        let is_plain = item.kind == ItemKind::Function && item.class.is_none() && !item.has_template_header;
+        let ([earlier @ .., _semicolon, close], true) = (body, is_plain) else { return false };
+        let last = earlier.rsplit(is_delimiter).next().unwrap_or_default();
+        let word = last.iter().find(|token| !matches!(token.text.as_str(), "std" | "::"));
+        word.is_some_and(|word| (word.text == "throw" || never_returns(&word.text)) && word.presence == close.presence)
+            && !earlier.iter().any(|token| token.text == "return")
     }
 
     /// `constexpr` counts, since the build may let device code call such a function.

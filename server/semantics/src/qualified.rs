@@ -2,19 +2,28 @@
 //! Only a walk can tell that it means that name.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 
 use cuda_lsp_model::api::{Entry, Library};
 use cuda_lsp_syntax::Lexer;
 use rustc_hash::FxHashMap;
 
+use crate::catalog::HeaderPlace;
 use crate::program::{ItemRef, Program};
+
+pub(crate) struct Spelled<'a> {
+    /// Of several, one with a history.
+    pub entry: &'a Entry,
+    /// Its qualifier is an alias of another namespace too.
+    pub has_rivals: bool,
+}
 
 pub(crate) struct QualifiedNames<'p, 'a> {
     program: &'p Program<'a>,
     /// What each alias that the file declares stands for.
-    own_aliases: OnceCell<FxHashMap<&'p str, String>>,
-    /// For each qualifier so far, the toolkit's namespace that it is an alias of.
-    resolved: RefCell<FxHashMap<&'p str, Option<String>>>,
+    own_aliases: OnceCell<FxHashMap<&'p str, BTreeSet<String>>>,
+    /// For each qualifier so far, the namespaces that it is an alias of. The arms of an `#if` may give it several.
+    resolved: RefCell<FxHashMap<&'p str, BTreeSet<String>>>,
 }
 
 /// `cuda::std` for the words of `namespace stl = ::cuda::std;`.
@@ -31,8 +40,8 @@ impl<'p, 'a> QualifiedNames<'p, 'a> {
         Self { program, own_aliases: OnceCell::new(), resolved: RefCell::default() }
     }
 
-    /// The entry for the qualified name that ends at a token.
-    pub fn entry_at(&self, at: usize) -> Option<&'a Entry> {
+    /// For the qualified name that ends at a token.
+    pub fn entry_at(&self, at: usize) -> Option<Spelled<'a>> {
         let code = self.program.code();
         if code.before(at) != "::" {
             return None;
@@ -45,37 +54,51 @@ impl<'p, 'a> QualifiedNames<'p, 'a> {
             _ => start,
         };
         let root = code.text(first);
-        let mut name = match Library::of_namespace(root) {
-            _ if first == at => return None,
-            Some(_) => root.to_owned(),
-            // By custom, only namespaces are written in small letters, which spares a search for each class.
-            None if root == "std" || root.contains(|letter: char| letter.is_ascii_uppercase()) => return None,
-            None => self.resolved.borrow_mut().entry(root).or_insert_with(|| self.resolve(root)).clone()?,
+        let entry_in = |namespace: &str| {
+            let name: String = [namespace].into_iter().chain((first + 1..=at).map(|part| code.text(part))).collect();
+            self.program.unit.index.get(&name)
         };
-        name.extend((first + 1..=at).map(|part| code.text(part)));
-        self.program.unit.index.get(&name)
+        match Library::of_namespace(root) {
+            _ if first == at => None,
+            Some(_) => entry_in(root).map(|entry| Spelled { entry, has_rivals: false }),
+            // By custom, only namespaces are written in small letters, which spares a search for each class.
+            None if root == "std" || root.contains(|letter: char| letter.is_ascii_uppercase()) => None,
+            None => {
+                let mut resolved = self.resolved.borrow_mut();
+                let targets = resolved.entry(root).or_insert_with(|| self.resolve(root));
+                let entries = targets.iter().filter_map(|namespace| entry_in(namespace));
+                let entry = entries.min_by_key(|entry| entry.is_uneventful())?;
+                Some(Spelled { entry, has_rivals: targets.len() > 1 })
+            }
+        }
     }
 
-    fn resolve(&self, alias: &str) -> Option<String> {
-        let target = self.own_aliases().get(alias).cloned().or_else(|| self.alias_in_headers(alias))?;
-        Library::of_namespace(target.split("::").next()?).map(|_| target)
+    fn resolve(&self, alias: &str) -> BTreeSet<String> {
+        self.own_aliases().get(alias).cloned().unwrap_or_else(|| self.aliases_in_headers(alias))
     }
 
-    fn own_aliases(&self) -> &FxHashMap<&'p str, String> {
+    fn own_aliases(&self) -> &FxHashMap<&'p str, BTreeSet<String>> {
         let code = self.program.code();
         let alias_at = |at: usize| {
             let target = alias_target((at..code.tokens.len()).map(|at| code.text(at)))?;
             Some((code.text(at + 1), target))
         };
-        self.own_aliases.get_or_init(|| (0..code.tokens.len()).filter_map(alias_at).collect())
+        self.own_aliases.get_or_init(|| {
+            let mut aliases: FxHashMap<&str, BTreeSet<String>> = FxHashMap::default();
+            for (alias, target) in (0..code.tokens.len()).filter_map(alias_at) {
+                aliases.entry(alias).or_default().insert(target);
+            }
+            aliases
+        })
     }
 
-    fn alias_in_headers(&self, alias: &str) -> Option<String> {
-        self.program.places_in_headers(alias).find_map(|place| {
+    fn aliases_in_headers(&self, alias: &str) -> BTreeSet<String> {
+        let target_at = |place: HeaderPlace| {
             let source = &self.program.unit.visits[place.visit].source;
             let lexemes = Lexer::within(&source.text, source.index().items[place.item].span.clone());
             alias_target(lexemes.without_comments().map(|lexeme| &source.text[lexeme.span]))
-        })
+        };
+        self.program.places_in_headers(alias).filter_map(target_at).collect()
     }
 }
 

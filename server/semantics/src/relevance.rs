@@ -17,7 +17,7 @@ use crate::catalog::Mentioned;
 use crate::history::has_several_signatures;
 use crate::lack::{Lack, Lacks};
 use crate::program::Program;
-use crate::qualified::QualifiedNames;
+use crate::qualified::{QualifiedNames, Spelled};
 use crate::toolkit;
 
 /// With more names than this leading to trouble in the headers, all names are taken to.
@@ -213,7 +213,7 @@ impl<'a> Search<'a> {
                 word if matches!(code.before(at), "." | "->") => {
                     Trouble { of_api: self.of_field(word, at), of_device: None }
                 }
-                word if let Some(entry) = qualified.entry_at(at) => {
+                word if let Some(Spelled { entry, .. }) = qualified.entry_at(at) => {
                     Trouble { of_api: self.of_entry(entry), ..self.of_name(word) }
                 }
                 word if self.may_be_bare_field(word, at) => {

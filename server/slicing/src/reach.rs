@@ -5,6 +5,9 @@ use rustc_hash::FxHashSet;
 use crate::items::{Item, Role, name_hash};
 use crate::outline::Outline;
 
+/// A range-`for` and a structured binding call these.
+const CALLED_WITHOUT_NAME: [&str; 3] = ["begin", "end", "get"];
+
 /// Enough of a text to tell later what has changed, in a small part of its room. It is sorted.
 pub struct Digest(Vec<Entry>);
 
@@ -60,7 +63,8 @@ impl<'a> Outline<'a> {
             }
         }
         names.extend(self.templates_launched_by(&reached).into_iter().map(name_hash));
-        Some(Reach(names))
+        let has_unnamed_users = CALLED_WITHOUT_NAME.iter().any(|name| names.contains(&name_hash(name)));
+        (!has_unnamed_users).then_some(Reach(names))
     }
 
     /// The kernel templates that these items may instantiate otherwise than before.

@@ -44,6 +44,7 @@ fn an_edit_reaches_the_kernels_that_use_what_it_changes() {
         assert_eq!(reached(old, new).as_deref(), Some(kernels), "{new}");
     }
     assert_eq!(reached("typedef", "using namespace n; typedef"), None);
+    assert_eq!(reached("typedef", "__attribute__((device)) int *end(Pair p); typedef"), None);
 }
 
 #[test]

@@ -139,6 +139,32 @@ fn a_file_that_comes_or_goes_reaches_all_that_look_for_its_name() {
 }
 
 #[test]
+fn a_change_is_followed_through_links_and_parent_folders() {
+    let kernel = |name: &str, header: &str| {
+        format!(
+            "#include {header}\n__global__ void {name}(int *p) {{ __shared__ int s[SIZE]; s[threadIdx.x] = *p; *p = s[*p]; }}\n"
+        )
+    };
+    let project = Project::new(&[
+        CONFIG,
+        ("real/size.h", "#define SIZE 64\n"),
+        ("real/inner/other.h", ""),
+        ("a.cu", &kernel("linked", "\"link/size.h\"")),
+        ("b.cu", &kernel("above", "<../size.h>")),
+        ("real/c.inc", &kernel("renamed", "<../size.h>")),
+        ("version.h.in", "#define VERSION 1\n"),
+    ]);
+    project.shell("ln -s real link && ln -s real/c.inc c.cu");
+    let project = committed(project);
+    project.write("real/size.h", "#define SIZE 128\n");
+    project.write("version.h.in", "#define VERSION 2\n");
+    let run = project.run("diff -Ireal/inner --format json").expect(0, "any header that it generates");
+    let mut changed = rows(&run, "shared");
+    changed.sort();
+    assert_eq!(changed, ["above", "linked", "renamed"].map(|name| format!("{name}(int*): 256 -> 512")));
+}
+
+#[test]
 fn the_old_side_never_silently_reads_todays_header() {
     let project = Project::new(&[CONFIG, ("size.h", "#define SIZE 1\n")]);
     project.write("a.cu", format!("#include \"{}\"\n__global__ void k() {{}}\n", project.path("size.h").display()));

@@ -34,6 +34,25 @@ fn a_fault_in_an_included_file_of_any_name_stands_once_on_its_own_line() {
 }
 
 #[test]
+fn a_header_that_only_other_releases_include_gets_no_error_and_no_fix() {
+    let includer = "#if CUDART_VERSION < 12000\n#include \"old.h\"\n#endif\n";
+    let project = Project::new(&[("a.cu", includer), ("old.h", OLD)]);
+    project.run(&format!("check --fix {STATIC}")).expect(0, "gets to an `#include` of this header");
+    assert_eq!(project.read("old.h"), OLD);
+    project.write("other/old.h", OLD);
+    project.run(&format!("check {STATIC}")).expect(1, "other/old.h:1");
+}
+
+#[test]
+fn a_header_that_the_search_misses_or_mistakes_hides_nothing() {
+    let removed = "#include <thrust/complex.h>\n#include <thrust/functional.h>\nstruct F : thrust::unary_function<int, int> {};\n";
+    let computed = "#define BACKEND <backends/UNSEEN/all.h>\n#include BACKEND\n";
+    let project = Project::new(&[("a.cu", removed), ("spare/thrust/complex.h", ""), ("b.cu", computed)]);
+    project.run(&format!("check a.cu {STATIC}")).expect(1, "unary_function");
+    project.run(&format!("check b.cu {STATIC}")).expect(0, "`backends/UNSEEN/all.h`, which no include folder holds");
+}
+
+#[test]
 fn each_format_names_the_includer() {
     let project = Project::without_toolkit(&[("a.cu", "\n#include \"h.inc\""), ("h.inc", OLD)]);
     let finding = &project.check(&format!("a.cu {STATIC}")).expect(1, "").list("findings")[0];

@@ -284,3 +284,18 @@ fn the_editor_draws_a_headers_access_with_its_includers_launch() {
     let access = &editor.ask_own("kernels", "k.cuh")[0]["accesses"][0];
     assert_eq!((&access["line"], &access["request"]["offsets"][31]), (&json!(6), &json!(31 * 128)));
 }
+
+#[test]
+fn the_other_line_of_a_race_moves_with_the_text() {
+    let text = "__global__ void k(int *p) {\n  __shared__ int s[64];\n  s[threadIdx.x] = *p;\n  p[threadIdx.x] = s[63 - threadIdx.x];\n}
+void run(int *p) { k<<<1, 64>>>(p); }\n";
+    let project = Project::new(&[("a.cu", text), ("cuda-lsp.toml", "arch = 80")]);
+    let mut editor = Editor::start(&project, json!({}));
+    editor.open("a.cu");
+    editor.wait(|editor| editor.published("a.cu").to_string().contains("on line 3"));
+    let version = editor.change("a.cu", json!({ "text": format!("\n\n{text}") }));
+    editor.wait(|editor| editor.published("a.cu")["version"] == version);
+    let race = &editor.published("a.cu")["diagnostics"][0];
+    assert!(race["message"].as_str().unwrap().contains("on line 5"), "{race}");
+    assert_eq!(race["relatedInformation"][0]["location"]["range"]["start"]["line"], 4, "{race}");
+}

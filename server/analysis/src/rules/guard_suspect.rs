@@ -1,3 +1,4 @@
+use cuda_lsp_model::api::Kind;
 use cuda_lsp_model::header_macros::HeaderMacro;
 use cuda_lsp_model::{Certainty, Edit, Finding, Fix, Misspelling, Presence, Release, Rule, Severity, Span};
 use cuda_lsp_semantics::{ApiUse, Semantics};
@@ -15,8 +16,8 @@ It reports a number that is no release's or architecture's, major and minor comp
 host function, and a guard that misses by one release the API that it protects.
 
 It also reports a version macro that no included header defines, with the header to include, and a misspelt one such
-as `__CUDA_VERSION__` or `CUDA_ARCH`, with the name meant. Both count as 0. `__CUDACC_VER__` is reported because nvcc
-refuses to compare it.
+as `__CUDA_VERSION__` or `CUDA_ARCH`, with the name meant. Both count as 0, as does a macro that a release has
+removed. `__CUDACC_VER__` is reported because nvcc refuses to compare it.
 
 ```cuda fails
 // cuda-lsp check --cuda 11.0..12.4
@@ -221,7 +222,8 @@ fn check_macro_names(unit: &Unit, conditional: &Conditional, position: usize, fi
         // A macro's text counts for nothing where the condition only asks whether that macro is defined.
         if written.is_some() || !asks_if_defined {
             let operand = Operand { unit, conditional, position, name, written };
-            findings.extend(operand.misspelt().or_else(|| operand.retired()).or_else(|| operand.not_included()));
+            let undefined = || operand.not_included().or_else(|| operand.removed());
+            findings.extend(operand.misspelt().or_else(|| operand.retired()).or_else(undefined));
         }
     }
 }
@@ -264,6 +266,27 @@ impl Operand<'_> {
         self.conditional.presence.without(&self.unit.defined_at(self.name, self.arm()))
     }
 
+    /// Where no earlier arm is taken.
+    fn where_read(&self) -> Presence {
+        let earlier = self.conditional.arms[..self.position].iter().take(MOST_EARLIER_ARMS);
+        earlier.fold(self.conditional.presence.clone(), |rest, arm| rest.and_not(&arm.presence))
+    }
+
+    fn removed(&self) -> Option<Finding> {
+        let (unit, name) = (self.unit, self.name);
+        let entry = unit.index.get(name).filter(|entry| entry.kind == Kind::Macro)?;
+        let removed = entry.removed().filter(|_| !entry.removed_or_earlier())?;
+        let asks_for_version = self.arm().condition.iter().any(|word| word.text.contains("_VER"));
+        let is_toolkits = unit.includes_library(entry.library) && !(entry.library.is_of_cccl() && unit.has_own_cccl());
+        if !is_toolkits || asks_for_version || self.is_tested() {
+            return None;
+        }
+        let lacking = unit.matrix.narrow(&self.where_read(), |cell| cell.release >= removed);
+        let cells = Some(unit.matrix.cells_at(&lacking, Certainty::Maybe)).filter(|cells| !cells.is_empty())?;
+        let message = format!("`{name}` was removed in CUDA {removed}, so it counts as 0 from there on.");
+        Some(suspect(&self.span(), message, None).with_cells(cells))
+    }
+
     fn misspelt(&self) -> Option<Finding> {
         let (name, meant) = (self.name, Misspelling::of(self.name)?.meant);
         let message = format!("Nothing defines `{name}`, so it counts as 0. Did you mean `{meant}`?");
@@ -277,10 +300,7 @@ impl Operand<'_> {
         }
         let is_cuda = self.unit.options.language == Language::Cuda;
         // Old code falls back on it in a later arm, and other compilers never get past `defined`.
-        let is_read = self.conditional.arms[..self.position]
-            .iter()
-            .take(MOST_EARLIER_ARMS)
-            .fold(self.conditional.presence.clone(), |rest, earlier| rest.and_not(&earlier.presence));
+        let is_read = self.where_read();
         let is_compared = self.arm().condition.iter().any(|word| word.text.contains(['<', '>', '=']));
         let message = "Since CUDA 9.0 `__CUDACC_VER__` is no number, and nvcc refuses to compare it. \
             Use `__CUDACC_VER_MAJOR__` and `__CUDACC_VER_MINOR__`.";

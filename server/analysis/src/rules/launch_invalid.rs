@@ -1,6 +1,6 @@
 use cuda_lsp_model::hardware::{DEFAULT_SHARED, Demand, Hardware, MOST_THREADS};
 use cuda_lsp_model::{Arch, Cell, Certainty, Finding, Matrix, Presence, Rule, words};
-use cuda_lsp_semantics::{OptIn, Semantics, StatusUse};
+use cuda_lsp_semantics::{Guard, OptIn, Semantics, StatusUse};
 
 use crate::check::Check;
 use crate::failure::{Cause, Doubt, Failure};
@@ -13,6 +13,7 @@ A launch that the driver refuses.
 
 It checks block and grid sizes, `__launch_bounds__`, registers times threads, and shared memory. More than 48 KiB
 without an opt-in is a warning, since another file may opt in. An opt-in to more than a GPU has is reported too.
+What only some GPUs refuse is a warning if an `if` leads to it, in its own function or in each of the file's callers.
 
 ```cuda fails
 // cuda-lsp check --arch sm_80
@@ -70,11 +71,12 @@ impl Refusal {
     }
 
     fn on(archs: Vec<Arch>, launch: &Launch, message: String) -> Self {
-        Self::on_some(archs, launch.matrix, launch.site.is_conditional, message)
+        Self::on_some(archs, launch.matrix, launch.site.guard, message)
     }
 
-    fn on_some(archs: Vec<Arch>, matrix: &Matrix, is_conditional: bool, message: String) -> Self {
-        let may_be_avoided = is_conditional && matrix.gpus().iter().any(|arch| !archs.contains(arch));
+    fn on_some(archs: Vec<Arch>, matrix: &Matrix, guard: Guard, message: String) -> Self {
+        let suits_another = matrix.gpus().iter().any(|arch| !archs.contains(arch));
+        let may_be_avoided = guard == Guard::Test || guard == Guard::Indirect && suits_another;
         let condition = may_be_avoided.then_some(Doubt::Other("a condition may keep the call from those GPUs"));
         Self { message, archs, doubt: Doubt::of_guess(matrix, Cause::Architecture).or(condition) }
     }
@@ -175,7 +177,7 @@ fn opt_in_past_the_hardware(file: &Semantics, opt_in: &OptIn) -> Option<Finding>
         opt_in.bytes,
         shared_limits(&failing)
     );
-    let mut refusal = Refusal::on_some(failing, matrix, opt_in.is_conditional, message);
+    let mut refusal = Refusal::on_some(failing, matrix, opt_in.guard, message);
     match opt_in.status {
         StatusUse::Checked => {}
         StatusUse::Examined => refusal.doubt = Some(Doubt::Other("the code looks at the result, and may do without")),
@@ -225,6 +227,55 @@ fn archs_where(launch: &Launch, fails: impl Fn(Arch) -> bool) -> Vec<Arch> {
 #[cfg(test)]
 mod tests {
     use crate::testing::check_marked;
+
+    #[test]
+    fn the_bounds_are_those_of_the_device_pass() {
+        check_marked(
+            "13.0 sm_75 sm_90",
+            r"
+            #if __CUDA_ARCH__ >= 900
+            #define MOST 512
+            #elif defined(__CUDA_ARCH__)
+            #define MOST 256
+            #else
+            #define MOST 128
+            #endif
+            __global__ void __launch_bounds__(MOST) k() {}
+            void run() {
+              k<<<1, 256>>>();
+              k<<<1, 512>>>();
+            //^ warning: launch-invalid
+              k<<<1, 1024>>>();
+            //^ error: launch-invalid
+            }",
+        );
+    }
+
+    #[test]
+    fn a_callers_guard_counts() {
+        check_marked(
+            "13.0 sm_75",
+            r"
+            __global__ void k() {}
+            constexpr int N = 4096;
+            void die() { exit(1); }
+            void after_exit() { if (N > 1024) die(); k<<<1, N>>>(); }
+            void never() { k<<<1, N>>>(); }
+            //             ^ warning: launch-invalid
+            void at_times() { k<<<1, N>>>(); }
+            //                ^ error: launch-invalid
+            void big() { k<<<1, 1, 200000>>>(); }
+            //           ^ warning: launch-invalid
+            void also_big() { k<<<1, 1, 200000>>>(); }
+            //                ^ error: launch-invalid
+            void between() { big(); }
+            void run(int major) {
+              also_big();
+              if (N <= 1024) never();
+              if (major >= 9) { between(); also_big(); at_times(); }
+            }",
+        );
+    }
 
     #[test]
     fn limits_that_need_no_compiler() {

@@ -241,8 +241,9 @@ fn launches(
     }
     let is_inside = |launch: &LaunchSite| body.contains(&launch.span.start);
     let (inside, outside): (Vec<_>, Vec<_>) = now.into_iter().partition(is_inside);
-    // Any function of the file may opt in for a launch that takes shared memory.
-    if inside.iter().any(takes_shared) || !before.iter().filter(|launch| !is_inside(launch)).eq(&outside) {
+    // Any function of the file may opt in for a launch that takes shared memory, or guard an unusual one.
+    let rests_on_others = |launch: &LaunchSite| takes_shared(launch) || launch.is_unusual();
+    if inside.iter().any(rests_on_others) || !before.iter().filter(|launch| !is_inside(launch)).eq(&outside) {
         return None;
     }
     of_file.retain(|launch| !is_inside(launch));

@@ -139,7 +139,8 @@ fn tokens<'a>(bytes: &'a [u8], text: &'a str) -> impl Iterator<Item = Token<'a>>
         let follows_closely = !lexeme.starts_line && *end == start;
         *is_in_macro = !lexeme.starts_line && (*is_in_macro || word == b"define");
         *end = lexeme.span.end;
-        let line = (word == b"__LINE__" && !*is_in_macro).then(|| text[..start].matches('\n').count());
+        let line = (matches!(word, b"__LINE__" | b"__builtin_LINE") && !*is_in_macro)
+            .then(|| text[..start].matches('\n').count());
         Some(Token { bytes: word, starts_line: lexeme.starts_line, follows_closely, line })
     })
 }

@@ -39,6 +39,7 @@ impl Reach<'_> {
             self.note_unread_flags(record);
         }
         self.note_unread_build_files(record);
+        self.note_generators(record);
         let untracked = &self.changes.uncommitted;
         paths.extend(untracked.iter().cloned());
         paths.retain(|path| self.is_unit(path));
@@ -61,6 +62,23 @@ impl Reach<'_> {
                 path,
                 "It has changed, but the files that the compilation database lists have today's flags on both sides.",
             );
+        }
+    }
+
+    /// No build is run, so nothing makes the header as it was.
+    fn note_generators(&self, record: &mut Record) {
+        let may_make_header = |path: &&PathBuf| match Kind::of(path) {
+            Some(Kind::BuildFile) => {
+                self.after.files.try_load(path).is_some_and(|it| it.text.contains("configure_file"))
+            }
+            Some(_) => false,
+            None => {
+                path.extension().is_some_and(|it| it == "in")
+                    && Kind::of(&path.with_extension("")) == Some(Kind::Header)
+            }
+        };
+        for path in self.changes.old.keys().filter(may_make_header) {
+            record.leave_out(path, "It has changed, but both sides have any header that it generates as that is now.");
         }
     }
 

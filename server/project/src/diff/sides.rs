@@ -16,6 +16,7 @@ use super::pair::{Outcomes, Pair};
 use super::reach::{Reach, Unit, flags_of};
 use crate::Workspace;
 use crate::check::{Checked, Report};
+use crate::files::identity;
 use crate::measuring::Subject;
 use crate::results::Outcome;
 use crate::run::Record;
@@ -154,7 +155,9 @@ fn is_reached(today: &Checked, Reach { before, after, changes, .. }: &Reach) -> 
     let (path, names) = (&today.source.path, changes.names_of_one_side());
     let has_such_name = |text: &str| names.iter().any(|name| text.contains(name));
     let is_touched = |file: &PathBuf| {
-        changes.old.contains_key(file) || after.files.try_load(file).is_some_and(|source| has_such_name(&source.text))
+        // A source may be a link.
+        let has_changed = changes.old.contains_key(file) || changes.old.contains_key(&identity(file));
+        has_changed || after.files.try_load(file).is_some_and(|source| has_such_name(&source.text))
     };
     let is_unknown = |way: &Checked| !matches!(way.report, Report::Cuda(_)) && !way.findings.is_empty();
     let flags = flags_of(after, path);

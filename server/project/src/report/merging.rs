@@ -1,6 +1,7 @@
 //! Joins what the compiler found with what we found ourselves.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 use cuda_lsp_analysis::kernels::threads::KernelsOfFile;
 use cuda_lsp_analysis::kernels::{self, Instance, Kernel, LaunchSite, demangle};
@@ -9,6 +10,7 @@ use cuda_lsp_model::{Cell, Finding, Severity, Span};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::ptx::Function;
 use rayon::prelude::*;
+use regex::{Captures, Regex};
 
 use super::following::Follower;
 use super::{compiler_notes, compiler_warnings};
@@ -46,7 +48,7 @@ impl<'a> Evidence<'a> {
         let kernels = self.kernels(instances);
         findings.extend(self.judge(&kernels));
         let studied = KernelsOfFile { source: self.compiled_text(), kernels: &kernels };
-        findings.extend(self.followed(kernels::check_threads(studied)));
+        findings.extend(self.followed(kernels::check_threads(studied)).into_iter().map(|it| self.with_lines_now(it)));
         findings.extend(self.followed(compiler_notes::spill_sites(self.compiled_text(), outcomes)));
         findings.extend(self.followed(compiler_notes::advice(self.compiled_text(), outcomes)));
         findings.extend(self.compiler_errors_beyond(&findings));
@@ -93,6 +95,19 @@ impl<'a> Evidence<'a> {
         }
     }
 
+    /// Both count from 1. A line that is gone keeps its number.
+    fn line_now(&self, line: u32) -> u32 {
+        let followed = self.follower.and_then(|follower| follower.line((line as usize).checked_sub(1)?));
+        followed.map_or(line, |line| line as u32 + 1)
+    }
+
+    /// For a message that names another line of the compiled text.
+    fn with_lines_now(&self, finding: Finding) -> Finding {
+        static LINE: LazyLock<Regex> = LazyLock::new(|| Regex::new("on line ([0-9]+)").expect("a valid pattern"));
+        let moved = |found: &Captures| format!("on line {}", self.line_now(found[1].parse().unwrap_or(0)));
+        Finding { message: LINE.replace_all(&finding.message, moved).into_owned(), ..finding }
+    }
+
     /// A finding goes with its line, unless it says what was not checked.
     fn followed(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
         findings.retain_mut(|finding| {
@@ -100,6 +115,9 @@ impl<'a> Evidence<'a> {
                 Some(span) => finding.span = span,
                 None if finding.incomplete => finding.span = first_line(&self.checked.source),
                 None => return false,
+            }
+            for related in finding.related.iter_mut().filter(|it| it.place.path == self.checked.source.path) {
+                related.place.line = self.line_now(related.place.line);
             }
             true
         });

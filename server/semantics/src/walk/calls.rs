@@ -212,7 +212,7 @@ impl Walker<'_> {
                 self.let_escape(std::slice::from_ref(object));
             }
             let outcome = self.invoke(at, target, given, is_result_dropped);
-            let returns = if target.declared.item.is_marked_noreturn() { Certainty::No } else { outcome.returns };
+            let returns = if target.declared.item.never_returns() { Certainty::No } else { outcome.returns };
             outcomes.push(Outcome { returns, ..outcome });
         }
         match (&targets[..], &outcomes[..]) {

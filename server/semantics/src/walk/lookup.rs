@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use cuda_lsp_model::api::Kind;
 use cuda_lsp_model::{Certainty, device};
 use cuda_lsp_syntax::cuda::ast::{Declaration, Head, Name, NamePart};
 use cuda_lsp_syntax::cuda::{NamespacePath, Parsed, USING_NAMESPACE};
@@ -158,6 +159,9 @@ impl Walker<'_> {
                 return meaning;
             }
         }
+        // What the project adds to CUB's or Thrust's namespace sees their names too.
+        let around = scope.namespace.first().filter(|name| matches!(name.as_str(), "cub" | "thrust"));
+        opened.extend(around.map(|name| Namespace::from([name.clone()])));
         let through_using =
             opened.iter().map(|namespace| outside_name(namespace, &part.text)).find(|name| self.is_known_outside(name));
         Meaning::Outside(through_using.unwrap_or_else(|| part.text.clone()))
@@ -165,8 +169,9 @@ impl Walker<'_> {
 
     fn is_known_outside(&self, name: &str) -> bool {
         let is_standard = standard::unqualified(name).is_some_and(|name| standard::meaning(name, &[]).is_some());
-        // `min` and its like are as likely CUDA's own, so of CUB and Thrust only the types count.
-        let is_indexed = self.index().get(name).is_some_and(|entry| entry.kind != cuda_lsp_model::api::Kind::Function);
+        // `min` and its like are as likely CUDA's own, so of functions only those with a capital count, such as `LaneId`.
+        let has_capital = || name.contains(|letter: char| letter.is_ascii_uppercase());
+        let is_indexed = self.index().get(name).is_some_and(|entry| entry.kind != Kind::Function || has_capital());
         is_standard || is_indexed || !device::overloads(name).is_empty()
     }
 

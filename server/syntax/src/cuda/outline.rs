@@ -179,12 +179,25 @@ impl Cutter<'_, '_> {
     }
 
     fn scope(&mut self, range: Tokens, namespace: &NamespacePath, class: Option<usize>) {
-        let mut at = range.start;
+        let (mut at, mut opened_by_macro) = (range.start, None);
         while at < range.end {
             at = match self.text(at) {
                 ";" | "}" => at + 1,
                 "public" | "private" | "protected" if self.text(at + 1) == ":" => at + 2,
-                _ => self.item(at..range.end, namespace, class),
+                // The toolkit's headers define these, and are not read.
+                word @ ("CUB_NAMESPACE_BEGIN" | "THRUST_NAMESPACE_BEGIN") => {
+                    let name = if word.starts_with("CUB") { "cub" } else { "thrust" };
+                    let part = NamespacePart { name: name.into(), is_transparent: false };
+                    let path: NamespacePath = namespace.iter().cloned().chain([part]).collect();
+                    self.outline.namespaces.push(path.clone());
+                    opened_by_macro = Some(path);
+                    at + 1
+                }
+                "CUB_NAMESPACE_END" | "THRUST_NAMESPACE_END" => {
+                    opened_by_macro = None;
+                    at + 1
+                }
+                _ => self.item(at..range.end, opened_by_macro.as_ref().unwrap_or(namespace), class),
             };
         }
     }

@@ -462,8 +462,11 @@ impl Walk<'_, '_> {
             directive::header_name(tokens.iter().map(|token| token.text.as_str()))
         };
         let (Some(first), Some(last)) = (line.first(), line.last()) else { return Ok(()) };
+        let is_computed = written.is_none();
         let (name, is_quoted) = written.or_else(computed).unwrap_or_else(|| (format!("{}.h", first.text), true));
-        let found = self.headers.find(&name, is_quoted, &visit.source.path);
+        let find = |is_quoted: bool| self.headers.find(&name, is_quoted, &visit.source.path);
+        // A macro that we cannot see may stand in a computed name, so its absence is told as that of the project's own.
+        let found = find(is_quoted).or_else(|| is_computed.then(|| find(true)).flatten());
         if found.is_none() {
             self.note_unread(&name, scope);
         }

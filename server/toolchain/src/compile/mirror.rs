@@ -16,7 +16,16 @@ impl Job {
         let top = workspace.mirror_top()?;
         let others = self.files_read.iter().chain([&self.source]).map(PathBuf::as_path);
         let files = self.overlay.files().map(|(path, _)| path).chain(others);
-        mirror(&files.flat_map(|file| file.ancestors().skip(1)).collect(), &self.overlay, &top)?;
+        let mut folders: BTreeSet<&Path> = files.flat_map(|file| file.ancestors().skip(1)).collect();
+        // From a link, the `..` of `<../a.h>` would lead out of the mirror.
+        let search_path = self.flags.search_path();
+        let is_in_mirror = |folder: &&PathBuf| {
+            folder.parent().is_some_and(|parent| folders.contains(parent))
+                && folder.canonicalize().is_ok_and(|real| real == **folder && real.is_dir())
+        };
+        let searched: Vec<&Path> = search_path.iter().filter(is_in_mirror).map(PathBuf::as_path).collect();
+        folders.extend(searched);
+        mirror(&folders, &self.overlay, &top)?;
         for (path, bytes) in self.overlay.files() {
             // Only a new file, so that no link can lead the text to the user's own.
             if let Some(bytes) = bytes.filter(|_| !mirrored(&top, path).is_dir()) {
@@ -39,7 +48,7 @@ impl Job {
         let names = workspace.names_read(output).into_iter().filter(|name| self.overlay.has_name_of(Path::new(name)));
         match names.filter_map(|name| workspace.file(&name).canonicalize().ok()).find(|it| self.overlay.covers(it)) {
             Some(path) => Err(Failure::Other(format!(
-                "It includes {} by a path that leads only to the file on disk, such as an absolute one.",
+                "It includes {} by a path that leads only to the file on disk, such as an absolute one or `folder/../`.",
                 path.display()
             ))),
             None => Ok(()),
