@@ -1,6 +1,12 @@
 // Starts the server, and tells it the settings.
 import * as vscode from "vscode";
-import { DidChangeConfigurationNotification, type Executable, LanguageClient, State } from "vscode-languageclient/node";
+import {
+  DidChangeConfigurationNotification,
+  type Executable,
+  LanguageClient,
+  State,
+  type StaticFeature,
+} from "vscode-languageclient/node";
 import type { FiguresChange, KernelChoice } from "./protocol";
 import { withWords } from "./words";
 
@@ -23,6 +29,14 @@ function settings(): Record<string, unknown> {
   };
   return Object.fromEntries(SETTINGS.filter(isSet).map((key) => [key, configuration.get(key)]));
 }
+
+/** Spares the user the server's own message about a missing toolkit, since setup.ts offers one. */
+const TOOLKIT_OFFER: StaticFeature = {
+  fillClientCapabilities: (capabilities) => void (capabilities.experimental = { offersToolkit: true }),
+  initialize: () => undefined,
+  getState: () => ({ kind: "static" }),
+  clear: () => undefined,
+};
 
 export class Server {
   readonly log = vscode.window.createOutputChannel("CUDA LSP");
@@ -70,6 +84,7 @@ export class Server {
         },
       },
     });
+    this.client.registerFeature(TOOLKIT_OFFER);
     context.subscriptions.push(
       this.log,
       this.results,

@@ -276,6 +276,7 @@ for (const [shade, theme] of THEMES) {
     await acceptOffer(code);
     await code.see(".notification-toast", /Installing CUDA 13.3.*\d of \d/);
     await code.photograph(`installing-${shade}`);
+    assert.equal(await code.page.locator(".notification-toast", { hasText: "There is no CUDA toolkit" }).count(), 0);
     await code.see(".codelens-decoration", /sm_75: \d+ registers/);
     await code.type("F1", "CUDA: Create cuda-lsp.toml");
     await code.see(".tab.active", "cuda-lsp.toml");

@@ -47,6 +47,8 @@ impl Ability {
     pub const HOVER_FORMATS: Self = Self("/textDocument/hover/contentFormat");
     pub const COMPLETION_FORMATS: Self = Self("/textDocument/completion/completionItem/documentationFormat");
     pub const SIGNATURE_FORMATS: Self = Self("/textDocument/signatureHelp/signatureInformation/documentationFormat");
+    /// Our extension for VS Code has a message of its own for a missing toolkit, with a button.
+    pub const TOOLKIT_OFFER: Self = Self("/experimental/offersToolkit");
     const DOCUMENT_CHANGES: Self = Self("/workspace/workspaceEdit/documentChanges");
     const RESOURCE_OPERATIONS: Self = Self("/workspace/workspaceEdit/resourceOperations");
     const ENCODINGS: Self = Self("/general/positionEncodings");

@@ -11,9 +11,11 @@ use cuda_lsp_project::judging::{Judges, join_passes};
 use cuda_lsp_project::results::Outcome;
 use cuda_lsp_toolchain::compile::{Failure, Job};
 use cuda_lsp_toolchain::process::Cancel;
+use cuda_lsp_toolchain::toolkit::none_found;
 
 use crate::lsp::compiles::Compiles;
 use crate::lsp::document::Document;
+use crate::lsp::editor::Ability;
 use crate::lsp::history::History;
 use crate::lsp::inputs::Inputs;
 use crate::lsp::locking::lock;
@@ -51,7 +53,8 @@ impl Run {
         plan.jobs.iter_mut().for_each(|job| job.is_in_background = !job.is_for_figures);
         // No toolkit can do any of it, which concerns other files too.
         if plan.jobs.is_empty() {
-            plan.gaps.iter().for_each(|gap| server.tell_once(gap.clone()));
+            let is_offered = |gap: &String| view.editor.can(Ability::TOOLKIT_OFFER) && *gap == none_found();
+            plan.gaps.iter().filter(|gap| !is_offered(gap)).for_each(|gap| server.tell_once(gap.clone()));
         }
         // The compiler reads the disk, which an edit or another encoding can set apart from the buffer.
         let inputs = Inputs::read(&view.workspace, &view.checked, &server.open_paths());
