@@ -241,7 +241,10 @@ class Bench:
             client.diagnostics(file, lambda params: not params["diagnostics"])
             start = time.perf_counter()
             is_there = "held to" in str(client.open(file))
-            return time.perf_counter() - start if is_there else until(start, "held to")
+            taken = time.perf_counter() - start if is_there else until(start, "held to")
+            # Nobody saves the moment that a file has opened.
+            time.sleep(1)
+            return taken
 
         client.open(file)
         until(0, "spills here")

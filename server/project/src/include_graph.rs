@@ -52,16 +52,16 @@ impl Scanned {
         static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
             // A header that is only asked for counts too, since its coming and going changes the code.
             let pattern =
-                r#"(?-u)(?:#[ \t]*include|__has_include[ \t]*\()[ \t]*["<]([^">\n]+)|#[ \t]*include[ \t]+[A-Z_]"#;
+                r#"(?-u)(?:#[ \t]*include|__has_include[ \t]*\()[ \t]*["<][^">\n]+|#[ \t]*include[ \t]+[A-Z_]"#;
             Regex::new(pattern).expect("a valid pattern")
         });
         static KERNEL: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?-u)__global__|(GLOBAL|KERNEL)\s").expect("a valid pattern"));
         let bytes = read_bytes(file, Kind::Header.most_bytes()).unwrap_or_default();
         let mut scanned = Self { may_have_kernel: KERNEL.is_match(&bytes), ..Self::default() };
-        for found in INCLUDE.captures_iter(&bytes) {
-            match found.get(1) {
-                Some(name) => scanned.names.push(String::from_utf8_lossy(name.as_bytes()).into_owned().into()),
+        for found in INCLUDE.find_iter(&bytes) {
+            match String::from_utf8_lossy(found.as_bytes()).split_once(['"', '<']) {
+                Some((_, name)) => scanned.names.push(name.into()),
                 None => scanned.takes_name_from_macro = true,
             }
         }

@@ -86,10 +86,16 @@ fn with_constant(
         true => range_of(operator, Range::only(*constant), varying.range, meeting),
         false => range_of(operator, varying.range, Range::only(*constant), meeting),
     };
-    // The compiler knows some of the bits that these give, and may fold a later test of them.
-    let sets_bits = operator == "|";
-    let identity = digest((varying.identity, operator, constant, is_constant_first));
-    (range.low < range.high && !sets_bits).then(|| Value::varying(identity, varying.sources, range))
+    // The compiler may fold a test of bits that it knows.
+    let may_fold = operator == "|" || varying.has_known_bits && matches!(operator, "&" | "%");
+    let result = Varying {
+        identity: digest((varying.identity, operator, constant, is_constant_first)),
+        sources: varying.sources,
+        range,
+        outcomes: None,
+        has_known_bits: varying.has_known_bits || matches!(operator, "&" | "*" | "<<"),
+    };
+    (range.low < range.high && !may_fold).then(|| Value::Varying(Rc::new(result)))
 }
 
 fn mirrored(operator: &'static str) -> &'static str {
@@ -124,6 +130,7 @@ pub(crate) fn condition(outcomes: Outcomes) -> Value {
         sources,
         range: Range::TRUTH,
         outcomes: Some(outcomes),
+        has_known_bits: true,
     }))
 }
 

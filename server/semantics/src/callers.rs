@@ -3,8 +3,10 @@
 //! Such a function is walked by itself, as if it were always called. This takes further walks, so it is asked only about
 //! a size that may be refused.
 
+use std::cell::OnceCell;
+
 use cuda_lsp_model::Certainty;
-use cuda_lsp_syntax::cuda::ItemKind;
+use cuda_lsp_syntax::cuda::{Code, ItemKind};
 use rustc_hash::FxHashMap;
 
 use crate::gpu_guards::guard;
@@ -31,11 +33,12 @@ pub(crate) struct Callers<'p, 'a> {
     program: &'p Program<'a>,
     /// By item. An entry is made before its work begins, which ends circles.
     known: FxHashMap<usize, WayIn>,
+    judges_the_gpu: OnceCell<bool>,
 }
 
 impl<'p, 'a> Callers<'p, 'a> {
     pub fn new(program: &'p Program<'a>) -> Self {
-        Self { program, known: FxHashMap::default() }
+        Self { program, known: FxHashMap::default(), judges_the_gpu: OnceCell::new() }
     }
 
     /// For the function that holds a token of the file.
@@ -46,7 +49,10 @@ impl<'p, 'a> Callers<'p, 'a> {
             let way = self.through_calls(function).unwrap_or(FREE);
             self.known.insert(function, way);
         }
-        self.known.get(&function).copied().unwrap_or(FREE)
+        let way = self.known.get(&function).copied().unwrap_or(FREE);
+        // Any function that runs earlier may then have given up on a GPU.
+        let may_have_ended = *self.judges_the_gpu.get_or_init(|| judges_the_gpu(self.program.code()));
+        if may_have_ended { WayIn { guard: Guard::Test, ..way } } else { way }
     }
 
     /// `None` if no other function of the file names it, and for a template, which is walked for each of its uses.
@@ -73,4 +79,14 @@ impl<'p, 'a> Callers<'p, 'a> {
         }
         ways.into_iter().min_by_key(|way| (!way.reached, way.guard))
     }
+}
+
+/// Whether the code asks for the GPU's generation or its shared memory, other than to print it.
+fn judges_the_gpu(code: &Code) -> bool {
+    (0..code.tokens.len()).any(|at| match code.text(at) {
+        "major" | "sharedMemPerBlockOptin" if matches!(code.before(at), "." | "->") => {
+            !matches!(code.text(at + 1), "," | ")" | "<<")
+        }
+        word => matches!(word, "cudaDevAttrComputeCapabilityMajor" | "cudaDevAttrMaxSharedMemoryPerBlockOptin"),
+    })
 }

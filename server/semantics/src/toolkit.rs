@@ -201,7 +201,7 @@ pub(crate) fn is_shared_attribute(word: &str) -> bool {
 /// `__trap` is not among them: nvcc compiles what follows it.
 pub(crate) fn never_returns(function: &str) -> bool {
     matches!(
-        without_std(function),
+        without_std(function.strip_prefix("cuda::").unwrap_or(function)),
         "__builtin_trap" | "__builtin_unreachable" | "abort" | "exit" | "terminate" | "unreachable"
     )
 }

@@ -61,6 +61,8 @@ pub(crate) struct Varying {
     pub range: Range,
     /// For the result of a comparison.
     pub outcomes: Option<Outcomes>,
+    /// It comes from a mask, a shift or a product, so the compiler knows some of its bits.
+    pub has_known_bits: bool,
 }
 
 /// What holds when a condition is true, and when it is false.
@@ -100,7 +102,7 @@ impl Value {
     }
 
     pub fn varying(identity: u64, sources: Sources, range: Range) -> Self {
-        Self::Varying(Rc::new(Varying { identity, sources, range, outcomes: None }))
+        Self::Varying(Rc::new(Varying { identity, sources, range, outcomes: None, has_known_bits: false }))
     }
 
     /// The number, if it is certain.
@@ -156,10 +158,14 @@ impl Value {
                 sources: varying.sources,
                 range: Range::TRUTH,
                 outcomes: Some(varying.outcomes()),
+                has_known_bits: true,
             })),
-            Self::Varying(varying) => {
-                Self::varying(digest((varying.identity, target)), varying.sources, target.range())
-            }
+            Self::Varying(varying) => Self::Varying(Rc::new(Varying {
+                identity: digest((varying.identity, target)),
+                range: target.range(),
+                outcomes: None,
+                ..**varying
+            })),
             _ => Self::Unknown,
         }
     }

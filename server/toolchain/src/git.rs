@@ -9,6 +9,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use rattler_digest::Sha256;
+use sha1::{Digest, Sha1};
 
 use crate::compile::{plain_path, search_path};
 use crate::process::{Cancel, run_with_input};
@@ -18,6 +20,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 const VARIABLES_OF_HOOKS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 /// Keeps git's answer within the limit on a tool's output.
 const BLOBS_AT_ONCE: usize = 256;
+const SHA1_DIGITS: usize = 40;
 
 pub struct Repository {
     program: PathBuf,
@@ -40,6 +43,21 @@ pub struct TreeEntry {
     pub object: String,
 }
 
+impl TreeEntry {
+    /// Whether the work tree has these very bytes.
+    pub fn is_on_disk(&self) -> bool {
+        let Ok(bytes) = std::fs::read(&self.path) else { return false };
+        match self.object.len() {
+            SHA1_DIGITS => blob_name::<Sha1>(&bytes) == self.object,
+            _ => blob_name::<Sha256>(&bytes) == self.object,
+        }
+    }
+}
+
+fn blob_name<Hash: Digest>(bytes: &[u8]) -> String {
+    hex::encode(Hash::new().chain_update(format!("blob {}\0", bytes.len())).chain_update(bytes).finalize())
+}
+
 #[cfg(unix)]
 fn path_of(bytes: &[u8]) -> PathBuf {
     <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into()
@@ -56,12 +74,6 @@ fn line_of(bytes: &[u8]) -> String {
 
 fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|byte| *byte == 0).filter(|record| !record.is_empty())
-}
-
-/// As a C string on a line of its own, since a name may hold a line break.
-fn quoted_line(path: &Path) -> String {
-    let bytes = path.as_os_str().as_encoded_bytes().iter();
-    format!("\"{}\"\n", String::from_iter(bytes.map(|byte| format!("\\{byte:03o}"))))
 }
 
 impl Repository {
@@ -160,14 +172,6 @@ impl Repository {
             tracked.all.insert(path);
         }
         Ok(tracked)
-    }
-
-    /// The names that the files' bytes would have as objects.
-    pub fn object_names(&self, files: &[&Path]) -> Result<Vec<String>> {
-        let input =
-            String::from_iter(files.iter().map(|file| quoted_line(file.strip_prefix(&self.top).unwrap_or(file))));
-        let names = self.git(&["hash-object", "--no-filters", "--stdin-paths"], input.as_bytes())?;
-        Ok(line_of(&names).lines().map(str::to_owned).collect())
     }
 
     /// The bytes of each, in their order.

@@ -13,3 +13,13 @@ __global__ void sometimes(int *in) {
   if (in[1] > 3) is_wanted = true;
   if (is_wanted) asm volatile("griddepcontrol.wait;"); // expect: error arch-feature
 }
+
+// The compiler knows that the mask clears this bit for sm_75.
+__global__ void masked(int *in, int wishes) {
+#if __CUDA_ARCH__ >= 900
+  wishes &= 3;
+#else
+  wishes &= 1;
+#endif
+  if (wishes & 2) asm volatile("griddepcontrol.wait;"); // expect: warning arch-feature
+}

@@ -205,6 +205,14 @@ fn no_program_that_the_repository_names_is_run() {
 }
 
 #[test]
+fn a_repository_may_name_its_objects_by_sha_256() {
+    let project = Project::new(&[CONFIG, ("a.ptx", &ptx("k", 16)), ("b.ptx", &ptx("same", 16))]);
+    project.shell(&format!("git init -q --object-format=sha256 && {COMMIT}"));
+    project.write("a.ptx", ptx("k", 32));
+    assert_eq!(rows(&project.run("diff --format json"), "shared"), ["k: 16 -> 32"]);
+}
+
+#[test]
 fn bad_input_gets_its_cause() {
     let project = Project::new(&[CONFIG, ("a.ptx", &ptx("k", 64))]);
     project.run("diff").expect(2, "is not in a git repository");

@@ -13,7 +13,8 @@ A launch that the driver refuses.
 
 It checks block and grid sizes, `__launch_bounds__`, registers times threads, and shared memory. More than 48 KiB
 without an opt-in is a warning, since another file may opt in. An opt-in to more than a GPU has is reported too.
-What only some GPUs refuse is a warning if an `if` leads to it, in its own function or in each of the file's callers.
+What only some GPUs refuse is a warning if an `if` leads to it, in its own function or in each of the file's callers,
+or if the file tests the GPU elsewhere.
 
 ```cuda fails
 // cuda-lsp check --arch sm_80
@@ -275,6 +276,21 @@ mod tests {
               if (major >= 9) { between(); also_big(); at_times(); }
             }",
         );
+    }
+
+    #[test]
+    fn a_precondition_may_keep_a_launch_from_a_gpu() {
+        let marked = |check: &str, severity: &str| {
+            let code = format!(
+                "__global__ void k() {{}}\n{check}\n  k<<<1, 1, 100000>>>(); }}\n//^ {severity}: launch-invalid"
+            );
+            check_marked("13.0 sm_75 sm_90", &code);
+        };
+        marked("void run(int cc) { assert(cc >= 80);", "warning");
+        marked("void run(int cc) { THEIR_CHECK(cc >= 80, 0);", "warning");
+        marked("void die(); void run(int cc) { if (cc < 80) die();", "warning");
+        marked("void need(cudaDeviceProp p) { if (p.major < 8) exit(0); } void run() {", "warning");
+        marked("void run(cudaDeviceProp p, int *q) { assert(q); print(p.major);", "error");
     }
 
     #[test]

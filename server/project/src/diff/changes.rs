@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use cuda_lsp_syntax::{Lexer, decode};
 use cuda_lsp_toolchain::git::{EntryKind, Repository, TreeEntry};
+use rayon::prelude::*;
 
 use crate::files::walk;
 use crate::include_graph::Graph;
@@ -79,8 +80,7 @@ impl Changes {
         let (mut present, mut differing): (Vec<&TreeEntry>, Vec<&TreeEntry>) =
             of_kind(EntryKind::File).partition(|entry| entry.path.is_file());
         present.retain(|entry| is_small(&entry.path) || is_code(&entry.path));
-        let names = repository.object_names(&Vec::from_iter(present.iter().map(|entry| entry.path.as_path())))?;
-        differing.extend(present.iter().zip(names).filter(|(entry, name)| entry.object != *name).map(|(it, _)| it));
+        differing.par_extend(present.into_par_iter().filter(|entry| !entry.is_on_disk()));
         for (TreeEntry { path, .. }, old) in differing.iter().zip(repository.blobs(&differing)?) {
             if old.starts_with(LFS_POINTER) && is_code(path) {
                 record.gap(path, "Git LFS holds its old text, and is not run.");

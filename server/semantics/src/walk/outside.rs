@@ -114,7 +114,9 @@ impl Walker<'_> {
         self.note_runtime_call(part.at, &name, written, operands);
         if toolkit::never_returns(&name) {
             self.leave_unless(Certainty::No);
-        } else if name == "assert" && operands.first().is_some_and(|claim| claim.value.number() == Some(0)) {
+        } else if matches!(name.as_str(), "assert" | "__builtin_assume")
+            && operands.first().is_some_and(|claim| claim.value.number() == Some(0))
+        {
             self.leave_unless(Certainty::Maybe);
         }
         if !toolkit::takes_copies(self.index(), &name) {

@@ -3,13 +3,15 @@
 //! The second kind is kept as the names that were looked for, and for each folder which of them it held. So checking a
 //! snapshot lists each folder once, however many headers were looked for in it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use cuda_lsp_syntax::ptx::is_ptx;
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::Job;
@@ -27,7 +29,7 @@ pub(super) struct Snapshot {
     names: BTreeSet<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct FileState {
     path: PathBuf,
     /// Spares reading an installed header again. The project's own are always read.
@@ -75,6 +77,10 @@ fn listing(folder: &Path, names: &BTreeSet<String>) -> Option<u64> {
 }
 
 impl FileState {
+    fn of_project(path: &Path, bytes: &[u8]) -> Self {
+        Self { path: path.to_owned(), stamp: None, content: hash(bytes) }
+    }
+
     fn is_current(&self) -> bool {
         self.stamp.is_some() && self.stamp == stamp(&self.path).map(hash)
             || read(&self.path).map(hash) == Some(self.content)
@@ -146,11 +152,6 @@ fn overlaid<'a>(path: &Path, job: &'a Job) -> Option<&'a [u8]> {
     job.overlay.has_name_of(path).then(|| job.overlay.get(&real_path(path))?).flatten()
 }
 
-fn file_state(path: &Path, bytes: &[u8], job: &Job) -> FileState {
-    let stamp = stamp(path).filter(|_| is_installed(path, job)).map(hash);
-    FileState { path: path.to_owned(), stamp, content: hash(bytes) }
-}
-
 impl Snapshot {
     /// `None` if it cannot be vouched for: something changed while it was compiled, or a macro names a probed header.
     pub fn take(job: &Job, inputs: &Inputs) -> Option<Self> {
@@ -169,14 +170,18 @@ impl Snapshot {
         };
         add_project_text(&job.source, &defines.replace('=', " "), &mut places)?;
         for path in inputs.files.iter().filter(|path| !path.is_dir()) {
+            if is_installed(path, job) && overlaid(path, job).is_none() {
+                let header = Installed::at(path)?;
+                places.add_lookups(path, &header.probes, &[]);
+                files.push(header.state.clone());
+                continue;
+            }
             // The overlay is part of the entry's name.
             let bytes = match overlaid(path, job) {
                 Some(bytes) => bytes.to_vec(),
-                None => read(path).inspect(|bytes| files.push(file_state(path, bytes, job)))?,
+                None => read(path).inspect(|bytes| files.push(FileState::of_project(path, bytes)))?,
             };
-            if is_installed(path, job) {
-                places.add_lookups(path, &probes_of_installed(&bytes), &[]);
-            } else if !is_ptx(&job.source) {
+            if !is_ptx(&job.source) {
                 add_project_text(path, &String::from_utf8_lossy(&bytes), &mut places)?;
             }
         }
@@ -186,7 +191,7 @@ impl Snapshot {
         let read_already: BTreeSet<&PathBuf> = inputs.files.iter().collect();
         let unread = places.included.iter().filter(|path| !read_already.contains(path));
         for path in unread.filter(|path| !is_installed(path, job) && overlaid(path, job).is_none()) {
-            files.extend(read(path).map(|bytes| file_state(path, &bytes, job)));
+            files.extend(read(path).map(|bytes| FileState::of_project(path, &bytes)));
         }
         let mut folders = Vec::new();
         for path in places.all_folders() {
@@ -236,8 +241,28 @@ impl Snapshot {
     }
 }
 
-/// Installed headers are many, and what they include shows in the files that were read. Only their probes do not.
-fn probes_of_installed(bytes: &[u8]) -> Lookups {
-    let text = String::from_utf8_lossy(bytes);
-    if text.contains("has_include") || text.contains("HAS_INCLUDE") { lookups(&text) } else { Lookups::default() }
+/// A header of the toolkit or the system. Each compile reads hundreds, and mostly the same.
+struct Installed {
+    state: FileState,
+    /// What it includes shows in the files that were read. Only its probes do not.
+    probes: Lookups,
+}
+
+impl Installed {
+    fn at(path: &Path) -> Option<Arc<Self>> {
+        static KNOWN: LazyLock<Mutex<HashMap<PathBuf, Arc<Installed>>>> = LazyLock::new(Mutex::default);
+        let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let stamp = Some(hash(stamp(path)?));
+        if let Some(header) = known().get(path).filter(|header| header.state.stamp == stamp) {
+            return Some(header.clone());
+        }
+        let bytes = read(path)?;
+        let may_probe =
+            ["has_include", "HAS_INCLUDE"].iter().any(|word| memmem::find(&bytes, word.as_bytes()).is_some());
+        let probes = if may_probe { lookups(&String::from_utf8_lossy(&bytes)) } else { Lookups::default() };
+        let header =
+            Arc::new(Self { state: FileState { path: path.to_owned(), stamp, content: hash(&bytes[..]) }, probes });
+        known().insert(path.to_owned(), header.clone());
+        Some(header)
+    }
 }

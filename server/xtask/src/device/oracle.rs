@@ -22,7 +22,11 @@ pub enum Outcome {
 
 pub fn outcomes(nvcc: &Path, arch: Arch, probes: &[Probe]) -> Result<Vec<Outcome>> {
     let mut outcomes = vec![Outcome::Builds; probes.len()];
-    let mut batches: Vec<Vec<usize>> = vec![(0..probes.len()).collect()];
+    let (headers, kernels): (Vec<usize>, Vec<usize>) = (0..probes.len()).partition(|at| probes[*at].body == "include");
+    for position in headers {
+        outcomes[position] = of_including(nvcc, arch, &probes[position].name)?;
+    }
+    let mut batches = if kernels.is_empty() { Vec::new() } else { vec![kernels] };
     while let Some(mut batch) = batches.pop() {
         match attempt(nvcc, arch, probes, &batch)? {
             Attempt::Refused(failed, outcome) if !failed.is_empty() => {
@@ -40,6 +44,19 @@ pub fn outcomes(nvcc: &Path, arch: Arch, probes: &[Probe]) -> Result<Vec<Outcome
         }
     }
     Ok(outcomes)
+}
+
+/// `header` has its angle brackets.
+fn of_including(nvcc: &Path, arch: Arch, header: &str) -> Result<Outcome> {
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("one.cu"), format!("#if __has_include({header})\n#include {header}\n#endif\n"))?;
+    let arguments = "-E -w -allow-unsupported-compiler -o one.ii one.cu".split(' ');
+    let messages = output(Command::new(nvcc).current_dir(&folder).arg(format!("-arch={arch}")).args(arguments))?;
+    if messages.contains("#error") {
+        return Ok(Outcome::Undeclared);
+    }
+    ensure!(folder.path().join("one.ii").exists(), "{} fails on {header} for {arch}: {messages}", nvcc.display());
+    Ok(Outcome::Builds)
 }
 
 enum Attempt {
