@@ -8,7 +8,7 @@ use crate::ptx::{Culprit, PtxFile};
 pub const RULE: Rule = Rule::named("arch-feature");
 
 pub(super) const MANUAL: &str = r"
-An intrinsic, type or PTX instruction that some targeted architecture lacks.
+An intrinsic, type, header or PTX instruction that some targeted architecture lacks.
 
 It is an error where the C++ front end refuses it, or a kernel certainly reaches it. In a function that no kernel of
 the file calls it is a warning, and in a function template that no other code names an info.
