@@ -24,6 +24,7 @@ from client import Client, Message, opening
 
 FIGURES = ["registers", "spill_stores", "spill_loads", "stack", "shared"]
 FEWEST_KERNELS = 3
+DIFF_RUNS = 3
 # It keeps so many values alive to the kernel's end, so that the figures change.
 EDIT = """
 struct Alive {{
@@ -182,18 +183,23 @@ class Bench:
                 cost_of([*git, *step], self.root)
         file.write_text(with_edits(text, {self.chance.choice(body_starts(text)): self.edit()}), "latin-1")
         cost_of([*git, "commit", "-am", "one kernel"], self.root)
-        shutil.rmtree(os.environ["CUDA_LSP_CACHE_DIR"], ignore_errors=True)
         options = ["--toolkit", str(self.toolkit), "--arch", "sm_80"]
         doctor = subprocess.run(
             [self.program, "doctor", str(file), *options, "--format", "json"], capture_output=True, check=False
         )
         own_flags = shlex.split(json.loads(doctor.stdout)["commands"][0]["command"])[1:-2]
+        peers, diffs = [], []
         try:
-            peer = cost_of([self.toolkit / "bin/nvcc", *own_flags, "-cubin", file, "-o", os.devnull], self.root)
-            ratio = cost_of([self.program, "diff", "HEAD~1", *options, "-j", "1"], self.root).over(peer)
+            for _ in range(DIFF_RUNS):
+                shutil.rmtree(os.environ["CUDA_LSP_CACHE_DIR"], ignore_errors=True)
+                nvcc = self.toolkit / "bin/nvcc"
+                peers.append(cost_of([nvcc, *own_flags, "-cubin", file, "-o", os.devnull], self.root))
+                diffs.append(cost_of([self.program, "diff", "HEAD~1", *options, "-j", "1"], self.root))
         except subprocess.CalledProcessError as error:
             print(f"  {file.name}: {error.stderr.decode()[-200:]}")
             return None
+        peer = median(peers)
+        ratio = median(diffs).over(peer)
         print(f"  {file.name}: nvcc {peer.processor:.2f} s; {ratio.processor:.2f}", flush=True)
         return ratio
 

@@ -80,9 +80,9 @@ impl Files {
         Self { is_live: true, ..Self::default() }
     }
 
-    /// For a run that is not live.
-    pub(super) fn under(overlay: Overlay) -> Self {
-        let files = Self { overlay: overlay.clone(), ..Self::default() };
+    /// For a run that is not live. What has been read from the disk serves both.
+    pub(super) fn under(&self, overlay: Overlay) -> Self {
+        let files = Self { overlay: overlay.clone(), read: self.read.clone(), ..Self::default() };
         for (path, bytes) in overlay.files() {
             files.existing.insert(path.into(), bytes.is_some());
             bytes.into_iter().for_each(|bytes| files.set_buffer(Source::new(path, decode(bytes)).into()));

@@ -84,7 +84,7 @@ impl Workspace {
             toolkits: self.toolkits.clone(),
             toolkit: self.toolkit.clone(),
             gpus: self.gpus.clone(),
-            ..Self::new(settings, self.folders.clone(), Files::under(overlay))
+            ..Self::new(settings, self.folders.clone(), self.files.under(overlay))
         }
     }
 

@@ -140,7 +140,7 @@ fn wait_for(mut command: Command, log: &File, limit: Duration, cancel: &Cancel) 
         } else if start.elapsed() > limit {
             return Err(RunError::TimedOut(limit));
         } else if start.elapsed() > next_look {
-            next_look += (next_look / 2).min(RAREST_LOOK);
+            next_look += next_look.min(RAREST_LOOK);
             if let Some(path) = crate::stuck::special_file(group.0.id()) {
                 return Err(RunError::SpecialFile(path));
             }
