@@ -129,11 +129,15 @@ impl Groundwork {
         }
         let selection = self.code.select(body, &tokens)?;
         let now = self.examine(&selection, edit, tokens)?;
+        let new_body = edit.change.region(&body.span);
+        // The extract gives all that the file gave, as it mostly does in a sound file, so nothing has come or gone.
+        if edit.findings(&self.findings) == now.findings && edit.launches(&report.launches) == now.launches {
+            return Some(edit.report(report, &new_body, now.annotations));
+        }
         let before = self.without_edit(body, selection)?;
         if edit.findings(&before.findings) != now.findings {
             return None;
         }
-        let new_body = edit.change.region(&body.span);
         let mut report = edit.report(report, &new_body, now.annotations);
         report.launches = launches(report.launches, edit.launches(&before.launches), now.launches, &new_body)?;
         Some(report)
