@@ -22,6 +22,8 @@ MATRIX = ["--cuda", "11.0..13.5", "--arch", "75,80,86,89,90,90a,100,120"]
 ONE_CELL = ["--cuda", "12.9", "--arch", "80"]
 IDLE_SECONDS = 20
 SEED = 18
+TYPED_STATEMENTS = 20
+CUTLASS_EXAMPLES = ["14_ampere_tf32_tensorop_gemm", "16_ampere_tensorop_conv2dfprop"]
 
 
 def seconds(*command: object, runs: int = 1) -> float:
@@ -50,14 +52,14 @@ def assert_clean(diagnostics: list[Message]) -> None:
     assert not errors, errors
 
 
-def statements(file: Path, count: int) -> list[tuple[int, str]]:
+def statements(file: Path) -> list[tuple[int, str]]:
     """Some of a file's short statements that follow another, drawn at random, each with its line."""
     lines = file.read_text().splitlines()
     found = []
     for number, (above, line) in enumerate(itertools.pairwise(lines), start=1):
         if above.rstrip().endswith(";") and re.fullmatch(r"\s+\w.{8,58};", line) and re.search(r"[=(]", line):
             found.append((number, line.strip()))
-    return random.Random(SEED).sample(found, count)
+    return random.Random(SEED).sample(found, min(len(found), TYPED_STATEMENTS))
 
 
 @dataclass
@@ -131,12 +133,12 @@ class Bench:
         (self.root / "compile_commands.json").unlink()
         row("Peak memory, 20 files open", peaks[0], "clangd", peaks[1], "MiB")
 
-    def keystrokes(self, servers: list[Callable[[], Client]], file: Path, count: int, name: str) -> None:
+    def keystrokes(self, servers: list[Callable[[], Client]], file: Path, name: str) -> None:
         """Types copies of the file's own statements, letter by letter. The servers take turns for each."""
         clients = [start() for start in servers]
         for client in clients:
             assert_clean(client.open(file))
-        turns = [[client.type_line(file, *typed) for client in clients] for typed in statements(file, count)]
+        turns = [[client.type_line(file, *typed) for client in clients] for typed in statements(file)]
         ours, theirs = ([taken for turn in turns for taken in turn[side]] for side in (0, 1))
         for client in clients:
             client.close()
@@ -147,18 +149,21 @@ class Bench:
 
     def typing(self) -> None:
         large = self.cuda / "ggml-cuda.cu"
-        self.keystrokes(self.ggml_servers(), large, 20, f"{len(large.read_text().splitlines()):,} lines")
+        self.keystrokes(self.ggml_servers(), large, f"{len(large.read_text().splitlines()):,} lines")
         (self.root / "compile_commands.json").unlink()
 
     def typing_in_cutlass(self) -> None:
         root = self.root.parent / "cutlass"
-        for folder in ["include", "tools/util/include", "examples/common", "examples/14_ampere_tf32_tensorop_gemm"]:
+        shared = ["include", "tools/util/include", "examples/common"]
+        for folder in [*shared, *(f"examples/{name}" for name in CUTLASS_EXAMPLES)]:
             shutil.copytree(self.cutlass / folder, root / folder)
-        example = next(root.glob("examples/14*/*.cu"))
-        # Only nvcc defines this macro, and the example must be free of errors for both servers.
-        example.write_text(example.read_text().replace("__CUDACC_VER_MAJOR__", "CUDART_VERSION / 1000"))
-        flags = ["-std=c++17", *(f"-I{root}/{part}" for part in ["include", "tools/util/include", "examples/common"])]
-        self.keystrokes(self.servers(root, flags, [example]), example, 4, "a CUTLASS example")
+        flags = ["-std=c++17", *(f"-I{root}/{folder}" for folder in shared)]
+        for name in CUTLASS_EXAMPLES:
+            example = min(root.glob(f"examples/{name}/*.cu"))
+            # Only nvcc defines these macros, and the example must be free of errors for both servers.
+            text = example.read_text().replace("__CUDACC_VER_MAJOR__", "CUDART_VERSION / 1000")
+            example.write_text(text.replace("__CUDACC_VER_MINOR__", "CUDART_VERSION % 1000 / 10"))
+            self.keystrokes(self.servers(root, flags, [example]), example, f"CUTLASS's `{name}`")
 
     def names(self) -> None:
         """Each question follows a keystroke, as it does for someone who types. Both servers must find the answer."""
@@ -237,6 +242,8 @@ class Bench:
             return time.perf_counter() - start
 
         def reopen() -> float:
+            # The whole file's compile follows the early figures, and must have reached the cache.
+            time.sleep(2)
             client.send("textDocument/didClose", document)
             client.diagnostics(file, lambda params: not params["diagnostics"])
             start = time.perf_counter()
