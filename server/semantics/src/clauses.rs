@@ -3,7 +3,7 @@
 use cuda_lsp_syntax::cuda::Tokens;
 use cuda_lsp_syntax::preprocess::Token;
 
-use crate::toolkit;
+use crate::library_names::never_returns;
 
 /// The tokens up to a `;` or a brace that no parentheses hold.
 pub(crate) struct Clause {
@@ -48,7 +48,7 @@ pub(crate) fn has_jump(clause: &[Token]) -> bool {
     clause.iter().enumerate().any(|(at, token)| match token.text.as_str() {
         "return" | "break" | "continue" | "goto" | "throw" | "case" => true,
         "while" => neighbours(clause, at + 1)[1] != "0",
-        word => token.is_name() && toolkit::never_returns(word),
+        word => token.is_name() && never_returns(word),
     })
 }
 

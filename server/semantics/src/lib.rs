@@ -22,6 +22,7 @@ mod kernel_needs;
 mod kernel_records;
 mod kernels;
 mod lack;
+mod library_names;
 mod numbers;
 mod program;
 mod qualified;

@@ -13,7 +13,7 @@ use smol_str::SmolStr;
 use crate::catalog::{Catalog, HeaderPlace};
 use crate::clauses::is_delimiter;
 use crate::extract::Extract;
-use crate::toolkit::never_returns;
+use crate::library_names::never_returns;
 use crate::values::digest;
 
 /// A name that the headers declare more often than this is unknown, which bounds the work of one lookup.

@@ -8,6 +8,7 @@ use cuda_lsp_syntax::preprocess::Unit;
 use rustc_hash::FxHashSet;
 
 use crate::entities::Type;
+use crate::library_names::without_std;
 use crate::numbers::Number;
 
 const HALF: &str = "__half";
@@ -195,17 +196,4 @@ pub(crate) fn starts_launch(word: &str) -> bool {
 /// Whether it names the attribute that raises a kernel's dynamic shared memory.
 pub(crate) fn is_shared_attribute(word: &str) -> bool {
     matches!(word, "cudaFuncAttributeMaxDynamicSharedMemorySize" | "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES")
-}
-
-/// Whether a call never returns.
-/// `__trap` is not among them: nvcc compiles what follows it.
-pub(crate) fn never_returns(function: &str) -> bool {
-    matches!(
-        without_std(function.strip_prefix("cuda::").unwrap_or(function)),
-        "__builtin_trap" | "__builtin_unreachable" | "abort" | "exit" | "terminate" | "unreachable"
-    )
-}
-
-fn without_std(function: &str) -> &str {
-    function.strip_prefix("std::").unwrap_or(function)
 }

@@ -7,6 +7,7 @@ use super::lambdas::is_generic;
 use super::overloads::Given;
 use super::walker::{Target, Walker};
 use crate::entities::{Meaning, Operand, Type};
+use crate::library_names::never_returns;
 use crate::sighting::Side;
 use crate::toolkit;
 
@@ -79,7 +80,7 @@ impl Walker<'_> {
         let is_on_device = !is_kernel && here.side != Side::Host;
         // A small helper may be a predicate, and any may end in a call that never returns.
         let end = &item.code().tokens[item.item().body.clone()][length.saturating_sub(LONGEST_SMALL_BODY)..];
-        let may_not_return = || end.is_empty() || end.iter().any(|token| toolkit::never_returns(&token.text));
+        let may_not_return = || end.is_empty() || end.iter().any(|token| never_returns(&token.text));
         if is_on_device
             && here.reached == Certainty::Yes
             && (gives_number && length <= LONGEST_SMALL_BODY || matches!(result, Type::Void) && may_not_return())
@@ -132,7 +133,7 @@ impl Walker<'_> {
             };
             matches!(word, "return" | "goto")
                 || toolkit::starts_launch(word)
-                || toolkit::never_returns(word)
+                || never_returns(word)
                 || code.is_name(at)
                     && (if text.excerpt.is_focus() { self.relevance.is_watched(at) } else { is_feature }
                         || self.relevance.is_name_relevant(word)

@@ -10,6 +10,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::calls::Arguments;
 use super::walker::Walker;
 use crate::entities::{Argument, Meaning, Operand, Type};
+use crate::library_names::never_returns;
 use crate::numbers::Range;
 use crate::sighting::{OutsideName, Side, Subject, WrittenArgument};
 use crate::values::Value;
@@ -112,7 +113,7 @@ impl Walker<'_> {
             self.note(part.at, Subject::Outside(sighted), is_dependent);
         }
         self.note_runtime_call(part.at, &name, written, operands);
-        if toolkit::never_returns(&name) {
+        if never_returns(&name) {
             self.leave_unless(Certainty::No);
         } else if matches!(name.as_str(), "assert" | "__builtin_assume")
             && operands.first().is_some_and(|claim| claim.value.number() == Some(0))
