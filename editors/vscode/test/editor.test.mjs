@@ -125,7 +125,8 @@ for (const [shade, theme] of THEMES) {
     const report = code.page.frameLocator("iframe.webview").frameLocator("#active-frame");
     await report.getByRole("button", { name: "Try other macros" }).press("Enter");
     await report.locator('#macros[value="PAD=0,1"]').press("Enter");
-    await report.getByRole("cell", { name: "4224 B" }).scrollIntoViewIfNeeded();
+    // A later compile may draw the page again. Unlike a bare scroll, a hover then finds the cell anew.
+    await report.getByRole("cell", { name: "4224 B" }).hover();
     await code.photograph(`macros-${shade}`);
 
     await code.page.locator(".view-line", { hasText: "PAD" }).first().click();
