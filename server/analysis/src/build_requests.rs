@@ -4,7 +4,7 @@ use std::path::Path;
 
 use cuda_lsp_builds::{Command, Compiler, Evaluation, Place, Reach, Used};
 use cuda_lsp_model::nvcc::{self, Argument, Refusal};
-use cuda_lsp_model::{Arch, Matrix, Release, Span};
+use cuda_lsp_model::{Arch, Matrix, Release, Span, touch};
 
 #[derive(PartialEq, Eq)]
 pub(crate) enum Subject<'a> {
@@ -113,8 +113,7 @@ impl<'a> Collector<'a, '_> {
             return;
         }
         let span = &place.span;
-        let is_same =
-            |known: &Request| known.subject == subject && known.span.start <= span.end && span.start <= known.span.end;
+        let is_same = |known: &Request| known.subject == subject && touch(&known.span, &span);
         let reached = match self.requests.iter().position(is_same) {
             Some(known) => &mut self.requests[known].reached,
             None => {

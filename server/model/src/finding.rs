@@ -5,6 +5,11 @@ use crate::{Cell, Rule, SourceLine, spelled_enum};
 /// Byte offsets into a file's text.
 pub type Span = std::ops::Range<usize>;
 
+/// Whether two spans overlap, or one ends where the other starts.
+pub fn touch(one: &Span, other: &Span) -> bool {
+    one.start <= other.end && other.start <= one.end
+}
+
 spelled_enum! {
     pub enum Severity {
         Hint = "hint",

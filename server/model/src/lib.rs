@@ -25,7 +25,7 @@ pub mod words;
 
 pub use arch::{Arch, ArchError, ArchRequest, Suffix};
 pub use figures::{CalledFunction, Compiled, Figures, SourceLine};
-pub use finding::{Edit, Finding, Fix, Related, Severity, Span, apply_edits, apply_edits_to_bytes};
+pub use finding::{Edit, Finding, Fix, Related, Severity, Span, apply_edits, apply_edits_to_bytes, touch};
 pub use matrix::{Cell, Matrix};
 pub use misspelling::Misspelling;
 pub use presence::{Certainty, Presence};

@@ -38,6 +38,10 @@ impl<'a> Typist<'a> {
         }
     }
 
+    fn after(&self, part: &str) -> usize {
+        self.text.find(part).unwrap() + part.len()
+    }
+
     fn shown(&mut self) -> Value {
         json!([self.editor.ask("inlayHint", &self.file, 0, 0), self.editor.published(&self.file)])
     }
@@ -79,20 +83,19 @@ void end() { cudaThreadExit(); }
     let project = Project::new(&[CONFIG, ("a.cu", text)]);
     let mut typist = Typist::new(&project);
     typist.open(&project, "a.cu");
-    let after = |typist: &Typist, part: &str| typist.text.find(part).unwrap() + part.len();
 
-    typist.type_at(after(&typist, "p++;"), "\n  int other = 3;");
+    typist.type_at(typist.after("p++;"), "\n  int other = 3;");
     assert_eq!(typist.errors(), ["9 \"api-removed\""]);
     typist.expect_same_as_whole();
-    typist.type_at(after(&typist, "p++;"), " threads *= 8;");
+    typist.type_at(typist.after("p++;"), " threads *= 8;");
     assert_eq!(typist.errors(), ["7 \"launch-invalid\"", "9 \"api-removed\""]);
-    typist.type_at(after(&typist, "*= 8;"), " return;");
+    typist.type_at(typist.after("*= 8;"), " return;");
     assert_eq!(typist.errors(), ["9 \"api-removed\""]);
-    typist.type_at(after(&typist, "sum<1"), "0");
+    typist.type_at(typist.after("sum<1"), "0");
     assert_eq!(typist.errors(), ["0 \"arch-feature\"", "9 \"api-removed\""]);
-    typist.type_at(after(&typist, "other = 3;"), " cudaThreadExit();");
+    typist.type_at(typist.after("other = 3;"), " cudaThreadExit();");
     assert_eq!(typist.errors(), ["0 \"arch-feature\"", "6 \"api-removed\"", "9 \"api-removed\""]);
-    typist.type_at(after(&typist, "p++;"), "/*");
+    typist.type_at(typist.after("p++;"), "/*");
     assert_eq!(typist.errors(), ["0 \"arch-feature\""]);
 }
 
@@ -109,15 +112,14 @@ void end() { cudaThreadExit(); }
     let project = Project::new(&[CONFIG, ("a.cu", text)]);
     let mut typist = Typist::new(&project);
     typist.open(&project, "a.cu");
-    let after = |typist: &Typist, part: &str| typist.text.find(part).unwrap() + part.len();
 
-    typist.type_at(after(&typist, "p++;"), " sum<2>(p)");
+    typist.type_at(typist.after("p++;"), " sum<2>(p)");
     assert_eq!(typist.errors(), ["6 \"api-removed\""]);
-    typist.type_at(after(&typist, "sum<2>(p)"), ";");
+    typist.type_at(typist.after("sum<2>(p)"), ";");
     assert_eq!(typist.errors(), ["0 \"arch-feature\"", "6 \"api-removed\""]);
-    typist.replace(after(&typist, "p++;")..after(&typist, "sum<2>(p);"), "");
+    typist.replace(typist.after("p++;")..typist.after("sum<2>(p);"), "");
     // The macro brings its own semicolon.
-    typist.type_at(after(&typist, "p++;"), " RUN(2)");
+    typist.type_at(typist.after("p++;"), " RUN(2)");
     assert_eq!(typist.errors(), ["0 \"arch-feature\"", "6 \"api-removed\""]);
 }
 

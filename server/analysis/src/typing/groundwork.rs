@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use cuda_lsp_model::api::ApiIndex;
-use cuda_lsp_model::{Finding, Matrix, Span};
+use cuda_lsp_model::{Finding, Matrix, Span, touch};
 use cuda_lsp_semantics::{Aside, Body, Catalog, Kept, LaunchSite, Selection, Semantics};
 use cuda_lsp_syntax::Addition;
 use cuda_lsp_syntax::limits::Refusal;
@@ -223,10 +223,6 @@ impl Groundwork {
         };
         self.findings.iter().filter(|finding| body.span.contains(&finding.span.start)).all(is_found).then_some(found)
     }
-}
-
-fn touch(one: &Span, other: &Span) -> bool {
-    one.start <= other.end && other.start <= one.end
 }
 
 fn takes_shared(launch: &LaunchSite) -> bool {

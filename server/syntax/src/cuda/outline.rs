@@ -1,13 +1,13 @@
 //! Cuts tokens into namespaces and items by their brackets, so that each item can be parsed by itself.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
 use super::marks::{Mark, Marks};
+use crate::preprocess::digest::digest;
 
 /// Indexes into a list of tokens.
 pub type Tokens = Range<usize>;
@@ -93,7 +93,7 @@ impl Outline {
     fn list_by_name(&mut self) {
         let items = self.items.iter().enumerate();
         let mut pairs =
-            Vec::from_iter(items.flat_map(|(at, item)| item.names.iter().map(move |name| (hash(name), at))));
+            Vec::from_iter(items.flat_map(|(at, item)| item.names.iter().map(move |name| (digest(name), at))));
         pairs.sort_unstable();
         self.by_name.reserve(pairs.len());
         self.declaring.reserve(pairs.len());
@@ -106,7 +106,7 @@ impl Outline {
 
     /// The items that may declare `name`.
     pub fn named(&self, name: &str) -> &[usize] {
-        self.by_name.get(&hash(name)).map_or(&[], |part| &self.declaring[part.start as usize..part.end as usize])
+        self.by_name.get(&digest(name)).map_or(&[], |part| &self.declaring[part.start as usize..part.end as usize])
     }
 
     /// The innermost item that holds a token.
@@ -115,10 +115,6 @@ impl Outline {
         let mut outwards = std::iter::successors(last_started, |position| self.items[*position].class);
         outwards.find(|position| self.items[*position].tokens.contains(&token))
     }
-}
-
-fn hash(name: &str) -> u64 {
-    FxBuildHasher.hash_one(name)
 }
 
 /// Words that parentheses follow although they name no function.

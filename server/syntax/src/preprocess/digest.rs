@@ -2,6 +2,6 @@
 
 use std::hash::BuildHasher;
 
-pub(super) fn digest(value: impl std::hash::Hash) -> u64 {
+pub(crate) fn digest(value: impl std::hash::Hash) -> u64 {
     rustc_hash::FxBuildHasher.hash_one(value)
 }

@@ -5,7 +5,7 @@
 
 mod branches;
 mod condition;
-mod digest;
+pub(crate) mod digest;
 mod directive;
 mod editing;
 mod expand;

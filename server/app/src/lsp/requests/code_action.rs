@@ -1,7 +1,7 @@
 //! `textDocument/codeAction`.
 
 use cuda_lsp_analysis::kernels::{Instance, base_name};
-use cuda_lsp_model::Span;
+use cuda_lsp_model::{Span, touch};
 use cuda_lsp_project::fixing::mechanical_edits;
 use cuda_lsp_project::kind::Kind;
 use serde_json::json;
@@ -65,9 +65,8 @@ fn action(title: String, kind: &'static str) -> CodeAction {
 
 fn quick_fixes(view: &View, wanted: &Span) -> Vec<CodeAction> {
     let positions = view.positions();
-    let touches = |span: &Span| span.start <= wanted.end && wanted.start <= span.end;
     let mut actions = Vec::new();
-    for finding in view.results.findings.iter().filter(|finding| touches(&finding.span)).take(MOST_FINDINGS) {
+    for finding in view.results.findings.iter().filter(|finding| touch(&finding.span, wanted)).take(MOST_FINDINGS) {
         for fix in finding.fixes.iter().filter(|fix| !fix.mechanical || view.is_fixing_safe()) {
             let Ok(edit) = workspace_edit(view, &fix.edits) else { continue };
             actions.push(CodeAction {
