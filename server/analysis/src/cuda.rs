@@ -17,7 +17,18 @@ use crate::line_cells::{LineCells, unread_headers};
 use crate::{CudaReport, Input, rules};
 
 pub fn analyze_cuda(input: &Input, matrix: &Matrix) -> Result<CudaReport, Refusal> {
-    input.ask(matrix, |file| analyze(input, file, files_of(file.unit()), &LaterReleases::default()))
+    analyze_cuda_and(input, matrix, |_| ()).map(|(report, ())| report)
+}
+
+/// Also gives the answer to a question about the unit, for the same walk over it.
+pub fn analyze_cuda_and<T>(
+    input: &Input,
+    matrix: &Matrix,
+    question: impl FnOnce(&Unit) -> T,
+) -> Result<(CudaReport, T), Refusal> {
+    input.ask(matrix, |file| {
+        (analyze(input, file, files_of(file.unit()), &LaterReleases::default()), question(file.unit()))
+    })
 }
 
 /// What [`analyze_cuda`] gives with each of `readings` in focus, for one walk over the unit.

@@ -40,7 +40,7 @@ mod testing;
 mod testing_builds;
 
 pub use annotations::Hint;
-pub use cuda::{analyze_cuda, analyze_readings};
+pub use cuda::{analyze_cuda, analyze_cuda_and, analyze_readings};
 pub use cuda_lsp_semantics::Purpose;
 pub use cuda_report::CudaReport;
 pub use input::Input;

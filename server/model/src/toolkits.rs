@@ -71,7 +71,7 @@ pub fn newest() -> &'static Toolkit {
 
 /// The release's own row, or the nearest one before it.
 pub fn of(release: Release) -> &'static Toolkit {
-    TOOLKITS.iter().rfind(|toolkit| toolkit.release <= release).unwrap_or(&TOOLKITS[0])
+    &TOOLKITS[TOOLKITS.partition_point(|toolkit| toolkit.release <= release).saturating_sub(1)]
 }
 
 /// Every architecture that some release builds.

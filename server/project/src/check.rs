@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use cuda_lsp_analysis::requires::{self, Obstacle};
 use cuda_lsp_analysis::typing::{Groundwork, analyze_for_typing};
-use cuda_lsp_analysis::{CudaReport, Input, Purpose, analyze_cuda, ptx, rules};
+use cuda_lsp_analysis::{CudaReport, Input, Purpose, analyze_cuda_and, ptx, rules};
 use cuda_lsp_model::{ArchRequest, Finding, Matrix, Related, Severity, Span};
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::limits::Refusal;
-use cuda_lsp_syntax::preprocess::{Language, Options, Reading, Start};
+use cuda_lsp_syntax::preprocess::{Language, Options, Reading, Start, Unit};
 use cuda_lsp_syntax::ptx::Module;
 
 use super::Workspace;
@@ -22,6 +22,7 @@ use super::listed::Listings;
 use super::macros::Macros;
 use super::selection::Search;
 use super::setup::{Origin, Setup};
+use super::survey::Survey;
 
 /// A finding names this many of the lines that include its header.
 pub(super) const MOST_RELATED: usize = 8;
@@ -49,7 +50,7 @@ pub struct Inclusion {
 pub struct Checked {
     pub source: Arc<Source>,
     pub kind: Kind,
-    pub setup: Setup,
+    pub setup: Arc<Setup>,
     pub language: Language,
     /// Before comments and `[rules]` have their say.
     pub findings: Vec<Finding>,
@@ -69,6 +70,8 @@ pub struct Checked {
     pub(super) remarks_on_setup: Arc<OnceLock<Vec<Finding>>>,
     /// Only for the file that is being typed in. See [`Self::after_typing`].
     pub(super) groundwork: Mutex<Option<Box<Groundwork>>>,
+    /// Until [`Workspace::keep_surveys`] takes it.
+    pub(super) survey: Option<Survey>,
 }
 
 /// Where a finding about a whole file stands.
@@ -77,7 +80,7 @@ pub fn first_line(source: &Source) -> Span {
 }
 
 impl Checked {
-    fn new(source: Arc<Source>, kind: Kind, setup: Setup) -> Self {
+    fn new(source: Arc<Source>, kind: Kind, setup: Arc<Setup>) -> Self {
         let start = if kind == Kind::Header { Start::Header } else { Start::Source };
         Self {
             language: language(&source, kind, &setup),
@@ -94,11 +97,12 @@ impl Checked {
             is_provisional: false,
             remarks_on_setup: Arc::default(),
             groundwork: Mutex::default(),
+            survey: None,
         }
     }
 
     /// A file that a unit starts from, not yet analysed.
-    pub(super) fn of_root(source: &Arc<Source>, start: Start, setup: Setup) -> Self {
+    pub(super) fn of_root(source: &Arc<Source>, start: Start, setup: Arc<Setup>) -> Self {
         let kind = match start {
             Start::Source => Kind::of(&source.path).unwrap_or(Kind::Source(Language::Cxx)),
             Start::Header | Start::UnusedHeader => Kind::Header,
@@ -214,10 +218,10 @@ impl Workspace {
                 return if is_checked { self.check_header(source, search) } else { self.unread(source, kind) };
             }
             Kind::Source(_) => self.setups(path),
-            Kind::Config => vec![self.setup_with(path, Some(Config::parse(path, &source.text).into()))],
+            Kind::Config => vec![self.setups_with(path, Some(Config::parse(path, &source.text).into())).remove(0)],
             Kind::Ptx | Kind::BuildFile => vec![self.setup(path)],
         };
-        let way = |setup: Setup| {
+        let way = |setup: Arc<Setup>| {
             let mut checked = Checked::new(source.clone(), kind, setup);
             let is_relevant =
                 !matches!(kind, Kind::Source(_)) || checked.language == Language::Cuda || may_use_cuda(&source.text);
@@ -234,7 +238,9 @@ impl Workspace {
             }
             checked
         };
-        Checked::merge(setups.into_iter().map(way).collect())
+        let mut ways: Vec<Checked> = setups.into_iter().map(way).collect();
+        self.keep_surveys(&mut ways);
+        Checked::merge(ways)
     }
 
     /// The build files whose findings belong beside those of a file with this setup.
@@ -272,8 +278,15 @@ impl Workspace {
         match checked.kind {
             Kind::Source(_) | Kind::Header if search == Search::Typing => self.analyze_for_typing(checked)?,
             Kind::Source(_) | Kind::Header => {
-                let (report, notes) = self.with_input(checked, |input| analyze_cuda(input, matrix));
-                checked.take_report(report?, &notes);
+                // A run goes on to the source's headers, and would walk its directives a second time for that.
+                let survey = |unit: &Unit| {
+                    let config = checked.setup.config.clone();
+                    (!self.files.is_live).then(|| Survey::of(unit, config, |_| true))
+                };
+                let (analysed, notes) = self.with_input(checked, |input| analyze_cuda_and(input, matrix, survey));
+                let (report, survey) = analysed?;
+                checked.take_report(report, &notes);
+                checked.survey = survey;
             }
             Kind::Ptx => {
                 let module = Module::parse(&source.text)?;
@@ -287,7 +300,7 @@ impl Workspace {
                 let range_of = |file: &Path| self.releases_of(&crate::files::identity(file));
                 let found =
                     searcher.check_build_file(source, matrix, checked.setup.has_own_ranges().then_some(&range_of));
-                checked.setup.builds_consulted = searcher.consulted;
+                Arc::make_mut(&mut checked.setup).builds_consulted = searcher.consulted;
                 (checked.findings, checked.report) = (found.findings, Report::Archs(found.archs));
             }
             Kind::Config => {

@@ -200,11 +200,11 @@ impl<'a> Chooser<'a> {
             Ok(surveys) => surveys,
             Err(refusal) => return self.note_refusal(&root.source.path, &refusal.to_string()),
         };
-        for survey in surveys {
+        for (setup, survey) in surveys.iter().enumerate() {
             for file in self.wanted(root, survey) {
                 let is_asked = self.asked.contains_key(file.source.path.as_os_str());
                 if role == Role::Includer || !is_asked || file.source.path == root.source.path {
-                    self.take(root, survey, file);
+                    self.take(root, setup, survey, file);
                 }
             }
         }
@@ -248,7 +248,7 @@ impl<'a> Chooser<'a> {
         wanted
     }
 
-    fn take(&mut self, root: &Root, survey: &Survey, file: &SurveyedFile) {
+    fn take(&mut self, root: &Root, setup: usize, survey: &Survey, file: &SurveyedFile) {
         let mut header = &file.source;
         if let Some(asked) = self.asked.get_mut(header.path.as_os_str()) {
             let config = survey.config.as_ref().map(|config| &config.path);
@@ -272,7 +272,7 @@ impl<'a> Chooser<'a> {
             self.by_identity.insert(sighting.identity, (!is_excluded).then_some(self.selection.chosen.len()));
             self.selection.chosen.extend((!is_excluded).then(|| Chosen {
                 root: root.clone(),
-                setup: survey.setup,
+                setup,
                 language: survey.language,
                 header: header.clone(),
                 route: sighting.route,

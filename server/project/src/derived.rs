@@ -24,9 +24,9 @@ impl<T> Derived<T> {
         self.get(file, stamp(file).ok(), derive)
     }
 
-    /// Kept until [`clear`](Self::clear), since a folder's own time does not show what changes below it.
-    pub fn of_folder(&self, folder: &Path, derive: impl FnOnce() -> T) -> Arc<T> {
-        self.get(folder, None, derive)
+    /// Kept until [`clear`](Self::clear), for what rests on more than the path's own time shows, as a folder's files do.
+    pub fn of_path(&self, path: &Path, derive: impl FnOnce() -> T) -> Arc<T> {
+        self.get(path, None, derive)
     }
 
     fn get(&self, path: &Path, stamp: Option<Stamp>, derive: impl FnOnce() -> T) -> Arc<T> {

@@ -23,6 +23,7 @@ pub struct Files {
     /// For a run that is not live: what each path that was tried led to.
     tried: Arc<ByPath<Option<Arc<Source>>>>,
     existing: Arc<ByPath<bool>>,
+    files_and_links: Arc<ByPath<bool>>,
     /// Its files are among the buffers too.
     pub(super) overlay: Overlay,
 }
@@ -107,22 +108,28 @@ impl Files {
     }
 
     pub fn exists(&self, path: &Path) -> bool {
-        if self.is_live {
-            return path.exists();
-        }
-        let known = self.existing.get(path.as_os_str()).map(|known| *known);
-        known.unwrap_or_else(|| *self.existing.entry(path.into()).or_insert(path.exists()))
+        self.ask_once(&self.existing, path, Path::exists)
+    }
+
+    /// Also true of a link that leads nowhere.
+    pub(super) fn is_file_or_link(&self, path: &Path) -> bool {
+        self.ask_once(&self.files_and_links, path, |path| path.symlink_metadata().is_ok_and(|entry| !entry.is_dir()))
     }
 
     /// For a path that may well not exist, such as each place where a header might be.
     pub fn try_load(&self, path: &Path) -> Option<Arc<Source>> {
+        self.ask_once(&self.tried, path, |path| self.load(path).ok())
+    }
+
+    /// A run that is not live asks the disk each question about a path only once.
+    fn ask_once<T: Clone>(&self, answers: &ByPath<T>, path: &Path, ask: impl FnOnce(&Path) -> T) -> T {
         if self.is_live {
-            return self.load(path).ok();
+            return ask(path);
         }
-        let known = self.tried.get(path.as_os_str()).map(|known| known.clone());
+        let known = answers.get(path.as_os_str()).map(|known| known.clone());
         known.unwrap_or_else(|| {
-            let loaded = self.load(path).ok();
-            self.tried.entry(path.into()).or_insert(loaded).clone()
+            let answer = ask(path);
+            answers.entry(path.into()).or_insert(answer).clone()
         })
     }
 

@@ -1,6 +1,7 @@
 //! The text of a project's first `cuda-lsp.toml`: only what its build does not say.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cuda_lsp_model::{Arch, Release, Severity, toolkits};
 use cuda_lsp_syntax::preprocess::Language;
@@ -34,7 +35,7 @@ struct Drafter<'a> {
     workspace: &'a Workspace,
     folder: &'a Path,
     /// Those of the `.cu` files, or of one that might be there.
-    setups: Vec<Setup>,
+    setups: Vec<Arc<Setup>>,
     /// The shallowest first.
     build_files: Vec<PathBuf>,
 }
@@ -47,7 +48,7 @@ pub(crate) fn files_of_kind(folder: &Path, kind: Kind) -> Vec<PathBuf> {
 
 pub fn text(workspace: &Workspace, folder: &Path) -> String {
     let sources = files_of_kind(folder, Kind::Source(Language::Cuda));
-    let mut setups: Vec<Setup> = sources.par_iter().map(|source| workspace.setup(source)).collect();
+    let mut setups: Vec<Arc<Setup>> = sources.par_iter().map(|source| workspace.setup(source)).collect();
     if setups.is_empty() {
         setups.push(workspace.setup(&folder.join("any.cu")));
     }
@@ -155,11 +156,11 @@ impl Drafter<'_> {
     /// `arch` would overrule the build for every file, and would turn a guess into grounds for errors.
     fn arch_lines(&self) -> String {
         let heading = "# The GPU architectures that you ship to.";
-        if let Some(archs) = self.setups.iter().find_map(archs_of_build) {
+        if let Some(archs) = self.setups.iter().find_map(|setup| archs_of_build(setup)) {
             let note = "Each file gets them from the build, which this would overrule.";
             return format!("{heading} {note}\n# {}", arch_line(&archs));
         }
-        let Setup { matrix, arch_origin, .. } = &self.setups[0];
+        let Setup { matrix, arch_origin, .. } = &*self.setups[0];
         let line = arch_line(matrix.gpus());
         if *arch_origin == Origin::Gpu && !self.setups.iter().any(|setup| setup.matrix.archs_guessed) {
             return format!("{heading} From the local GPU.\n{line}");

@@ -33,7 +33,7 @@ impl Folders {
     /// The folders below `root` that hold the first folder of `header`, the nearest to `from` first.
     pub fn holding(&self, header: &str, root: &Path, from: &Path) -> Vec<PathBuf> {
         let Some((first, _)) = header.split_once('/') else { return Vec::new() };
-        let parents = self.0.of_folder(root, || parents(root));
+        let parents = self.0.of_path(root, || parents(root));
         let mut found = parents.get(std::ffi::OsStr::new(first)).cloned().unwrap_or_default();
         found.sort_by_key(|folder| {
             (std::cmp::Reverse(folder.iter().zip(from).take_while(|(a, b)| a == b).count()), folder.iter().count())

@@ -99,7 +99,7 @@ impl<'a> ProjectHeaders<'a> {
 
     fn note_absence(&self, name: &str, is_quoted: bool, includer: &Path, tried: impl Iterator<Item = PathBuf>) {
         let (mut notes, includer) = (self.notes.borrow_mut(), includer.to_owned());
-        let mut existing = tried.filter(|path| path.symlink_metadata().is_ok_and(|entry| !entry.is_dir()));
+        let mut existing = tried.filter(|path| self.files.is_file_or_link(path));
         if let Some(path) = existing.next() {
             notes.unreadable.extend(self.files.load(&path).err().map(|error| Unreadable { includer, path, error }));
         } else if is_quoted && !is_standard_header(name) && !may_be_toolkits(name) {

@@ -15,7 +15,7 @@ pub const MOST_UNMARKED_ENTRIES: usize = 100_000;
 
 impl Workspace {
     pub(super) fn include_graph(&self, root: &Path) -> Arc<Graph> {
-        self.include_graphs.of_folder(root, || self.read_graph(root))
+        self.include_graphs.of_path(root, || self.read_graph(root))
     }
 
     /// After a save the folders are listed again, and only the files that have changed are read.

@@ -40,6 +40,7 @@ impl Checked {
             setup: self.setup.clone(),
             guessed_include: self.guessed_include.clone(),
             missing_headers: self.missing_headers.clone(),
+            survey: None,
             remarks_on_setup: self.remarks_on_setup.clone(),
             groundwork: Default::default(),
             ..*self

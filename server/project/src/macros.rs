@@ -1,10 +1,9 @@
 //! The macros that a file is read with, where they may differ by release or be a guess.
 
-use std::collections::{HashMap, HashSet};
-
 use cuda_lsp_model::Certainty;
 use cuda_lsp_syntax::preprocess::{Language, PartialDefine};
 use cuda_lsp_toolchain::compile::flags::Source;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::setup::Setup;
 
@@ -18,7 +17,7 @@ pub struct Macros {
 impl Macros {
     pub fn of(setup: &Setup, language: Language) -> Self {
         let mut partial_defines: Vec<PartialDefine> = Vec::new();
-        let mut positions: HashMap<(String, Certainty), usize> = HashMap::new();
+        let mut positions: FxHashMap<(String, Certainty), usize> = FxHashMap::default();
         for part in setup.by_release() {
             let (flags, guessed) = (&part.flags, guessed_defines(part));
             let knows_options = language == Language::Cuda && (!flags.are_guessed || flags.is_standard_chosen);
@@ -39,7 +38,7 @@ impl Macros {
         let defines = partial_defines.extract_if(.., is_whole).map(|whole| whole.define).collect();
         let mut undefines = setup.flags.undefines.clone();
         for older in setup.by_release().iter().skip(1) {
-            let also: HashSet<&String> = older.flags.undefines.iter().collect();
+            let also: FxHashSet<&String> = older.flags.undefines.iter().collect();
             undefines.retain(|name| also.contains(name));
         }
         Self { defines, partial_defines, undefines }
@@ -47,8 +46,8 @@ impl Macros {
 }
 
 /// The macros that the build may not pass to this file. They hold only as defaults do.
-fn guessed_defines(setup: &Setup) -> HashSet<&str> {
-    let mut guessed = HashSet::new();
+fn guessed_defines(setup: &Setup) -> FxHashSet<&str> {
+    let mut guessed = FxHashSet::default();
     let Some(build) = &setup.build else { return guessed };
     for part in &setup.line.parts {
         match part.text.strip_prefix("-D") {

@@ -21,21 +21,19 @@ enum Commands {
 }
 
 impl Workspace {
-    pub fn setup(&self, file: &Path) -> Setup {
-        self.setup_with(file, self.config_of(file))
-    }
-
-    pub fn setup_with(&self, file: &Path, config: Option<Arc<Config>>) -> Setup {
-        let mut bare = self.bare_setup(file, config);
-        match self.commands_of(file, &mut bare) {
-            Commands::OfDatabase(_) => self.setup_of_database(bare, file, 0),
-            Commands::OfBuild(owner) => self.setup_of_target(&bare, &owner.build, &owner.targets[0]),
-        }
+    /// The first of [`Self::setups`].
+    pub fn setup(&self, file: &Path) -> Arc<Setup> {
+        self.setups(file).remove(0)
     }
 
     /// One for each distinct command with which the build compiles the file, and at least one.
-    pub fn setups(&self, file: &Path) -> Vec<Setup> {
-        let mut bare = self.bare_setup(file, self.config_of(file));
+    pub fn setups(&self, file: &Path) -> Vec<Arc<Setup>> {
+        let work_out = || self.setups_with(file, self.config_of(file));
+        if self.files.is_live { work_out() } else { self.setups.of_path(file, work_out).to_vec() }
+    }
+
+    pub(super) fn setups_with(&self, file: &Path, config: Option<Arc<Config>>) -> Vec<Arc<Setup>> {
+        let mut bare = self.bare_setup(file, config);
         let all: Vec<Setup> = match self.commands_of(file, &mut bare) {
             Commands::OfDatabase(count) => {
                 (0..count).map(|position| self.setup_of_database(bare.clone(), file, position)).collect()
@@ -44,10 +42,10 @@ impl Workspace {
                 owner.targets.iter().map(|target| self.setup_of_target(&bare, &owner.build, target)).collect()
             }
         };
-        let mut distinct: Vec<Setup> = Vec::new();
+        let mut distinct: Vec<Arc<Setup>> = Vec::new();
         for setup in all {
             if !distinct.iter().any(|known| known.says_all_of(&setup)) {
-                distinct.push(setup);
+                distinct.push(setup.into());
             }
         }
         distinct

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::hash::BuildHasher;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cuda_lsp_model::{Related, SourceLine};
@@ -42,14 +42,12 @@ pub struct SurveyedFile {
 
 /// A root under one of its commands.
 pub struct Survey {
-    /// Among [`Workspace::setups`].
-    pub setup: usize,
     pub language: Language,
     pub config: Option<Arc<Config>>,
     pub files: FxHashMap<OsString, SurveyedFile>,
 }
 
-/// A root under each of its commands.
+/// A root under each of its commands, in the order of its setups.
 pub struct Surveyed {
     pub surveys: Result<Vec<Survey>, Refusal>,
     /// In an editor, the files that were read, and a digest of all that the surveys rest on.
@@ -70,7 +68,13 @@ pub struct SurveyKey {
 pub type Surveys = DashMap<SurveyKey, Arc<Surveyed>>;
 
 impl Survey {
-    pub fn add(&mut self, unit: &Unit, way: &Way) {
+    pub fn of(unit: &Unit, config: Option<Arc<Config>>, is_wanted: impl Fn(&Path) -> bool) -> Self {
+        let mut survey = Self { language: unit.options.language, config, files: FxHashMap::default() };
+        unit.ways(is_wanted).iter().for_each(|way| survey.add(unit, way));
+        survey
+    }
+
+    fn add(&mut self, unit: &Unit, way: &Way) {
         let (visit, source) = (way.visit, &way.visit.source);
         let file = self.files.entry(source.path.clone().into()).or_insert_with(|| SurveyedFile {
             source: source.clone(),

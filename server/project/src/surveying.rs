@@ -8,7 +8,7 @@ use cuda_lsp_model::Matrix;
 use cuda_lsp_syntax::Source;
 use cuda_lsp_syntax::limits::Refusal;
 use cuda_lsp_syntax::preprocess::{Doubt, Language, Start};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
 use super::Workspace;
 use super::check::Checked;
@@ -57,37 +57,46 @@ impl Surveyor<'_> {
             return known;
         }
         let mut read = Vec::new();
-        let setups = self.workspace.setups(&root.source.path).into_iter().enumerate();
-        let surveys = setups
-            .map(|(position, setup)| self.walk(Checked::of_root(&root.source, root.start, setup), position, &mut read))
-            .collect();
+        let setups = self.workspace.setups(&root.source.path).into_iter();
+        let surveys =
+            setups.map(|setup| self.walk(Checked::of_root(&root.source, root.start, setup), &mut read)).collect();
         let surveyed = Arc::new(Surveyed { surveys, fingerprint: self.fingerprint(root, &read), read });
         self.workspace.surveys.insert(self.key(root), surveyed.clone());
         surveyed
     }
 
-    fn walk(&self, root: Checked, setup: usize, read: &mut Vec<Arc<Source>>) -> Result<Survey, Refusal> {
+    fn walk(&self, root: Checked, read: &mut Vec<Arc<Source>>) -> Result<Survey, Refusal> {
         let _file = super::log::about(&root.source.path);
         let only = self.only_header();
         if let Some(header) = only {
             tracing::debug!("is searched for how it includes {}", super::files::shown(&header.path));
         }
-        let (language, config) = (root.language, root.setup.config.clone());
-        let mut survey = Survey { setup, language, config, files: FxHashMap::default() };
         let (walked, _) = self.workspace.with_newest(&root, only, |input| {
             let unit = input.unit(self.matrix.unwrap_or(&root.setup.matrix))?;
             let is_wanted = |path: &Path| only.is_none_or(|header| header.path.as_os_str() == path);
-            unit.ways(is_wanted).iter().for_each(|way| survey.add(&unit, way));
+            let survey = Survey::of(&unit, root.setup.config.clone(), is_wanted);
             if only.is_some() {
                 read.extend(unit.visits.iter().map(|visit| visit.source.clone()));
             }
-            Ok(unit.ruled_out.iter().any(|out| out.doubt == Some(Doubt::Language)))
+            Ok((survey, unit.ruled_out.iter().any(|out| out.doubt == Some(Doubt::Language))))
         });
-        let asks_for_nvcc = walked?;
+        let (survey, asks_for_nvcc) = walked?;
         // A header has no language of its own.
-        if asks_for_nvcc && root.start != Start::Source && language != Language::Cuda {
-            return self.walk(Checked { language: Language::Cuda, ..root }, setup, read);
+        if asks_for_nvcc && root.start != Start::Source && root.language != Language::Cuda {
+            return self.walk(Checked { language: Language::Cuda, ..root }, read);
         }
         Ok(survey)
+    }
+}
+
+impl Workspace {
+    /// `ways` are those of one source, under each of its setups. They serve only if each has been surveyed.
+    pub(super) fn keep_surveys(&self, ways: &mut [Checked]) {
+        let surveys: Vec<Survey> = ways.iter_mut().filter_map(|way| way.survey.take()).collect();
+        if surveys.len() == ways.len() {
+            let root = Root { source: ways[0].source.clone(), start: Start::Source };
+            let key = Surveyor { workspace: self, in_editor: None, matrix: None }.key(&root);
+            self.surveys.insert(key, Surveyed { surveys: Ok(surveys), read: Vec::new(), fingerprint: 0 }.into());
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! The user's settings, and all that has been read or worked out under them.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use cuda_lsp_model::api::ApiIndex;
 use cuda_lsp_toolchain::compile::Overlay;
@@ -19,6 +19,7 @@ use super::folders::Folders;
 use super::include_graph::{Graph, Scanned};
 use super::selection::Selections;
 use super::settings::Settings;
+use super::setup::Setup;
 use super::survey::Surveys;
 
 pub struct Workspace {
@@ -35,6 +36,8 @@ pub struct Workspace {
     pub(crate) builds: Builds,
     pub(crate) configs: Derived<Config>,
     pub(crate) databases: Derived<Database>,
+    /// Only where files do not change under us.
+    pub(crate) setups: Derived<Vec<Arc<Setup>>>,
     pub(crate) include_graphs: Derived<Graph>,
     pub(crate) scanned: Derived<Scanned>,
     /// For each build file, the macros that its text seems to set.
@@ -64,6 +67,7 @@ impl Workspace {
             builds: Builds::default(),
             configs: Derived::default(),
             databases: Derived::default(),
+            setups: Derived::default(),
             include_graphs: Derived::default(),
             scanned: Derived::default(),
             assigned_macros: Derived::default(),
@@ -91,6 +95,7 @@ impl Workspace {
     /// Response files and includes change without the files that we watch changing.
     pub fn forget_project_layout(&self) {
         self.databases.clear();
+        self.setups.clear();
         self.builds.forget_layout();
         self.include_graphs.clear();
         self.subfolders.clear();

@@ -30,6 +30,8 @@ pub struct Builds {
     slots: DashMap<Key, Arc<Mutex<Option<Kept>>>>,
     /// The entries of each project.
     pub(super) listed: Derived<Vec<Listed>>,
+    /// For each CMakeLists.txt that was asked about in this look, whether it declares a project.
+    pub(super) have_projects: Derived<bool>,
     /// Within one look, the disk is asked about a build only once.
     look: AtomicU64,
     renewals: AtomicU64,
@@ -43,6 +45,7 @@ impl Builds {
 
     /// Any file may have changed.
     pub fn look_again(&self) {
+        self.have_projects.clear();
         self.look.fetch_add(1, Ordering::Relaxed);
     }
 

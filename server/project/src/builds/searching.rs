@@ -48,13 +48,13 @@ impl<'a> Searcher<'a> {
     }
 
     fn lacks_project(&self, entry: &Entry) -> bool {
-        entry.system == System::CMake
-            && !self.files.try_load(&entry.path).is_some_and(|file| entries::declares_project(&file.text))
+        let declares = || self.files.try_load(&entry.path).is_some_and(|file| entries::declares_project(&file.text));
+        entry.system == System::CMake && !*self.builds.have_projects.of_path(&entry.path, declares)
     }
 
     /// The project's other builds whose first file passes `may_concern`, the nearest first.
     pub(super) fn elsewhere(&mut self, file: &Path, may_concern: impl Fn(&Listed) -> bool) -> Vec<Arc<Evaluated>> {
-        let all = self.builds.listed.of_folder(self.root, || entries::below(self.files, self.root));
+        let all = self.builds.listed.of_path(self.root, || entries::below(self.files, self.root));
         let is_read = |entry: &Entry| self.consulted.iter().any(|build| build.has_read(&entry.path));
         let mut chosen: Vec<&Listed> = Vec::new();
         for listed in all.iter() {

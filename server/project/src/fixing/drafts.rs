@@ -74,6 +74,7 @@ pub fn drafts(workspace: &mut Workspace, files: &BTreeMap<PathBuf, Kind>) -> Res
 pub fn forget_texts(workspace: &mut Workspace) {
     workspace.files = Files::default();
     workspace.surveys.clear();
+    workspace.setups.clear();
 }
 
 /// A file that cannot be read or analysed has no step. The check that goes with every `--fix` reports it.

@@ -80,7 +80,7 @@ pub fn wrong_configs(workspace: &Workspace, collection: &Collection, record: &mu
     }
     let findings = analysis.checked.iter().flat_map(|config| &config.findings);
     if analysis.unread.is_empty() && !findings.into_iter().any(|finding| finding.incomplete) {
-        let problem = others.par_iter().find_map_first(|(path, _)| workspace.setup(path).problems.into_iter().next());
+        let problem = others.par_iter().find_map_first(|(path, _)| workspace.setup(path).problems.first().cloned());
         return problem.map_or(Ok(None), |problem| Err(anyhow!(problem)));
     }
     analysis.checked.iter().for_each(|config| record.answer(&config.source.path, &config.findings));

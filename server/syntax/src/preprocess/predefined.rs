@@ -243,9 +243,9 @@ impl Unit<'_> {
             "__CUDA_ARCH_LIST__" if cell.release < Release::new(11, 5) => UNDEFINED,
             "__CUDA_ARCH_LIST__" => {
                 // In `#if` the commas are operators, so the list stands for its last and highest member.
-                let highest = self.matrix.arch_list(cell.release).pop();
+                let highest = || self.matrix.arch_list(cell.release).pop();
                 let is_known = self.matrix.is_one_command || self.matrix.archs().len() == 1;
-                with_nvcc(if is_known { number(highest) } else { defined_as(Value::UNKNOWN) })
+                with_nvcc(if is_known { number(highest()) } else { defined_as(Value::UNKNOWN) })
             }
             "__cplusplus" if self.options.language == Language::C => UNDEFINED,
             "__cplusplus" => defined_as(Value::Between(199_711, 209_999)),
