@@ -1,6 +1,7 @@
 //! A body's statements and the heads of its blocks, as far as tokens tell them without a parse.
 
 use cuda_lsp_syntax::cuda::Tokens;
+use cuda_lsp_syntax::last_delimiter;
 use cuda_lsp_syntax::preprocess::Token;
 
 use crate::library_names::never_returns;
@@ -59,8 +60,9 @@ pub(crate) fn steers(token: &Token) -> bool {
 
 /// Whether it is the start of a statement, which does nothing yet. A whole `if (…)` or `return` takes in the next one.
 pub(crate) fn is_unfinished(tokens: &[Token]) -> bool {
-    !tokens.iter().any(is_delimiter)
-        && (has_open_parenthesis(tokens) || !tokens.iter().any(steers) && !has_jump(tokens))
+    let has_keyword = || tokens.iter().any(|token| steers(token) && token.is_name()) || has_jump(tokens);
+    last_delimiter(tokens.iter().map(|token| token.text.as_str())).is_none()
+        && (has_open_parenthesis(tokens) || !has_keyword())
 }
 
 fn has_open_parenthesis(tokens: &[Token]) -> bool {

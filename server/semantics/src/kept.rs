@@ -3,19 +3,19 @@
 use std::rc::Rc;
 
 use cuda_lsp_model::Span;
-use cuda_lsp_model::api::ApiIndex;
+use cuda_lsp_model::api::{ApiIndex, Entry};
 use cuda_lsp_syntax::Change;
 use cuda_lsp_syntax::cuda::is_feature_word;
 use cuda_lsp_syntax::preprocess::{Token, Unit};
 
 use crate::bearing::{Bearing, is_plain};
 use crate::catalog::Catalog;
-use crate::clauses::{Difference, is_delimiter, is_unfinished};
+use crate::clauses::{Difference, is_delimiter, is_unfinished, neighbours};
 use crate::extract::{Body, Extract, KeptFile, Selection};
 use crate::program::Program;
 use crate::relevance::Relevance;
 use crate::semantics::Semantics;
-use crate::toolkit::is_shared_attribute;
+use crate::toolkit::{self, is_shared_attribute};
 
 pub struct Kept {
     file: KeptFile,
@@ -83,12 +83,16 @@ impl Kept {
 
     /// Whether `new` tokens are only the start of a statement or declaration, and have none of the toolkit's names.
     pub fn is_idle(&self, new: &[Token]) -> bool {
-        let is_toolkits = |name: &str| {
-            self.index.get(name).is_some()
-                || self.index.fields_named(name, |_| false).any(|field| !field.is_uneventful())
-                || is_feature_word(name)
+        // The `x` and `w` of vectors are everyday names, and only came with their types.
+        let has_history = |field: &Entry| {
+            !field.is_uneventful()
+                && field.name.split_once('.').is_some_and(|(record, _)| toolkit::size_of(record).is_none())
         };
-        is_unfinished(new) && !new.iter().any(|token| token.is_name() && is_toolkits(&token.text))
+        let is_toolkits = |(at, token): (usize, &Token)| match neighbours(new, at)[0] {
+            "." | "->" => self.index.fields_named(&token.text, |_| false).any(has_history),
+            _ => self.index.get(&token.text).is_some() || is_feature_word(&token.text),
+        };
+        is_unfinished(new) && !new.iter().enumerate().filter(|(_, token)| token.is_name()).any(is_toolkits)
     }
 
     /// `None` if the edited statements may bear on others.

@@ -11,7 +11,7 @@ pub mod preprocess;
 pub mod ptx;
 mod source;
 
-pub use addition::Addition;
+pub use addition::{Addition, last_delimiter};
 pub use change::Change;
 pub use code_by_line::NO_CODE;
 pub use lexer::{Lexeme, Lexer, TokenKind};

@@ -124,6 +124,40 @@ void end() { cudaThreadExit(); }
 }
 
 #[test]
+fn a_statement_that_is_typed_on_after_a_pause_counts_with_its_semicolon() {
+    let text = "__global__ void k() {}
+void run() {
+  dim3 block;
+  k<<<1, block>>>();
+  cudaThreadExit();
+}
+";
+    let project = Project::new(&[CONFIG, ("a.cu", text)]);
+    let mut typist = Typist::new(&project);
+    typist.open(&project, "a.cu");
+
+    typist.type_at(typist.after("dim3 block;"), "\n  int other = 1;\n  block = {64,");
+    assert_eq!(typist.errors(), ["6 \"api-removed\""]);
+    // Like a pause, this has the whole file analysed, with the unfinished statement in it.
+    typist.editor.ask("codeAction", "a.cu", 0, 0);
+    typist.type_at(typist.after("{64,"), " 64}");
+    assert_eq!(typist.errors(), ["6 \"api-removed\""]);
+    typist.type_at(typist.after("64}"), ";");
+    assert_eq!(typist.errors(), ["5 \"launch-invalid\"", "6 \"api-removed\""]);
+    typist.expect_same_as_whole();
+}
+
+#[test]
+fn a_statement_over_several_lines_is_not_taken_for_an_unfinished_one() {
+    let text = "__global__ void k() {}\nvoid run() {\n  int rows = 32;\n  int threads = 32\n    * rows;\n  k<<<1, threads>>>();\n}\n";
+    let project = Project::new(&[CONFIG, ("a.cu", text)]);
+    let mut typist = Typist::new(&project);
+    typist.open(&project, "a.cu");
+    typist.type_at(typist.after("threads = 32"), "0");
+    assert_eq!(typist.errors(), ["5 \"launch-invalid\""]);
+}
+
+#[test]
 fn a_comment_outside_functions_moves_the_findings_and_can_allow_one() {
     let project = Project::new(&[CONFIG, ("a.cu", "int a;\n//\nvoid end() { cudaThreadExit(); }\n")]);
     let mut typist = Typist::new(&project);

@@ -7,7 +7,7 @@ use cuda_lsp_model::{Finding, Matrix, Span, touch};
 use cuda_lsp_semantics::{Aside, Body, Catalog, Kept, LaunchSite, Selection, Semantics};
 use cuda_lsp_syntax::Addition;
 use cuda_lsp_syntax::limits::Refusal;
-use cuda_lsp_syntax::preprocess::{Options, Token, Unit, Visit};
+use cuda_lsp_syntax::preprocess::{Options, Token, Unit, Visit, keeps_directives};
 
 use super::moving::Move;
 use crate::annotations::Annotations;
@@ -94,7 +94,7 @@ impl Groundwork {
         let is_too_long = |span: &Span| effort == Effort::Slight && span.len() > LONGEST_SLIGHT_STRETCH;
         let start = self.code.delimiter_before(edit.change.old.start);
         if !is_too_long(&(start..edit.change.old.end.max(edit.change.new.end)))
-            && let Some(addition) = edit.addition(start)
+            && let Some(addition) = edit.addition(start).filter(|addition| addition.replaced.is_none())
             && let Some(report) = self.follow_addition(report, edit, &addition)
         {
             return Some(report);
@@ -113,6 +113,30 @@ impl Groundwork {
             Effort::Slight => None,
             Effort::OfExtract => self.follow_by_extract(report, edit, &body, tokens),
         }
+    }
+
+    /// Whether a `key` in a later text than that of the whole analysis changes nothing that the rules are told: it is of
+    /// comments and spaces, or of a statement that is not finished and has none of the toolkit's names.
+    pub fn is_idle(&mut self, key: &Move) -> bool {
+        let whole = self.visit.source.clone();
+        let (before, now) = (Move::between(&whole, key.old), Move::between(&whole, key.new));
+        let start = self.code.delimiter_before(before.change.old.start.min(now.change.old.start));
+        if key.change.old.end.max(key.change.new.end).saturating_sub(start) > LONGEST_SLIGHT_STRETCH {
+            return false;
+        }
+        let Some(Addition { around, code, replaced }) = key.addition(start) else { return false };
+        // Outside functions, a declaration often goes on in the next line without an indent.
+        let may_replace = replaced.is_none() || self.code.body_around(&now.change).is_some();
+        let is_in_code =
+            self.visit.has_in_code(&now.change) && keeps_directives(key.old, key.new, &key.change, &around);
+        let mut has_idle = |edit: &Move, span: Span| {
+            let tokens = self.turn_to(&(start..edit.change.old.end + 1), edit, span);
+            tokens.is_some_and(|tokens| self.code.is_idle(&tokens))
+        };
+        may_replace
+            && is_in_code
+            && code.is_none_or(|code| has_idle(&now, code))
+            && replaced.is_none_or(|replaced| has_idle(&before, replaced))
     }
 
     /// `tokens` are those of `body` after the edit.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cuda_lsp_model::{Finding, Related, Span};
+use cuda_lsp_model::{Finding, Related, Span, touch};
 use cuda_lsp_semantics::{BoundsSite, FunctionSite, LaunchSite};
 use cuda_lsp_syntax::{Addition, Change, Source};
 
@@ -11,12 +11,12 @@ use crate::cuda_report::CudaReport;
 
 pub struct Move<'a> {
     pub(super) change: Change,
-    old: &'a Source,
+    pub(super) old: &'a Arc<Source>,
     pub(super) new: &'a Arc<Source>,
 }
 
 impl<'a> Move<'a> {
-    pub fn between(old: &'a Source, new: &'a Arc<Source>) -> Self {
+    pub fn between(old: &'a Arc<Source>, new: &'a Arc<Source>) -> Self {
         Self { change: Change::between(&old.text, &new.text), old, new }
     }
 
@@ -41,6 +41,12 @@ impl<'a> Move<'a> {
             }
         }
         findings
+    }
+
+    /// Whether one of the old text's findings cannot simply move with the edit.
+    pub fn disturbs(&self, findings: &[Finding]) -> bool {
+        let is_touched = |finding: &Finding| touch(&self.change.span(&finding.span), &self.change.new);
+        findings.iter().any(|finding| is_touched(finding) || self.breaks_line_of(finding))
     }
 
     /// A related place is a whole line, so it cannot follow a line that is split or joined.
@@ -74,7 +80,7 @@ impl<'a> Move<'a> {
         Annotations { hints, subjects }
     }
 
-    pub(super) fn report_as_it_was(&self, old: &CudaReport) -> CudaReport {
+    pub fn report_as_it_was(&self, old: &CudaReport) -> CudaReport {
         self.report(old, &(0..0), Annotations::default())
     }
 

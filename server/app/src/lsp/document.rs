@@ -248,7 +248,7 @@ impl Document {
         if step.source.text.len() > LONGEST_QUICK_TEXT || !latest.view.is_small() {
             return None;
         }
-        let carried = latest.whole.after_typing(&step.source, Effort::Slight)?;
+        let carried = latest.whole.after_typing(&latest.view.checked, &step.source, Effort::Slight)?;
         Some(self.keep_view(step, carried.into(), latest.whole.clone()))
     }
 
@@ -258,7 +258,10 @@ impl Document {
             Some(latest) if latest.revision == step.revision => {
                 self.keep_view(&step, latest.view.checked.clone(), latest.whole.clone())
             }
-            Some(latest) if let Some(carried) = latest.whole.after_typing(&step.source, Effort::OfExtract) => {
+            Some(latest)
+                if let Some(carried) =
+                    latest.whole.after_typing(&latest.view.checked, &step.source, Effort::OfExtract) =>
+            {
                 self.keep_view(&step, carried.into(), latest.whole.clone())
             }
             _ => {

@@ -18,11 +18,20 @@ fn digest_for_walk(text: &str) -> u64 {
     })
 }
 
+/// `around` holds the change in `old`, and starts and ends with a token.
+pub fn keeps_directives(old: &Source, new: &Source, change: &Change, around: &Span) -> bool {
+    digest_for_walk(&old.text[around.clone()]) == digest_for_walk(&new.text[change.region(around)])
+}
+
 impl Visit {
     /// Whether the walk would go as before. `around` holds the change, and starts and ends with a token.
     pub fn survives(&self, new: &Source, change: &Change, around: &Span) -> bool {
+        self.has_in_code(change) && keeps_directives(&self.source, new, change, around)
+    }
+
+    /// Whether the change lies between two directives.
+    pub fn has_in_code(&self, change: &Change) -> bool {
         self.segments.iter().any(|segment| change.lies_in(&segment.span))
-            && digest_for_walk(&self.source.text[around.clone()]) == digest_for_walk(&new.text[change.region(around)])
     }
 
     /// The same reading of `new`, with only the code and the conditions that touch `around`.

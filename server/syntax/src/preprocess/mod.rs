@@ -32,6 +32,7 @@ mod tests;
 
 pub use directive::Word;
 pub(crate) use directive::{DirectiveKind, Directives, scan_directives};
+pub use editing::keeps_directives;
 pub use nv_target::{is_dispatch, target_query};
 pub use predefined::{is_header_without_cuda, is_standard_header};
 pub use token::Token;

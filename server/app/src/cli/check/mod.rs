@@ -7,6 +7,7 @@ mod render;
 mod requires;
 
 use std::io::IsTerminal;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
@@ -65,7 +66,9 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Status> {
     let denial = Denial::parse(&arguments.deny).map_err(|error| anyhow!("--deny: {error}"))?;
     let baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
-    let mut workspace = arguments.options.workspace(&arguments.paths, arguments.no_compile.then_some(false))?;
+    let workspace = arguments.options.workspace(&arguments.paths, arguments.no_compile.then_some(false))?;
+    // The process ends with the command, which frees it all much sooner than its parts can be dropped.
+    let mut workspace = ManuallyDrop::new(workspace);
     if arguments.options.names_toolkit() {
         workspace.toolkit(None).map_err(anyhow::Error::msg)?;
     }
