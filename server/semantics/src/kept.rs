@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cuda_lsp_model::Span;
-use cuda_lsp_model::api::{ApiIndex, Entry};
+use cuda_lsp_model::api::ApiIndex;
 use cuda_lsp_syntax::Change;
 use cuda_lsp_syntax::cuda::is_feature_word;
 use cuda_lsp_syntax::preprocess::{Token, Unit};
@@ -15,7 +15,7 @@ use crate::extract::{Body, Extract, KeptFile, Selection};
 use crate::program::Program;
 use crate::relevance::Relevance;
 use crate::semantics::Semantics;
-use crate::toolkit::{self, is_shared_attribute};
+use crate::toolkit::is_shared_attribute;
 
 pub struct Kept {
     file: KeptFile,
@@ -83,13 +83,13 @@ impl Kept {
 
     /// Whether `new` tokens are only the start of a statement or declaration, and have none of the toolkit's names.
     pub fn is_idle(&self, new: &[Token]) -> bool {
-        // The `x` and `w` of vectors are everyday names, and only came with their types.
-        let has_history = |field: &Entry| {
-            !field.is_uneventful()
-                && field.name.split_once('.').is_some_and(|(record, _)| toolkit::size_of(record).is_none())
+        // These are everyday names, which only came with new types of vectors.
+        let has_history = |name: &str| {
+            !matches!(name, "x" | "y" | "z" | "w")
+                && self.index.fields_named(name, |_| false).any(|field| !field.is_uneventful())
         };
         let is_toolkits = |(at, token): (usize, &Token)| match neighbours(new, at)[0] {
-            "." | "->" => self.index.fields_named(&token.text, |_| false).any(has_history),
+            "." | "->" => has_history(&token.text),
             _ => self.index.get(&token.text).is_some() || is_feature_word(&token.text),
         };
         is_unfinished(new) && !new.iter().enumerate().filter(|(_, token)| token.is_name()).any(is_toolkits)
