@@ -32,7 +32,8 @@ fn obstacles_in(file: &Semantics) -> Vec<Obstacle<Span>> {
     for usage in file.api_uses() {
         let mut fails = matrix.narrow(&usage.presence, |cell| usage.entry.status_at(cell.release).missing());
         for call in &usage.calls {
-            let misfits = misfits(file, usage.entry, call).releases;
+            let misfits = misfits(file, usage.entry, call);
+            let misfits = if misfits.may_be_anothers { Vec::new() } else { misfits.releases };
             fails = fails.or(&matrix.narrow(&call.presence, |cell| misfits.contains(&cell.release)));
         }
         found.push(Obstacle { place: usage.span.clone(), what: usage.entry.display_name(), fails });

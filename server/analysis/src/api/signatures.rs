@@ -11,6 +11,8 @@ pub(crate) struct Misfits {
     pub releases: Vec<Release>,
     /// False for a migration that went wrong, and left a call that no release takes.
     pub fits_another: bool,
+    /// It fits no release, and may mean an overload in a header that we have not read.
+    pub may_be_anothers: bool,
 }
 
 /// Empty for a function that never changed.
@@ -29,6 +31,6 @@ pub(crate) fn misfits(file: &Semantics, entry: &Entry, call: &ApiCall) -> Misfit
             misfits.releases.extend(alike);
         }
     }
-    // A call that fits no release may mean an overload in a header that we have not read.
-    if misfits.fits_another || !file.unit().may_have_unknown_headers() { misfits } else { Misfits::default() }
+    misfits.may_be_anothers = !misfits.fits_another && file.unit().may_have_unknown_headers();
+    misfits
 }

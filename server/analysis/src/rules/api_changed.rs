@@ -4,7 +4,7 @@ use cuda_lsp_syntax::preprocess::Language;
 
 use crate::api::{Misfits, UsedName, misfits, with_rewrite};
 use crate::check::Check;
-use crate::failure::{Cause, Failure};
+use crate::failure::{Cause, Doubt, Failure};
 
 pub const RULE: Rule = Rule::named("api-changed");
 
@@ -13,7 +13,8 @@ A call that fits a function's signature in some releases and not in others.
 
 C files are held against the C signature, others against the C++ overloads too. The count of arguments is compared,
 and whether each is a number, a pointer or a structure. A call that fits both ends of the range, with a `0` that is a
-number at one and a null pointer at the other, gets a warning.
+number at one and a null pointer at the other, gets a warning. So does a call that fits no release, in a file with a
+header that was not found.
 
 ```cuda fails
 // cuda-lsp check --cuda 12.9..13.0
@@ -47,14 +48,19 @@ struct Misfit {
 fn check_call(name: &UsedName, call: &ApiCall) -> Option<Finding> {
     let UsedName { context, names, usage, .. } = *name;
     let file = context.file;
-    let Misfits { releases: unfit, fits_another } = misfits(file, usage.entry, call);
-    let Misfit { failure, release, releases_text } = misfit(name, call, &unfit)?;
+    let Misfits { releases: unfit, fits_another, may_be_anothers } = misfits(file, usage.entry, call);
+    let Misfit { mut failure, release, releases_text } = misfit(name, call, &unfit)?;
 
     let signatures = usage.entry.signatures_at(release, file.unit().options.language != Language::C);
     let forms = words::or(signatures.iter().map(|signature| format!("`{}`", signature.parameter_text())));
     let (named, target) = (context.named(usage), file.matrix().target_text());
-    let sentence =
+    let mut sentence =
         format!("This call does not fit {named} in CUDA {releases_text} ({target}). There it takes {forms}.");
+    if may_be_anothers {
+        let doubt = "a header that was not read may have another overload";
+        failure.doubt = Some(Doubt::Other(doubt));
+        sentence += &format!(" This is not certain, since {doubt}.");
+    }
     let finding = failure.finding(RULE, usage.span.clone(), name.with_advice(sentence));
 
     // Only a change that lasts to the newest release has a rewrite.
@@ -128,7 +134,7 @@ mod tests {
         let code = "void f(void *p, int device) { cudaMemPrefetchAsync(p, 1, device, 0, 0); }\n";
         let mark = "//                            ^^^^^^^^^^^^^^^^^^^^ error: api-changed";
         check_marked("13.0 sm_80", &format!("{code}{mark}"));
-        check_marked("13.0 sm_80", &format!("#include <their/compat.h>\n{code}"));
+        check_marked("13.0 sm_80", &format!("#include <their/compat.h>\n{code}{}", mark.replace("error", "warning")));
     }
 
     #[test]
