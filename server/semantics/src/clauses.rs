@@ -92,7 +92,7 @@ fn is_variable(clause: &[Token], at: usize) -> bool {
 
 pub(crate) fn may_be_assigned(clause: &[Token], at: usize) -> bool {
     let is_stepped = matches!(neighbours(clause, at)[0], "++" | "--");
-    is_variable(clause, at) && (is_stepped || clause[at..].iter().any(is_assignment))
+    is_variable(clause, at) && (is_stepped || clause[at..].iter().any(|token| is_assignment(&token.text)))
 }
 
 /// Whether a reference to it may be handed on, after which its value is unknown.
@@ -103,9 +103,8 @@ pub(crate) fn may_escape(clause: &[Token], at: usize) -> bool {
     is_variable(clause, at) && (before == "&" || is_whole_operand || has_method_called)
 }
 
-fn is_assignment(token: &Token) -> bool {
-    let is_comparison = matches!(token.text.as_str(), "==" | "!=" | "<=" | ">=");
-    token.text.ends_with('=') && !is_comparison || matches!(token.text.as_str(), "++" | "--")
+pub(crate) fn is_assignment(word: &str) -> bool {
+    word.ends_with('=') && !matches!(word, "==" | "!=" | "<=" | ">=") || matches!(word, "++" | "--")
 }
 
 impl Difference {

@@ -87,11 +87,11 @@ impl Refusal {
         let on_the_host = matrix.narrow(presence, |cell| cell.arch.is_none());
         let made = on_the_host.or(&presence.at_most(Certainty::Maybe));
         let compiled = Failure::of(matrix, &made, Cause::Code)?;
-        let is_refused = |cell: &Cell| {
+        let is_known = |cell: &Cell| {
             cell.arch.is_some_and(|arch| matrix.gpus_of(arch).any(|gpu| self.archs.contains(&gpu)))
                 && compiled.cells.iter().any(|other| other.release == cell.release)
         };
-        let cells = matrix.cells().iter().copied().filter(is_refused).collect();
+        let cells = matrix.cells().iter().copied().filter(is_known).collect();
         Some(Failure { cells, doubt: compiled.doubt.or(self.doubt) })
     }
 }
@@ -227,7 +227,7 @@ fn archs_where(launch: &Launch, fails: impl Fn(Arch) -> bool) -> Vec<Arch> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::check_marked;
+    use crate::testing::{analyze, check_marked};
 
     #[test]
     fn the_bounds_are_those_of_the_device_pass() {
@@ -250,6 +250,40 @@ mod tests {
             //^ error: launch-invalid
             }",
         );
+    }
+
+    #[test]
+    fn a_size_outlasts_a_loop_or_switch_only_if_that_cannot_change_it() {
+        let is_known = |statement: &str| {
+            ["for (int i = 0; i < m; i++) {", "switch (m) { case 1:"].map(|head| {
+                let code = format!(
+                    "__global__ void k() {{}}\nvoid set(int &);\nvoid show(int);\nvoid run(int m, int *p) {{\n\
+                     int n = 2048, *q;\ndim3 b(1);\n{head} {statement} }}\nk<<<1, n * b.x>>>();\n}}"
+                );
+                analyze("12.9 sm_80", &code).launches[0].block[0] == Some(2048)
+            })
+        };
+        for reading in
+            ["p[n] = n + 1;", "m += n;", "show(n);", "if (n) m = -n;", "m = b.x * 2;", "#if 0\nn = 1;\n#endif"]
+        {
+            assert_eq!(is_known(&format!("\n{reading}\n")), [true; 2], "{reading}");
+        }
+        for writing in [
+            "n /= 2;",
+            "--n;",
+            "m = 1 + n--;",
+            "(m ? n : m) = 1;",
+            "set(n);",
+            "q = &n;",
+            "int &r = n; r = 1;",
+            "in >> n >> m;",
+            "b.x = m;",
+            "auto &[x, y, z] = b; x = m;",
+            "[&] { n = 1; }();",
+            r#"asm("" : "=r"(n));"#,
+        ] {
+            assert_eq!(is_known(writing), [false; 2], "{writing}");
+        }
     }
 
     #[test]

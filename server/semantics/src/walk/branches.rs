@@ -6,7 +6,7 @@ use cuda_lsp_syntax::cuda::ast::{Condition, Statement, StatementKind};
 use super::frame::Breakable;
 use super::walker::Walker;
 use crate::arithmetic;
-use crate::entities::{BodyKind, Slot};
+use crate::entities::BodyKind;
 use crate::flow::{Decision, Flow, Way};
 use crate::values::Value;
 use crate::variables::Changes;
@@ -85,23 +85,6 @@ impl Walker<'_> {
         result
     }
 
-    /// The variables that some code may write, whichever way its conditions go. It leaves them as they are.
-    pub(super) fn written_by(&mut self, step: impl FnOnce(&mut Self)) -> Vec<Slot> {
-        let (flow, exits) = (self.frame.flow.clone(), std::mem::take(&mut self.frame.exits));
-        let (was_collecting, is_unsure) =
-            (std::mem::replace(&mut self.is_collecting_writes, true), self.frame.is_unsure);
-        let checkpoint = self.variables.checkpoint();
-        self.rehearse(step);
-        let written = self.variables.roll_back(checkpoint).into_keys().collect();
-        (self.frame.flow, self.frame.exits) = (flow, exits);
-        (self.is_collecting_writes, self.frame.is_unsure) = (was_collecting, is_unsure);
-        written
-    }
-
-    pub(super) fn forget(&mut self, slots: &[Slot]) {
-        slots.iter().for_each(|slot| self.variables.write(*slot, Value::Unknown));
-    }
-
     /// True if there is no test.
     pub(super) fn test(&mut self, condition: &Condition) -> Value {
         condition.setup.iter().for_each(|statement| self.statement(statement));
@@ -126,13 +109,14 @@ impl Walker<'_> {
         });
     }
 
-    pub(super) fn switch(&mut self, condition: &Condition, body: &[Statement]) {
+    pub(super) fn switch(&mut self, whole: &Statement, condition: &Condition, body: &[Statement]) {
         let subject = self.test(condition);
         if self.is_collecting_writes || self.frame.skimmed.is_some() {
             return body.iter().for_each(|statement| self.statement(statement));
         }
         let (entry, departures) = (self.frame.flow.clone(), self.frame.exits.departures + self.frame.exits.jumps);
-        let written = self.written_by(|walker| {
+        let start = body.first().map_or(whole.tokens[1], |first| first.tokens[0]);
+        let written = self.written_in([start, whole.tokens[1]], |walker| {
             walker.block(|walker| body.iter().filter(|one| !is_case(one)).for_each(|one| walker.statement(one)))
         });
         let (cases, unmatched) = self.cases(&subject, body);

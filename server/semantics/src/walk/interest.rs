@@ -24,6 +24,10 @@ fn gives_number(target: &Target, function: &ast::Function, result: &Type) -> boo
     !is_constructor && matches!(result.bare(), Type::Number(_) | Type::Enum(_) | Type::Unknown)
 }
 
+fn is_kernel_address(of: &Type) -> bool {
+    matches!(of.bare(), Type::Functions(functions) if functions.overloads.iter().all(|found| found.item.says("__global__")))
+}
+
 impl Walker<'_> {
     /// Whether a template that is given this type may get through it to something that a rule asks about.
     fn carries_code(&self, of: &Type) -> bool {
@@ -91,8 +95,10 @@ impl Walker<'_> {
         let owner = target.declared.scope.class.as_ref().map(|class| class.name.as_str());
         let names = || [Some(function.name.last.text.as_str()), owner].into_iter().flatten();
         let is_relevant = names().any(|name| self.relevance.is_name_relevant(name));
+        // A kernel is walked where it is named, whoever gets its address.
+        let hands_on_code = |one: &Operand| !is_kernel_address(&one.of) && self.carries_code(&one.of);
         let is_given_code = target.template_arguments.iter().any(|argument| self.carries_code(&argument.as_type()))
-            || given.arguments.is_some_and(|all| all.iter().any(|one| self.carries_code(&one.of)));
+            || given.arguments.is_some_and(|all| all.iter().any(hands_on_code));
         // Each plain kernel and host function is walked by itself.
         if !is_on_device && !item.is_template() || !is_relevant && !is_given_code {
             return false;

@@ -101,7 +101,11 @@ impl Walker<'_> {
             return;
         }
         let (entry, departures) = (self.frame.flow.clone(), self.frame.exits.departures);
-        let written = self.written_by(|walker| {
+        let start = match &whole.kind {
+            StatementKind::Loop { condition, .. } if let Some(setup) = condition.setup.last() => setup.tokens[1],
+            _ => whole.tokens[0],
+        };
+        let written = self.written_in([start, whole.tokens[1]], |walker| {
             walker.turn(test, body, after);
         });
         if !self.is_of_interest(whole) && matches!(whole.kind, StatementKind::Loop { .. }) {

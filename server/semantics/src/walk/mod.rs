@@ -28,6 +28,7 @@ mod skimming;
 mod statements;
 mod type_names;
 mod walker;
+mod writes;
 
 pub(crate) use budget::Budget;
 pub(crate) use roots::is_generic;

@@ -64,7 +64,7 @@ impl Walker<'_> {
             Kind::If { is_constexpr, condition, then, otherwise } => {
                 self.block(|walker| walker.if_statement(*is_constexpr, condition, then, otherwise.as_deref()));
             }
-            Kind::Switch { condition, body } => self.block(|walker| walker.switch(condition, body)),
+            Kind::Switch { condition, body } => self.block(|walker| walker.switch(statement, condition, body)),
             Kind::Loop { condition, step, body } => {
                 self.block(|walker| walker.for_or_while(statement, condition, step.as_ref(), body))
             }
@@ -89,10 +89,11 @@ impl Walker<'_> {
                 self.frame.flow.facts.clear();
             }
             Kind::Try { body, handlers } => {
-                let (entry, written) = (self.frame.flow.clone(), self.written_by(|walker| walker.statement(body)));
+                let (entry, written) =
+                    (self.frame.flow.clone(), self.written_in(body.tokens, |walker| walker.statement(body)));
                 self.statement(body);
                 let after = std::mem::replace(&mut self.frame.flow, entry);
-                written.into_iter().for_each(|slot| self.variables.write(slot, Value::Unknown));
+                self.forget(&written);
                 handlers.iter().for_each(|handler| self.perhaps(Certainty::Maybe, |walker| walker.statement(handler)));
                 self.frame.flow.reached = after.reached.max(self.frame.flow.reached.min(Certainty::Maybe));
             }
