@@ -113,7 +113,7 @@ impl<'a> Collector<'a, '_> {
             return;
         }
         let span = &place.span;
-        let is_same = |known: &Request| known.subject == subject && touch(&known.span, &span);
+        let is_same = |known: &Request| known.subject == subject && touch(&known.span, span);
         let reached = match self.requests.iter().position(is_same) {
             Some(known) => &mut self.requests[known].reached,
             None => {

@@ -109,7 +109,8 @@ pub(crate) fn is_assignment(word: &str) -> bool {
 
 impl Difference {
     /// Both start with their `{`. Text that is typed before a statement counts as one of its own.
-    /// `None` amid a larger statement, as in the parentheses of a `for` or before an `else`.
+    /// `None` amid a larger statement, as in the parentheses of a `for` or before an `else`. A `}` may be that of a class or a
+    /// lambda, whose statement goes on.
     pub fn between(old: &[Token], new: &[Token]) -> Option<Self> {
         let is_same = |(one, other): &(&Token, &Token)| one.text == other.text && one.presence == other.presence;
         let same_start = old.iter().zip(new).take_while(is_same).count();
@@ -121,7 +122,9 @@ impl Difference {
             false => old[old_end..].iter().position(is_delimiter).map_or(same_end, |last| last + 1),
         };
         let goes_on = old.get(old_end + rest).is_some_and(|next| matches!(next.text.as_str(), "else" | "catch"));
-        let is_between_statements = count(&old[..start], "(") == count(&old[..start], ")") && !goes_on;
+        let follows_brace = old[..start].last().is_some_and(|last| last.text == "}");
+        let is_between_statements =
+            count(&old[..start], "(") == count(&old[..start], ")") && !goes_on && !follows_brace;
         is_between_statements.then(|| Self { old: start..old_end + rest, new: start..new.len() - same_end + rest })
     }
 }

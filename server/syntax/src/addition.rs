@@ -29,7 +29,9 @@ impl Addition {
         if old_words == new_words {
             return Some(Self { around, code: None, replaced: None });
         }
-        let same_start = old_words.iter().zip(&new_words).take_while(|(one, other)| one == other).count();
+        // The last word stands after the change, even if the new ones start with its like.
+        let same_start =
+            old_words[..old_words.len() - 1].iter().zip(&new_words).take_while(|(one, other)| one == other).count();
         let first = last_delimiter(old_words[..same_start].iter().copied())? + 1;
         if let Some(added) = new_words[first..].strip_suffix(&old_words[first..]) {
             let rest = first + added.len();
@@ -115,6 +117,7 @@ mod tests {
         assert_eq!(added("a;\nb;", "a;\nf(x,\nb;"), Some("f(x,"));
         assert_eq!(added("a;\nb.c;", "a;\nb.cd\nb.c;"), Some("b.cd"));
         assert_eq!(added("{ a; }", "{ a; b }"), Some("b"));
+        assert_eq!(added("{ { }", "{ {} }"), Some("}"));
         assert_eq!(added("a;\nb;", "a;\nconst b;"), None);
         assert_eq!(added("a; f(\n1);", "a; f(-\n1);"), None);
         assert_eq!(added("a;\n#pragma unroll\n\nb;", "a;\n#pragma unroll\nc\nb;"), Some("c"));
@@ -127,6 +130,19 @@ mod tests {
         assert_eq!(added("a;\n x = 1 +\n   b;", "a;\n x = 12 +\n   b;"), None);
         assert_eq!(added("a;\n f(1\n );", "a;\n f(12\n );"), None);
         assert_eq!(added("a;\n dim3 b{1};", "a;\n dim3 b{12};"), None);
+    }
+
+    #[test]
+    fn any_key_in_any_short_text_gives_new_tokens_or_none() {
+        let letters = ["a", ";", "{", "}", "(", "\n", "#"];
+        let texts = (0..letters.len().pow(4))
+            .map(|number| [0, 1, 2, 3].map(|digit| letters[number / letters.len().pow(digit) % letters.len()]));
+        for (text, at) in texts.flat_map(|text| (0..4).map(move |at| (text, at))) {
+            let (short, long) = ([&text[..at], &text[at + 1..]].concat().concat(), text.concat());
+            for (old, new) in [(&short, &long), (&long, &short)] {
+                assert!(added(old, new).is_none_or(|code| code == code.trim()), "{old:?} to {new:?}");
+            }
+        }
     }
 
     #[test]

@@ -158,6 +158,23 @@ fn a_statement_over_several_lines_is_not_taken_for_an_unfinished_one() {
 }
 
 #[test]
+fn the_key_that_ends_a_class_or_a_dead_arm_gives_what_the_whole_file_gives() {
+    let text = "cudaDeviceProp q;\nint f() {\n#if CUDART_VERSION < 9000\n  int a;\n#endif\n  int n = 0;\n  return q.clockRate;\n}\n";
+    let project = Project::new(&[CONFIG, ("a.cu", text)]);
+    let mut typist = Typist::new(&project);
+    typist.open(&project, "a.cu");
+    for (place, keys) in [
+        ("int a;", "\n  int b;"),
+        ("n = 0;", "\n  struct S { int clockRate; };"),
+        ("clockRate; };", "\n  struct { int clockRate; } q;"),
+        ("q.clockRate;", "\n  if (n) {}"),
+    ] {
+        typist.type_at(typist.after(place), keys);
+        typist.expect_same_as_whole();
+    }
+}
+
+#[test]
 fn a_comment_outside_functions_moves_the_findings_and_can_allow_one() {
     let project = Project::new(&[CONFIG, ("a.cu", "int a;\n//\nvoid end() { cudaThreadExit(); }\n")]);
     let mut typist = Typist::new(&project);

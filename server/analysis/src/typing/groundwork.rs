@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use cuda_lsp_model::api::ApiIndex;
-use cuda_lsp_model::{Finding, Matrix, Span, touch};
+use cuda_lsp_model::{Finding, Matrix, Presence, Span, touch};
 use cuda_lsp_semantics::{Aside, Body, Catalog, Kept, LaunchSite, Selection, Semantics};
 use cuda_lsp_syntax::Addition;
 use cuda_lsp_syntax::limits::Refusal;
@@ -91,6 +91,8 @@ impl Groundwork {
         if self.is_in_dead_arm(edit) {
             return Some(edit.report_as_it_was(report));
         }
+        // At the edge of such code, the finding that covers it grows or shrinks.
+        self.visit.presence_of(&edit.change).filter(|presence| presence.is_possible())?;
         let is_too_long = |span: &Span| effort == Effort::Slight && span.len() > LONGEST_SLIGHT_STRETCH;
         let start = self.code.delimiter_before(edit.change.old.start);
         if !is_too_long(&(start..edit.change.old.end.max(edit.change.new.end)))
@@ -127,8 +129,8 @@ impl Groundwork {
         let Some(Addition { around, code, replaced }) = key.addition(start) else { return false };
         // Outside functions, a declaration often goes on in the next line without an indent.
         let may_replace = replaced.is_none() || self.code.body_around(&now.change).is_some();
-        let is_in_code =
-            self.visit.has_in_code(&now.change) && keeps_directives(key.old, key.new, &key.change, &around);
+        let is_in_code = self.visit.presence_of(&now.change).is_some_and(Presence::is_possible)
+            && keeps_directives(key.old, key.new, &key.change, &around);
         let mut has_idle = |edit: &Move, span: Span| {
             let tokens = self.turn_to(&(start..edit.change.old.end + 1), edit, span);
             tokens.is_some_and(|tokens| self.code.is_idle(&tokens))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cuda_lsp_model::Span;
+use cuda_lsp_model::{Presence, Span};
 
 use super::digest::digest;
 use super::unit::Segment;
@@ -26,12 +26,12 @@ pub fn keeps_directives(old: &Source, new: &Source, change: &Change, around: &Sp
 impl Visit {
     /// Whether the walk would go as before. `around` holds the change, and starts and ends with a token.
     pub fn survives(&self, new: &Source, change: &Change, around: &Span) -> bool {
-        self.has_in_code(change) && keeps_directives(&self.source, new, change, around)
+        self.presence_of(change).is_some() && keeps_directives(&self.source, new, change, around)
     }
 
-    /// Whether the change lies between two directives.
-    pub fn has_in_code(&self, change: &Change) -> bool {
-        self.segments.iter().any(|segment| change.lies_in(&segment.span))
+    /// The cells that compile the changed text. `None` unless it lies between two directives.
+    pub fn presence_of(&self, change: &Change) -> Option<&Presence> {
+        self.segments.iter().find(|segment| change.lies_in(&segment.span)).map(|segment| &segment.presence)
     }
 
     /// The same reading of `new`, with only the code and the conditions that touch `around`.
