@@ -19,7 +19,7 @@ pub(crate) fn toolkit_includes<'a>(file: &Semantics<'a>) -> impl Iterator<Item =
     let unread = file.visit().includes.iter().filter(|include| !include.is_read && !is_standard_header(&include.name));
     unread.filter_map(|include| {
         let entry = unit.index.header(&include.name)?;
-        let is_replaced = entry.library.is_of_cccl() && unit.has_own_cccl();
+        let is_replaced = unit.has_own_copy(entry.library);
         (!is_replaced).then(|| ToolkitInclude { include, entry, presence: include.presence.and(&unit.viable) })
     })
 }

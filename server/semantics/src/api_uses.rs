@@ -267,10 +267,12 @@ fn quiet_uses<'a>(program: &Program<'a>, relevance: &Relevance) -> Vec<ApiUse<'a
 /// Whether a name that the project does not declare is this one, and not that of some header that we have not read.
 fn is_meant(program: &Program, entry: &Entry, token: usize) -> bool {
     let unit = program.unit;
+    if unit.has_own_copy(entry.library) {
+        return false;
+    }
     if entry.library.is_of_cccl() {
         let mut of_cccl = Library::ALL.iter().filter(|library| library.is_of_cccl());
-        let may_be_included = !is_directly_in_cuda(entry) || of_cccl.any(|library| unit.includes_library(*library));
-        return may_be_included && !unit.has_own_cccl();
+        return !is_directly_in_cuda(entry) || of_cccl.any(|library| unit.includes_library(*library));
     }
     // NVIDIA reserves these, so no other library has them.
     let reserved = ["cu", "CU", "nv", "NV", "PFN_cu", "npp", "Npp", "NPP", "cooperative_groups::"];

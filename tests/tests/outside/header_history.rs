@@ -117,6 +117,16 @@ fn a_projects_own_copy_is_not_the_toolkits() {
 }
 
 #[test]
+fn a_copy_is_known_by_its_paths_and_a_wrapper_is_none() {
+    let code = "nvtx3::domain *one;\n";
+    let copy = ("third/nvtx3/nvtx3.hpp", "namespace nvtx3 { INLINE namespace VERSION { class domain; } }\n");
+    let project = Project::without_toolkit(&[("a.cu", &format!("#include \"third/nvtx3/nvtx3.hpp\"\n{code}")), copy]);
+    assert_eq!(error_lines(&project, "--cuda 12.0"), [].into());
+    project.write(copy.0, "#include <nvtx3/nvToolsExt.h>\n");
+    assert_eq!(error_lines(&project, "--cuda 12.0"), [2].into());
+}
+
+#[test]
 fn a_copy_that_the_build_does_not_use_hides_nothing() {
     let project = Project::without_toolkit(&[
         ("a.cu", "#include <cub/cub.cuh>\ncub::Max most;\n"),

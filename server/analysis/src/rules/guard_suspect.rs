@@ -277,7 +277,7 @@ impl Operand<'_> {
         let entry = unit.index.get(name).filter(|entry| entry.kind == Kind::Macro)?;
         let removed = entry.removed().filter(|_| !entry.removed_or_earlier())?;
         let asks_for_version = self.arm().condition.iter().any(|word| word.text.contains("_VER"));
-        let is_toolkits = unit.includes_library(entry.library) && !(entry.library.is_of_cccl() && unit.has_own_cccl());
+        let is_toolkits = unit.includes_library(entry.library) && !unit.has_own_copy(entry.library);
         if !is_toolkits || asks_for_version || self.is_tested() {
             return None;
         }

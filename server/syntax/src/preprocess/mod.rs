@@ -10,6 +10,7 @@ mod directive;
 mod editing;
 mod expand;
 mod focus;
+mod libraries;
 mod macros;
 mod memo;
 mod nv_target;

@@ -12,6 +12,7 @@ use cuda_lsp_model::{Certainty, Matrix, Presence, Release, Span};
 use rustc_hash::FxHashMap;
 
 use super::branches::Branches;
+use super::libraries::Libraries;
 use super::macros::{Macros, Meaning};
 use super::memo::Known;
 use super::unread::UnreadHeaders;
@@ -185,9 +186,7 @@ pub struct Unit<'a> {
     pub(super) branches: Branches,
     /// What each [`PlaceId`] stands for.
     pub(super) places: RefCell<Vec<Place>>,
-    /// One bit for each library whose header is included.
-    pub(super) libraries: u32,
-    pub(super) has_own_cccl: bool,
+    pub(super) libraries: Libraries,
     /// Equal for units with the same matrix, options and index.
     pub(super) identity: u64,
     pub(super) unread: UnreadHeaders,
@@ -262,7 +261,7 @@ impl Unit<'_> {
 
     pub fn includes_library(&self, library: Library) -> bool {
         let is_implied = library == Library::Runtime && self.options.language == Language::Cuda;
-        is_implied || self.libraries & 1 << library as u32 != 0
+        is_implied || self.libraries.includes(library)
     }
 
     /// Whether it includes a header that was not read and is neither the toolkit's nor the system's.
@@ -275,9 +274,9 @@ impl Unit<'_> {
         self.unread.has_any_foreign()
     }
 
-    /// A project that brings its own CUB, Thrust or libcu++ does not depend on the toolkit's.
-    pub fn has_own_cccl(&self) -> bool {
-        self.has_own_cccl
+    /// Whether the project brings the library's headers along, and so does not depend on the toolkit's.
+    pub fn has_own_copy(&self, library: Library) -> bool {
+        self.libraries.has_own_copy(library)
     }
 
     /// Whether the code or the build defines `name` anywhere.

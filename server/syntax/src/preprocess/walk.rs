@@ -12,6 +12,7 @@ use super::branches::{Branch, BranchId, Branches};
 use super::digest::digest;
 use super::directive::{self, Directive, DirectiveKind, Macro};
 use super::expand::Expander;
+use super::libraries::Libraries;
 use super::macros::Meaning;
 use super::ruling_out::{self, Guards, SkippedDefinitions};
 use super::unit::Segment;
@@ -100,8 +101,7 @@ impl<'a> Unit<'a> {
             branches,
             places: Default::default(),
             everywhere,
-            libraries: 0,
-            has_own_cccl: false,
+            libraries: Libraries::default(),
             identity: digest((matrix, options.language, build, index.releases())),
             unread,
             foreign_header_from: from_start,
@@ -200,6 +200,7 @@ impl Walk<'_, '_> {
         } else if self.inclusions > limits::INCLUSIONS {
             return Err(Refusal::Inclusions);
         }
+        self.unit.libraries.note_file(&source.path, self.unit.index);
         let empty = |presence: Presence| Visit {
             source: source.clone(),
             presence,
@@ -470,11 +471,7 @@ impl Walk<'_, '_> {
         if found.is_none() {
             self.note_unread(&name, scope);
         }
-        if found.is_none() || !name.contains('/') {
-            let libraries = Library::ALL.iter().filter(|library| library.has_header(&name));
-            libraries.for_each(|library| self.unit.libraries |= 1 << *library as u32);
-        }
-        self.unit.has_own_cccl |= found.is_some() && Library::is_header_of_cccl(&name);
+        self.unit.libraries.note_include(&name, found.is_some());
         let (span, presence) = (first.span.start..last.span.end, scope.presence.clone());
         if let Some(header) = &found
             && let Some(inner) = self.scope_for(header, scope)
