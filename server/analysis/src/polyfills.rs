@@ -154,7 +154,7 @@ fn of_indexed_name<'a>(file: &Semantics<'a>, position: usize, head: Option<&Func
         (Kind::Type, None) => {
             let is_tag = matches!(code.before(name_token), "struct" | "union" | "enum");
             let may_be_opaque = matches!(entry.shape(), Some(Shape::Record(_))) && entry.name.ends_with("_st");
-            let is_defined = !is_tag || entry.name.ends_with("_t") || has_fields(file, item, entry);
+            let is_defined = !is_tag || entry.name.ends_with("_t") || has_members(file, entry);
             has_braces && !may_be_opaque && is_defined && !(is_tag && unit.options.language == Language::C)
         }
         _ => false,
@@ -195,10 +195,9 @@ fn has_same_parameters(code: &Code, head: &FunctionHead, entry: &Entry) -> bool 
     head.signature(code).is_some_and(|own| own.split_once('(').map(|(_, list)| list) == theirs)
 }
 
-/// Whether the toolkit's type is an enumeration, or a structure with one of the item's members.
-fn has_fields(file: &Semantics, item: &Item, entry: &Entry) -> bool {
-    let is_field = |at: usize| file.index().get(&format!("{}.{}", entry.name, file.code().text(at))).is_some();
-    entry.shape() == Some(Shape::Enum) || item.body.clone().any(is_field)
+/// Whether the toolkit's type is an enumeration, or a structure with fields.
+fn has_members(file: &Semantics, entry: &Entry) -> bool {
+    entry.shape() == Some(Shape::Enum) || file.index().has_fields(&entry.name)
 }
 
 /// Whether each of the item's names came into the toolkit together with `entry`.

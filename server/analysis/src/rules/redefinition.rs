@@ -98,6 +98,8 @@ mod tests {
             using double4_16a = double4;
             //    ^^^^^^^^^^^ error: redefinition
             //                  ^^^^^^^ warning: api-deprecated
+            struct double4_32a { double a, b, c, d; };
+            //     ^^^^^^^^^^^ error: redefinition
             typedef int CUgreenCtxCreate_flags;
             //          ^^^^^^^^^^^^^^^^^^^^^^ error: redefinition
             typedef struct CUtensorMap_st CUtensorMap;",

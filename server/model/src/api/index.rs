@@ -144,6 +144,12 @@ impl ApiIndex {
         names.flatten().filter_map(|name| self.get(name))
     }
 
+    /// Whether it has a field under the name of this structure. That takes a search of a whole table.
+    pub fn has_fields(&self, record: &str) -> bool {
+        let mut fields = self.shelf(shelf_of(record)).fields.values().flatten();
+        fields.any(|field| field.strip_prefix(record).is_some_and(|rest| rest.starts_with('.')))
+    }
+
     /// Names that someone who typed `name` may have meant, the nearest first.
     pub fn near(&self, name: &str, most: usize) -> Vec<&str> {
         let typed = name.to_ascii_lowercase();
