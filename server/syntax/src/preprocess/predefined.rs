@@ -46,7 +46,9 @@ fn number(value: Option<impl Into<i64>>) -> Predefined {
 
 /// Set by other vendors' compilers, or by builds for their GPUs.
 pub(super) fn is_foreign(name: &str) -> bool {
-    const COMPILERS: [&str; 9] = [
+    const COMPILERS: [&str; 10] = [
+        // Only nvcc before CUDA 3.1 had it.
+        "__DEVICE_EMULATION__",
         "__CUDA__",
         "__CUDACC_RTC__",
         "__NVCOMPILER",
@@ -75,12 +77,15 @@ pub fn is_standard_header(name: &str) -> bool {
 /// A header of the system or of a common library that includes none of the toolkit's. It may declare anything else.
 pub fn is_header_without_cuda(name: &str) -> bool {
     const FILES: &str = "mpi getopt dirent malloc alloca libgen semaphore sched poll termios execinfo cxxabi numa \
-        wchar stdatomic immintrin x86intrin emmintrin xmmintrin intrin windows Windows io direct process \
-        zlib png fftw3 hdf5 cblas lapacke mkl Python";
-    const FOLDERS: &str = "linux arpa net netinet GL GLFW EGL vulkan X11 openssl gtest gmock fmt spdlog nlohmann \
-        rapidjson yaml-cpp pybind11 numpy";
+        wchar stdatomic netdb ifaddrs resolv glob endian setjmp syscall syslog pwd unwind pthread_np features cpuid \
+        arm_neon arm_sve altivec riscv_vector wasm_simd128 TargetConditionals \
+        windows Windows io direct process conio tchar crtdbg winsock2 WinSock2 ws2tcpip wincrypt shlwapi shellapi \
+        zlib png jpeglib fftw3 hdf5 cblas lapacke mkl Python jni lua";
+    const FOLDERS: &str = "linux arpa net netinet asm bits mach android Accelerate CoreFoundation GL GLFW EGL CL OpenCL \
+        vulkan X11 openssl curl gtest gmock benchmark catch2 tbb fmt spdlog glog gflags nlohmann rapidjson yaml-cpp \
+        pybind11 numpy";
     let is_among = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
-    name.strip_suffix(".h").is_some_and(|stem| is_among(FILES, stem))
+    name.strip_suffix(".h").is_some_and(|stem| is_among(FILES, stem) || stem.ends_with("intrin"))
         || name.split_once('/').is_some_and(|(folder, _)| is_among(FOLDERS, folder))
 }
 
