@@ -101,6 +101,11 @@ pub fn operators() -> impl Iterator<Item = &'static DeviceFeature> {
     OPERATORS.iter().copied()
 }
 
+/// The constructors that make one of the 16-bit floats of an integer. Their name is `operator` and that of the type.
+pub fn conversions_to(name: &str) -> &'static [DeviceFeature] {
+    overloads(&format!("operator {name}"))
+}
+
 /// The features whose names end in `word`, as `nvcuda::wmma::fragment` does in `fragment`.
 pub fn names_ending_in(word: &str) -> &'static [&'static str] {
     static BY_LAST_WORD: LazyLock<FxHashMap<&str, Vec<&str>>> = LazyLock::new(|| {

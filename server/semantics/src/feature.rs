@@ -25,7 +25,9 @@ impl Feature {
                 ([only], 2..) if only.name.ends_with("fragment") => {
                     format!("{}<{}>", only.name, only.parameters.join(", "))
                 }
-                ([only], 2..) => format!("{}({})", only.name, only.parameters.join(", ")),
+                ([only], 2..) => {
+                    format!("{}({})", only.name.trim_start_matches("operator "), only.parameters.join(", "))
+                }
                 _ => overloads[0].name.to_owned(),
             },
         }

@@ -435,11 +435,11 @@ impl<'a> Search<'a> {
         false
     }
 
-    /// For the name of a 16-bit float: where one of its operators is missing.
+    /// For the name of a 16-bit float: where one of its operators or constructors is missing.
     fn of_operators(&self, word: &str) -> Option<Lack> {
         let name = toolkit::narrow_float(word)?;
         let operators = device::operators().filter(|operator| operator.parameters.first() == Some(&name));
-        operators.map(|operator| self.lacks.overload(operator)).reduce(Lack::or)
+        operators.chain(device::conversions_to(name)).map(|operator| self.lacks.overload(operator)).reduce(Lack::or)
     }
 
     /// A header reports what may fail in it. Its includer hears only of what certainly does.

@@ -14,7 +14,7 @@ It is an error where the C++ front end refuses it, or a kernel certainly reaches
 the file calls it is a warning, and in a function template that no other code names an info.
 
 It follows calls through methods, constructors, operators, lambdas and template instantiations, and names the chain
-from the kernel as related places. It covers the operators of `__half` and its kin too.
+from the kernel as related places. It covers the operators of `__half` and its kin too, and their conversion from integers.
 
 ```cuda fails
 // cuda-lsp check --cuda 13.0 --arch sm_75,sm_90
@@ -69,6 +69,23 @@ mod tests {
               asm volatile("shfl.down.sync.b32 %0, %1, 1, 31, -1;" : "=r"(p[1]) : "r"(p[2]));
             }"#,
         );
+    }
+
+    #[test]
+    fn an_integer_becomes_a_small_float_only_where_the_toolkit_has_that_constructor() {
+        let code = r"
+            template <class T> struct Box { static __device__ T of(int n) { return
+              n; } };
+            //^ error: arch-feature
+            __global__ void k(__nv_bfloat16 *p, __half *q, int n) {
+              p[0] = n;
+              //   ^ error: arch-feature
+              p[1] = (float) n;
+              p[2] = Box<__nv_bfloat16>::of(n);
+              q[0] = n;
+            }";
+        check_marked("12.0..12.2 sm_75", code);
+        check_marked("12.0..12.2 sm_80", &code.replace("^ error: arch-feature", ""));
     }
 
     #[test]

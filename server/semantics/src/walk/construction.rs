@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use cuda_lsp_model::Certainty;
+use cuda_lsp_model::{Certainty, device};
 use cuda_lsp_syntax::cuda::ast::{self, At, Declaration, Expression, ExpressionKind, Initializer};
 
 use super::overloads::Given;
 use super::walker::Walker;
 use crate::entities::{Class, Found, Functions, Meaning, Operand, Type};
 use crate::numbers::Number;
-use crate::sighting::Side;
+use crate::sighting::{OutsideName, Side, Subject};
 use crate::values::{Value, digest};
 
 /// The members of a class with more than this are not constructed one by one.
@@ -64,8 +64,14 @@ impl Walker<'_> {
                 Value::Unknown
             }
             (Type::Standard(standard), _) => standard.value().unwrap_or_default().value,
-            (Type::Array(..), _) => Value::Unknown,
-            (_, Some([single])) => self.converted(single, of).value,
+            (Type::Array(element, _), values) => {
+                values.into_iter().flatten().for_each(|value| self.note_conversion(at, &value.of, element));
+                Value::Unknown
+            }
+            (_, Some([single])) => {
+                self.note_conversion(at, &single.of, of);
+                self.converted(single, of).value
+            }
             (Type::Number(number), Some([])) => Value::integer(0).converted_to(*number),
             (Type::Toolkit(name), Some(axes)) if name == "dim3" => {
                 let axis = |position: usize| {
@@ -98,6 +104,7 @@ impl Walker<'_> {
 
     /// Calls the conversion function that makes a number of an object. Any other operand stays as it is.
     pub(super) fn through_conversion(&mut self, at: At, operand: Operand, to: &Type) -> Operand {
+        self.note_conversion(at, &operand.of, to);
         if to.number().is_none() || !matches!(operand.of.bare(), Type::Class(_)) {
             return operand;
         }
@@ -108,6 +115,18 @@ impl Walker<'_> {
         let targets = self.choose(&conversions, given);
         self.invoke_all(at, targets, given, false);
         Operand::of_type(to.referent().clone())
+    }
+
+    /// An integer becomes a 16-bit float through a constructor, which not every release has.
+    pub(super) fn note_conversion(&mut self, at: At, from: &Type, to: &Type) {
+        let (Some(number), Type::Toolkit(name)) = (from.number().filter(|number| !number.is_real()), to.bare()) else {
+            return;
+        };
+        if let Some(conversion) = device::conversions_to(name).first() {
+            let arguments = Some(vec![Operand::of_type(Type::Number(number.promoted()))]);
+            let outside = OutsideName { name: conversion.name.into(), arguments, ..OutsideName::default() };
+            self.note(at, Subject::Outside(outside), false);
+        }
     }
 
     /// Called where the object is made, which is as certain as its end as long as the block has one.

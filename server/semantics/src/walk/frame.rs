@@ -6,7 +6,7 @@ use cuda_lsp_model::Certainty;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use crate::entities::{BodyKind, Closure, Meaning, Namespace, Operand, Scope, Slot, Text};
+use crate::entities::{BodyKind, Closure, Meaning, Namespace, Operand, Scope, Slot, Text, Type};
 use crate::flow::Flow;
 use crate::sighting::Context;
 
@@ -25,6 +25,8 @@ pub(super) struct Frame {
     pub declared_so_surely: Certainty,
     /// A statement did not parse, so nothing after it is certain.
     pub is_unsure: bool,
+    /// What the function is declared to give.
+    pub result: Type,
     /// The caller does nothing with the result.
     pub is_result_dropped: bool,
     /// The function's item, if only its names matter. See `skimming.rs`.
@@ -132,6 +134,7 @@ impl Frame {
             declared_so_surely: Certainty::Yes,
             is_unsure: false,
             context,
+            result: Type::Unknown,
             is_result_dropped: false,
             skimmed: None,
             end: 0,

@@ -58,6 +58,10 @@ impl Walker<'_> {
         let result_type = self.rehearse(|walker| {
             walker.at_declaration(declared, &own_bindings, |walker| walker.type_of(&function.result))
         });
+        let given_to_parameters = given.arguments.unwrap_or_default().iter().zip(&target.parameters);
+        for (argument, parameter) in given_to_parameters.filter(|_| target.certainty == Certainty::Yes) {
+            self.note_conversion(at, &argument.of, parameter);
+        }
         let is_kernel = declared.item.says("__global__");
         if !self.is_worth_entering(target, function, given, &result_type) {
             // No compiler sees into a function that another file defines.
@@ -177,6 +181,7 @@ impl Walker<'_> {
                 is_kernel || walker.frame.context.side == Side::Host && walker.frame.context.call.is_none();
             walker.declare_parameters(&function.parameters, &arguments, are_inputs);
             let declared = walker.type_of(&function.result);
+            walker.frame.result = declared.clone();
             walker.construct_parts(&definition, function);
             walker.function_body(&definition.item);
             walker.outcome(declared, &function.result)

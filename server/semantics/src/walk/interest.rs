@@ -97,8 +97,10 @@ impl Walker<'_> {
         let is_relevant = names().any(|name| self.relevance.is_name_relevant(name));
         // A kernel is walked where it is named, whoever gets its address.
         let hands_on_code = |one: &Operand| !is_kernel_address(&one.of) && self.carries_code(&one.of);
-        let is_given_code = target.template_arguments.iter().any(|argument| self.carries_code(&argument.as_type()))
-            || given.arguments.is_some_and(|all| all.iter().any(hands_on_code));
+        let of_class = target.declared.scope.class.iter().flat_map(|class| &class.arguments);
+        let is_given_code =
+            target.template_arguments.iter().chain(of_class).any(|argument| self.carries_code(&argument.as_type()))
+                || given.arguments.is_some_and(|all| all.iter().any(hands_on_code));
         // Each plain kernel and host function is walked by itself.
         if !is_on_device && !item.is_template() || !is_relevant && !is_given_code {
             return false;

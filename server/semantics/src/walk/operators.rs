@@ -162,7 +162,10 @@ impl Walker<'_> {
         let [target, value] = operands;
         let result = match operator.strip_suffix('=').unwrap_or("") {
             _ if overloaded.is_some() => Operand::default(),
-            "" => value,
+            "" => {
+                self.note_conversion(at, &value.of, &target.of);
+                value
+            }
             operator => self.built_in(operator, &target, &value),
         };
         let value = self.converted(&result, &target.of).value;

@@ -110,6 +110,9 @@ impl Walker<'_> {
             Some(value) => self.evaluate(value),
             None => Default::default(),
         };
+        if let Some(value) = value {
+            self.note_conversion(value.at, &result.of, &self.frame.result.clone());
+        }
         let flow = &mut self.frame.flow;
         if flow.instantiated > Certainty::No {
             self.frame.exits.returns.push(Return { result, reached: flow.reached });
