@@ -14,6 +14,8 @@ pub struct Evaluation {
     pub problems: Vec<Problem>,
     /// Settings without which the build compiles no CUDA, and which we took as made: `GGML_CUDA=ON`.
     pub assumed: Vec<String>,
+    /// It may fetch CUB, Thrust or libcu++, which then stand in for the toolkit's.
+    pub downloads_cccl: bool,
 }
 
 impl Evaluation {

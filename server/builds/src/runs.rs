@@ -40,6 +40,7 @@ pub fn merge(evaluations: &mut Vec<Evaluation>, evaluation: Evaluation) {
         Some(known) => {
             known.releases.extend(evaluation.releases);
             known.releases.sort();
+            known.downloads_cccl |= evaluation.downloads_cccl;
         }
         None => evaluations.push(evaluation),
     }

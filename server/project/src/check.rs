@@ -350,6 +350,7 @@ impl Workspace {
             lists_every_define,
             unread_build: if lists_every_define { None } else { self.unread_build_above(&checked.source.path) },
             shares_kernel_templates: flags.shares_kernel_templates(),
+            downloads_cccl: checked.setup.downloads_cccl(),
             lacks_cccl_folder: lists_every_define
                 && !flags.is_for_nvcc
                 && !search_path.iter().any(|folder| folder.ends_with("cccl"))

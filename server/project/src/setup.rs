@@ -232,6 +232,11 @@ impl Setup {
         }
     }
 
+    /// The builds above the file count too, since an example's own build gets the library through theirs.
+    pub(super) fn downloads_cccl(&self) -> bool {
+        self.builds_consulted.iter().flat_map(|build| &build.evaluations).any(|evaluation| evaluation.downloads_cccl)
+    }
+
     /// Whether an override of its config gives some files another range.
     pub(super) fn has_own_ranges(&self) -> bool {
         self.config.as_ref().is_some_and(|config| config.settings.overrides.iter().any(|it| it.cuda.is_some()))

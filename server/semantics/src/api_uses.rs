@@ -278,7 +278,10 @@ fn is_meant(program: &Program, entry: &Entry, token: usize) -> bool {
     let reserved = ["cu", "CU", "nv", "NV", "PFN_cu", "npp", "Npp", "NPP", "cooperative_groups::"];
     let is_reserved = reserved.iter().any(|prefix| entry.name.starts_with(prefix));
     let is_template = matches!(entry.name.as_str(), "texture" | "surface");
-    is_reserved || unit.includes_library(entry.library) && (!is_template || program.code().text(token + 1) == "<")
+    // AMD's libraries have the same names where they have no prefix, such as `csrsv2Info_t`.
+    let has_hip = || unit.unread_includes().any(|(header, _)| header.starts_with("hip"));
+    is_reserved
+        || unit.includes_library(entry.library) && (!is_template || program.code().text(token + 1) == "<") && !has_hip()
 }
 
 /// OpenCV, PyTorch and others have a namespace `cuda` too, though none with `std` or `ptx` in it.

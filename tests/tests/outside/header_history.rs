@@ -127,6 +127,32 @@ fn a_copy_is_known_by_its_paths_and_a_wrapper_is_none() {
 }
 
 #[test]
+fn a_library_that_the_build_fetches_is_not_the_toolkits() {
+    let code = "#include <cuda/cmath>\n#include <cuda/version>\nint n = cuda::ceil_div(1, 2);\n\
+                #if CCCL_MAJOR_VERSION < 3 || THRUST_VERSION < 300000\n#error too old\n#endif\n";
+    let errors = |fetch: &str| {
+        let build = format!("project(p CUDA)\n{fetch}\nadd_library(a a.cu)\n");
+        error_lines(&Project::without_toolkit(&[("a.cu", code), ("CMakeLists.txt", &build)]), "--cuda 12.4 --arch 80")
+    };
+    for fetch in ["rapids_cpm_cccl()", "FetchContent_Declare(CCCL URL x)", "CPMAddPackage(gh:NVIDIA/cccl@3.0.0)"] {
+        assert_eq!(errors(fetch), [].into(), "{fetch}");
+    }
+    for other in
+        ["CPMAddPackage(NAME fmt)", "if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 11)\nrapids_cpm_cccl()\nendif()"]
+    {
+        assert_eq!(errors(other), [5].into(), "{other}");
+    }
+}
+
+#[test]
+fn a_name_without_nvidias_prefix_may_be_amds() {
+    let code = "#include <cusparse.h>\ncsrsv2Info_t info;\n";
+    let errors = |code: &str| error_lines(&Project::without_toolkit(&[("a.cu", code)]), "--cuda 12.0");
+    assert_eq!(errors(code), [2].into());
+    assert_eq!(errors(&format!("#include <hipsparse.h>\n{code}")), [].into());
+}
+
+#[test]
 fn a_copy_that_the_build_does_not_use_hides_nothing() {
     let project = Project::without_toolkit(&[
         ("a.cu", "#include <cub/cub.cuh>\ncub::Max most;\n"),

@@ -43,7 +43,7 @@ pub fn evaluation(state: &State, covered: &FxHashSet<PathBuf>) -> Evaluation {
     if !generator.evaluation.commands.iter().any(|command| command.compiler == Compiler::Nvcc) {
         generator.add_unused_flags();
     }
-    generator.evaluation
+    Evaluation { downloads_cccl: state.downloads_cccl, ..generator.evaluation }
 }
 
 /// The names of the files that a plain build certainly needs.

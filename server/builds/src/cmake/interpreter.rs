@@ -318,6 +318,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn invoke(&mut self, name: &str, arguments: &[Value]) -> Flow {
+        self.state.downloads_cccl |= commands::downloads_cccl(name, arguments);
         if let Some(definition) = self.definitions.get(name).cloned() {
             return self.in_frame(name, |this| this.call_defined(name, &definition, arguments));
         }

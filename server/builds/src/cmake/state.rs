@@ -114,6 +114,7 @@ pub struct State<'a> {
     pub has_unseen_variables: bool,
     pub has_unseen_targets: bool,
     unseen_packages: Vec<String>,
+    pub downloads_cccl: bool,
     /// The name of the command that is running.
     pub here: Origin,
     /// The least sure thing that this command has read.
@@ -142,6 +143,7 @@ impl<'a> State<'a> {
             has_unseen_variables: false,
             has_unseen_targets: false,
             unseen_packages: Vec::new(),
+            downloads_cccl: false,
             here: Origin::default(),
             inputs: Cell::default(),
             gaps: Cell::default(),

@@ -13,7 +13,7 @@ pub(super) struct Libraries {
     included: u32,
     /// A file of the project's is named like one of their headers.
     copied: u32,
-    /// An `#include` of CUB, Thrust or libcu++ has led into the project. The three come together.
+    /// An `#include` of CUB, Thrust or libcu++ has led into the project, or the build fetches them. The three come together.
     has_own_cccl: bool,
 }
 
@@ -27,6 +27,10 @@ fn can_be_copied(library: Library) -> bool {
 }
 
 impl Libraries {
+    pub fn at_start(has_own_cccl: bool) -> Self {
+        Self { has_own_cccl, ..Self::default() }
+    }
+
     /// `is_read` says that `header` was found in the project.
     pub fn note_include(&mut self, header: &str, is_read: bool) {
         self.has_own_cccl |= is_read && Library::is_header_of_cccl(header);

@@ -124,6 +124,10 @@ impl Unit<'_> {
         if self.of_compiler(name, self.matrix.cells()[0]).is_some() {
             return cells.filter_map(|cell| self.of_compiler(name, cell)).collect();
         }
+        let is_of_cccl = || name.starts_with("CCCL_") || self.index.library_of(name).is_some_and(Library::is_of_cccl);
+        if self.options.downloads_cccl && is_of_cccl() {
+            return vec![UNKNOWN];
+        }
         if let Some(wanted) = HeaderMacro::named(name) {
             return self.of_headers(wanted, place);
         }

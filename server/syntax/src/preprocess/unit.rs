@@ -55,6 +55,8 @@ pub struct Options {
     pub shares_kernel_templates: bool,
     /// The build gives the file to the host compiler, and names no include folder `cccl`.
     pub lacks_cccl_folder: bool,
+    /// The build fetches its own CUB, Thrust and libcu++, whose version we do not know.
+    pub downloads_cccl: bool,
 }
 
 /// A macro that the build passes only with some releases, or only probably.

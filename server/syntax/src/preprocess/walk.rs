@@ -84,7 +84,7 @@ impl<'a> Unit<'a> {
             // Anything may come before a header.
             unread.add(None, Place::default(), &branches);
         }
-        let build = (options.lists_every_define, &options.unread_build);
+        let build = (options.lists_every_define, &options.unread_build, options.downloads_cccl);
         let mut unit = Unit {
             matrix,
             index,
@@ -101,7 +101,7 @@ impl<'a> Unit<'a> {
             branches,
             places: Default::default(),
             everywhere,
-            libraries: Libraries::default(),
+            libraries: Libraries::at_start(options.downloads_cccl),
             identity: digest((matrix, options.language, build, index.releases())),
             unread,
             foreign_header_from: from_start,

@@ -105,4 +105,4 @@ pub fn named(name: &str) -> Option<Builtin> {
     })
 }
 
-pub use probes::unknown_command;
+pub use probes::{downloads_cccl, unknown_command};

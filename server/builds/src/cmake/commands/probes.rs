@@ -149,6 +149,19 @@ pub fn fetch_content(state: &mut State, names: &[Value]) -> Option<()> {
     Some(())
 }
 
+/// Whether a command of CMake, CPM or rapids-cmake fetches CCCL or one of its parts.
+pub fn downloads_cccl(command: &str, arguments: &[Value]) -> bool {
+    let is_cccl = |name: &str| matches!(name.to_lowercase().as_str(), "cccl" | "thrust" | "cub" | "libcudacxx");
+    match command {
+        "fetchcontent_declare" | "externalproject_add" | "cpmaddpackage" | "cpmfindpackage" | "rapids_cpm_find" => {
+            // CPM takes `NAME CCCL` or `gh:NVIDIA/cccl@2.8.0`.
+            let package = arguments.iter().find(|argument| &***argument != "NAME");
+            package.is_some_and(|package| package.split(['/', '@', '#']).any(is_cccl))
+        }
+        _ => command.strip_prefix("rapids_cpm_").is_some_and(is_cccl),
+    }
+}
+
 /// A command of code that we could not read. It may set the variables and change the targets that it is given.
 pub fn unknown_command(state: &mut State, name: &str, arguments: &[Value]) {
     if speaks_of_cuda(name) || name.contains("arch") {
