@@ -70,12 +70,14 @@ impl<'a> Move<'a> {
 
     fn annotations(&self, old: &Annotations, edited: &Span, within: Annotations) -> Annotations {
         let is_inside = |span: &Span| edited.contains(&span.start);
+        // What was deleted leaves an empty span, which may lie at the edge of the edit.
+        let is_kept = |span: &Span| !is_inside(span) && !span.is_empty();
         let hints = old.hints.iter().map(|hint| Hint { span: self.change.span(&hint.span), ..hint.clone() });
-        let mut hints: Vec<Hint> = hints.filter(|hint| !is_inside(&hint.span)).collect();
+        let mut hints: Vec<Hint> = hints.filter(|hint| is_kept(&hint.span)).collect();
         hints.extend(within.hints.into_iter().filter(|hint| is_inside(&hint.span)));
         hints.sort_by_key(|hint| hint.span.end);
         let subjects = old.subjects.iter().map(|(span, subject)| (self.change.span(span), subject.clone()));
-        let mut subjects: Vec<_> = subjects.filter(|(span, _)| !is_inside(span)).collect();
+        let mut subjects: Vec<_> = subjects.filter(|(span, _)| is_kept(span)).collect();
         subjects.extend(within.subjects.into_iter().filter(|(span, _)| is_inside(span)));
         Annotations { hints, subjects }
     }
