@@ -23,7 +23,12 @@ ONE_CELL = ["--cuda", "12.9", "--arch", "80"]
 IDLE_SECONDS = 20
 SEED = 18
 TYPED_STATEMENTS = 20
-CUTLASS_EXAMPLES = ["14_ampere_tf32_tensorop_gemm", "16_ampere_tensorop_conv2dfprop"]
+CUTLASS_EXAMPLES = [
+    "14_ampere_tf32_tensorop_gemm",
+    "16_ampere_tensorop_conv2dfprop",
+    "22_quaternion_conv",
+    "23_ampere_gemm_operand_reduction_fusion",
+]
 
 
 def seconds(*command: object, runs: int = 1) -> float:
