@@ -79,6 +79,15 @@ mod tests {
     use crate::testing::check_marked;
 
     #[test]
+    fn no_build_emulates_a_gpu() {
+        let code = "#if !__DEVICE_EMULATION__\nint f(cudaDeviceProp p) { return p.clockRate; }\n";
+        check_marked(
+            "13.0 sm_80",
+            &format!("{code}//                                 ^^^^^^^^^ error: api-removed\n#endif"),
+        );
+    }
+
+    #[test]
     fn a_name_in_every_arm_fails_whichever_the_build_takes() {
         check_marked(
             "13.0 sm_80",

@@ -47,7 +47,7 @@ fn number(value: Option<impl Into<i64>>) -> Predefined {
 /// Set by other vendors' compilers, or by builds for their GPUs.
 pub(super) fn is_foreign(name: &str) -> bool {
     const COMPILERS: [&str; 10] = [
-        // Only nvcc before CUDA 3.1 had it.
+        // From an nvcc far older than any that we know, which could emulate a GPU.
         "__DEVICE_EMULATION__",
         "__CUDA__",
         "__CUDACC_RTC__",
