@@ -53,6 +53,7 @@ pub mod run;
 pub mod salvage;
 pub mod sass_change;
 mod selection;
+mod setting_up;
 pub mod settings;
 pub mod setup;
 mod setups;
