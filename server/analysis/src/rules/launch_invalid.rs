@@ -87,11 +87,11 @@ impl Refusal {
         let on_the_host = matrix.narrow(presence, |cell| cell.arch.is_none());
         let made = on_the_host.or(&presence.at_most(Certainty::Maybe));
         let compiled = Failure::of(matrix, &made, Cause::Code)?;
-        let is_known = |cell: &Cell| {
+        let is_refused = |cell: &Cell| {
             cell.arch.is_some_and(|arch| matrix.gpus_of(arch).any(|gpu| self.archs.contains(&gpu)))
                 && compiled.cells.iter().any(|other| other.release == cell.release)
         };
-        let cells = matrix.cells().iter().copied().filter(is_known).collect();
+        let cells = matrix.cells().iter().copied().filter(is_refused).collect();
         Some(Failure { cells, doubt: compiled.doubt.or(self.doubt) })
     }
 }
