@@ -171,7 +171,8 @@ impl Groundwork {
 
     /// `None` unless the edit is of comments and spaces, or adds code that is not finished and so does nothing yet.
     fn follow_addition(&mut self, report: &CudaReport, edit: &Move, addition: &Addition) -> Option<CudaReport> {
-        if self.had_finding_in(&edit.change.new, edit) || !self.visit.survives(edit.new, &edit.change, &addition.around)
+        if edit.lands_on(&self.findings, &edit.change.new)
+            || !self.visit.survives(edit.new, &edit.change, &addition.around)
         {
             return None;
         }
@@ -187,14 +188,9 @@ impl Groundwork {
     /// `None` if the rules have or had something to say of the statements.
     fn follow_aside(&self, report: &CudaReport, edit: &Move, aside: &Aside) -> Option<CudaReport> {
         let extract = self.code.extract_aside(self.unit.borrow_dependent(), aside, &edit.change)?;
-        let is_clean = !self.had_finding_in(&aside.span, edit)
+        let is_clean = !edit.lands_on(&self.findings, &aside.span)
             && !findings(&extract, &|_, _, _| false).iter().any(|finding| touch(&finding.span, &aside.span));
         is_clean.then(|| edit.report(report, &aside.span, Annotations::of(&extract)))
-    }
-
-    /// `span` is of the new text.
-    fn had_finding_in(&self, span: &Span, edit: &Move) -> bool {
-        self.findings.iter().any(|finding| touch(&edit.change.span(&finding.span), span))
     }
 
     /// Whether the edit lies amid code that no cell compiles. A finding may cover all of that code, and moves with its ends.

@@ -45,8 +45,12 @@ impl<'a> Move<'a> {
 
     /// Whether one of the old text's findings cannot simply move with the edit.
     pub fn disturbs(&self, findings: &[Finding]) -> bool {
-        let is_touched = |finding: &Finding| touch(&self.change.span(&finding.span), &self.change.new);
-        findings.iter().any(|finding| is_touched(finding) || self.breaks_line_of(finding))
+        self.lands_on(findings, &self.change.new) || findings.iter().any(|finding| self.breaks_line_of(finding))
+    }
+
+    /// Whether one of the old text's findings, once moved, touches a span of the new text.
+    pub(super) fn lands_on(&self, findings: &[Finding], span: &Span) -> bool {
+        findings.iter().any(|finding| touch(&self.change.span(&finding.span), span))
     }
 
     /// A related place is a whole line, so it cannot follow a line that is split or joined.
