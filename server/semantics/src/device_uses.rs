@@ -3,18 +3,15 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use cuda_lsp_model::device::{self, DeviceFeature};
-use cuda_lsp_model::{Certainty, Presence, Related, SourceLine, Span};
+use cuda_lsp_model::{Certainty, Presence, Related, SourceLine, Span, device};
 use cuda_lsp_syntax::cuda::InlineAsm;
 use cuda_lsp_syntax::preprocess::Language;
 
-use crate::entities::{Argument, Type};
 use crate::feature::Feature;
-use crate::lack::{Lack, Lacks};
+use crate::needed::{Needed, needed_at};
 use crate::program::{Program, Site};
-use crate::sighting::{Call, OutsideName, Side, Sighting, Subject};
+use crate::sighting::{Call, Side, Sighting};
 use crate::survey::{Survey, Tally};
-use crate::toolkit;
 
 /// A longer chain is shown by its two ends.
 const LONGEST_CHAIN: usize = 24;
@@ -40,14 +37,6 @@ pub struct FeatureMention {
     pub feature: Feature,
 }
 
-/// One feature at a sighted place.
-struct Needed {
-    feature: Feature,
-    span: Span,
-    /// Within the cells that have its tokens.
-    lack: Lack,
-}
-
 struct Gathered {
     usage: DeviceUse,
     fails: Tally,
@@ -55,7 +44,7 @@ struct Gathered {
     surest: Certainty,
 }
 
-pub(crate) fn device_uses(program: &Program, lacks: &Lacks, survey: &Survey) -> Vec<DeviceUse> {
+pub(crate) fn device_uses(program: &Program, survey: &Survey) -> Vec<DeviceUse> {
     let mut gathered: BTreeMap<(usize, usize, String), Gathered> = BTreeMap::new();
     for (run, sighting) in survey.sightings().filter(|_| program.unit.options.language == Language::Cuda) {
         let is_here = sighting.site.excerpt.is_focus();
@@ -64,7 +53,7 @@ pub(crate) fn device_uses(program: &Program, lacks: &Lacks, survey: &Survey) -> 
             if is_here { sighting.looked_up } else { sighting.looked_up.min(sighting.context.instantiated) };
         // The host compiler never sees the toolkit's device functions, so only a use of the template fails.
         let looked_up = if run.is_generic { looked_up.min(Certainty::Maybe) } else { looked_up };
-        for Needed { feature, span, lack } in needed_at(program, lacks, sighting) {
+        for Needed { feature, span, lack } in needed_at(program, sighting) {
             let in_cell = |cell: usize| {
                 let fails = lack.unbuilt.cells()[cell].min(reached).max(lack.undeclared.cells()[cell].min(looked_up));
                 // What only may fail in a header is said there.
@@ -106,99 +95,20 @@ pub(crate) fn device_uses(program: &Program, lacks: &Lacks, survey: &Survey) -> 
         }
     }
     let in_code = gathered.into_values().map(|one| DeviceUse { fails: one.fails.presence(), ..one.usage });
-    included_headers(program, lacks).into_iter().chain(in_code).collect()
+    included_headers(program).into_iter().chain(in_code).collect()
 }
 
-fn included_headers(program: &Program, lacks: &Lacks) -> Vec<DeviceUse> {
+fn included_headers(program: &Program) -> Vec<DeviceUse> {
     let mut uses = Vec::new();
     for include in program.unit.visits[program.focus.visit].includes.iter().filter(|include| !include.is_read) {
         let overloads: Vec<_> = device::overloads(&format!("<{}>", include.name)).iter().collect();
         if !overloads.is_empty() {
-            let fails = lacks.overloads(&overloads).unbuilt.and(&include.presence).and(&program.unit.viable);
+            let fails = program.lacks.overloads(&overloads).unbuilt.and(&include.presence).and(&program.unit.viable);
             let (feature, span) = (Feature::Builtin(overloads), include.span.clone());
             uses.push(DeviceUse { feature, token: None, span, through: None, fails, is_used: true, chain: Vec::new() });
         }
     }
     uses
-}
-
-fn needed_at(program: &Program, lacks: &Lacks, sighting: &Sighting) -> Vec<Needed> {
-    let Site { excerpt, token } = &sighting.site;
-    match &sighting.subject {
-        Subject::Asm => {
-            let Some(asm) = InlineAsm::at(&excerpt.code, *token) else { return Vec::new() };
-            let needed = asm.uses.iter().filter_map(|one| {
-                let found = lacks.instruction(&one.mnemonic, one.operands)?;
-                let unbuilt = found.unbuilt.and(&asm.presence(&excerpt.code, &one.part));
-                Some(Needed {
-                    feature: Feature::Instruction(one.mnemonic.clone(), found.support),
-                    span: asm.span(&excerpt.code, &one.part),
-                    lack: Lack { unbuilt, undeclared: program.unit.matrix.nowhere() },
-                })
-            });
-            needed.collect()
-        }
-        // The fragment has a finding of its own, which says more.
-        Subject::Outside(_) if excerpt.code.text(token + 1) == "::" && excerpt.code.text(token + 2) == "fragment" => {
-            Vec::new()
-        }
-        Subject::Outside(outside) => builtin(program, lacks, outside, &sighting.site).into_iter().collect(),
-        _ => Vec::new(),
-    }
-}
-
-fn builtin(program: &Program, lacks: &Lacks, outside: &OutsideName, site: &Site) -> Option<Needed> {
-    let all = device::overloads(&outside.name);
-    let chosen = overloads_meant(program, all, outside);
-    chosen.first()?;
-    let token = &site.excerpt.code.tokens[site.token];
-    // Frameworks add the missing overloads, in headers that we have not read.
-    let is_in_doubt = chosen.len() < all.len() && outside.arguments.is_some() && program.unit.has_foreign_headers();
-    let present = token.presence.at_most(if is_in_doubt { Certainty::Maybe } else { Certainty::Yes });
-    let Lack { unbuilt, undeclared } = lacks.overloads(&chosen);
-    let lack = Lack { unbuilt: unbuilt.and(&present), undeclared: undeclared.and(&present) };
-    Some(Needed { feature: Feature::Builtin(chosen), span: token.span(), lack })
-}
-
-fn overloads_meant(
-    program: &Program,
-    all: &'static [DeviceFeature],
-    outside: &OutsideName,
-) -> Vec<&'static DeviceFeature> {
-    let is_type = |written: &str, of: &Type| {
-        let written = toolkit::written_type(program.unit.index, written);
-        let named = |of: &Type| of.pointee().unwrap_or(of).bare().clone();
-        written.pointee().is_some() == of.pointee().is_some() && named(&written).is_same(&named(of)) == Some(true)
-    };
-    let mut chosen: Vec<&DeviceFeature> = all.iter().collect();
-    let arguments = outside.arguments.as_deref().unwrap_or_default();
-    if outside.name.starts_with("operator") {
-        chosen.retain(|one| {
-            one.parameters.len() == arguments.len()
-                && one.parameters.iter().zip(arguments).all(|(written, given)| is_type(written, &given.of))
-        });
-        return chosen;
-    }
-    let mut narrow = |position: usize, agrees: &dyn Fn(&str) -> bool| {
-        let agrees = |one: &&DeviceFeature| one.parameters.get(position).is_some_and(|written| agrees(written));
-        if chosen.iter().any(agrees) {
-            chosen.retain(agrees);
-        }
-    };
-    for (position, argument) in outside.template_arguments.iter().enumerate().filter(|_| outside.arguments.is_none()) {
-        match argument {
-            Argument::Value(operand) => narrow(position, &|written| {
-                written.parse().ok().is_some_and(|number| operand.value.number() == Some(number))
-            }),
-            Argument::Type(of) => narrow(position, &|written| of.is_toolkit(written) || is_type(written, of)),
-            Argument::Unknown => {}
-        }
-    }
-    // Numbers convert freely, so only a pointer or one of the toolkit's types picks an overload.
-    for (position, argument) in arguments.iter().enumerate().filter(|(_, argument)| argument.of.number().is_none()) {
-        narrow(position, &|written| is_type(written, &argument.of));
-    }
-    chosen
 }
 
 /// The last first.
@@ -238,7 +148,7 @@ fn chain(program: &Program, sighting: &Sighting, feature: &Feature) -> Vec<Relat
 }
 
 /// For hover, which needs no more than the spelling.
-pub(crate) fn feature_mentions(program: &Program, lacks: &Lacks) -> Vec<FeatureMention> {
+pub(crate) fn feature_mentions(program: &Program) -> Vec<FeatureMention> {
     let code = program.code();
     let mut mentions = Vec::new();
     let is_cuda = program.unit.options.language == Language::Cuda;
@@ -247,7 +157,8 @@ pub(crate) fn feature_mentions(program: &Program, lacks: &Lacks) -> Vec<FeatureM
     {
         if let Some(asm) = InlineAsm::at(code, at) {
             for one in &asm.uses {
-                let feature = lacks
+                let feature = program
+                    .lacks
                     .instruction(&one.mnemonic, one.operands)
                     .map(|found| Feature::Instruction(one.mnemonic.clone(), found.support));
                 mentions.extend(feature.map(|feature| FeatureMention { span: asm.span(code, &one.part), feature }));

@@ -182,12 +182,14 @@ pub(crate) enum Place {
 #[derive(Clone)]
 pub(crate) struct Text {
     pub excerpt: Rc<Excerpt>,
-    pub positions: Rc<[u32]>,
+    pub positions: Arc<[u32]>,
+    /// The cell whose tree it is, if a scout reads it for another than the view's.
+    pub cell: Option<usize>,
 }
 
 impl Text {
     pub fn of<T>(item: &ItemRef, parsed: &Parsed<T>) -> Self {
-        Self { excerpt: item.excerpt.clone(), positions: parsed.positions.clone() }
+        Self { excerpt: item.excerpt.clone(), positions: parsed.positions.clone(), cell: None }
     }
 
     pub fn token(&self, at: At) -> usize {

@@ -1,6 +1,7 @@
 //! What one analysis of a file leaves for the edits after it.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use cuda_lsp_model::Span;
 use cuda_lsp_model::api::ApiIndex;
@@ -48,7 +49,7 @@ impl Kept {
         let (catalog, index) = (file.program().catalog.clone(), file.index().clone());
         drop(file);
         let focus = Rc::into_inner(focus)?;
-        let file = KeptFile::new(focus.code, ways_in);
+        let file = KeptFile::new(Arc::into_inner(focus.code)?, ways_in);
         Some(Self { file, relevance, catalog, index, focus: focus.visit, is_for_host, bearing: None })
     }
 

@@ -23,6 +23,7 @@ mod kernel_records;
 mod kernels;
 mod lack;
 mod library_names;
+mod needed;
 mod numbers;
 mod program;
 mod qualified;

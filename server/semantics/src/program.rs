@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use cuda_lsp_model::api::Entry;
 use cuda_lsp_syntax::Source;
@@ -13,6 +14,7 @@ use smol_str::SmolStr;
 use crate::catalog::{Catalog, HeaderPlace};
 use crate::clauses::is_delimiter;
 use crate::extract::Extract;
+use crate::lack::Lacks;
 use crate::library_names::never_returns;
 use crate::values::digest;
 
@@ -25,12 +27,20 @@ pub(crate) struct Excerpt {
     pub id: usize,
     /// Indexes [`Unit::visits`].
     pub visit: usize,
-    pub code: Code,
+    pub code: Arc<Code>,
+    /// For a header's item, where it stands in the order of this unit.
+    order: Option<u32>,
 }
 
 impl Excerpt {
     pub fn is_focus(&self) -> bool {
         self.id == 0
+    }
+
+    /// Orders the tokens of all excerpts as the compiler meets them.
+    pub fn order(&self, token: usize) -> (u32, usize) {
+        let (place, offset) = self.code.tokens[token].order();
+        (self.order.unwrap_or(place), offset)
     }
 }
 
@@ -124,6 +134,7 @@ impl ItemRef {
 pub(crate) struct Program<'a> {
     pub unit: &'a Unit<'a>,
     pub catalog: &'a Catalog,
+    pub lacks: Lacks<'a>,
     pub focus: Rc<Excerpt>,
     /// Set if `focus` holds only some of the file's items.
     pub extract: Option<Extract<'a>>,
@@ -142,7 +153,8 @@ impl<'a> Program<'a> {
         Self {
             unit,
             catalog,
-            focus: Rc::new(Excerpt { id: 0, visit: focus, code }),
+            lacks: Lacks::of(unit.matrix),
+            focus: Rc::new(Excerpt { id: 0, visit: focus, code: code.into(), order: None }),
             extract: None,
             excerpts: RefCell::default(),
             named: RefCell::default(),
@@ -288,16 +300,15 @@ impl<'a> Program<'a> {
         let mut excerpts = self.excerpts.borrow_mut();
         let id = excerpts.len() + 1;
         let expand = || {
-            let source = &self.unit.visits[place.visit].source;
-            let code = match self.extract.filter(|_| place.visit == self.focus.visit) {
-                Some(extract) => extract.code_of_other(place.item, source)?,
+            let visit = &self.unit.visits[place.visit];
+            let (code, order) = match self.extract.filter(|_| place.visit == self.focus.visit) {
+                Some(extract) => (extract.code_of_other(place.item, &visit.source)?.into(), None),
                 None => {
-                    let item = &source.index().items[place.item];
-                    let tokens = self.unit.tokens(place.visit, item.span.clone()).ok()?;
-                    Code::new(tokens, source, item.namespace.clone()).ok()?
+                    let order = visit.order_of(&visit.source.index().items[place.item].span);
+                    (Code::of_header_item(self.unit, place.visit, place.item)?, Some(order))
                 }
             };
-            Some(Rc::new(Excerpt { id, visit: place.visit, code }))
+            Some(Rc::new(Excerpt { id, visit: place.visit, code, order }))
         };
         excerpts.entry(place).or_insert_with(expand).clone()
     }

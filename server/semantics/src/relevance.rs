@@ -15,7 +15,7 @@ use smol_str::SmolStr;
 
 use crate::catalog::Mentioned;
 use crate::history::has_several_signatures;
-use crate::lack::{Lack, Lacks};
+use crate::lack::Lack;
 use crate::program::Program;
 use crate::qualified::{QualifiedNames, Spelled};
 use crate::toolkit;
@@ -37,10 +37,14 @@ pub enum Purpose {
 
 #[derive(Clone, Default)]
 pub(crate) struct Relevance {
+    /// It is made by [`Self::of_names`], whose questions are also about the kernels' addresses.
+    is_for_own_names: bool,
     /// The items of the file to walk from.
     pub roots: BTreeSet<usize>,
     /// The tokens of the file whose meaning is asked for.
     watched: FxHashSet<usize>,
+    /// Those of them that may be names of the API.
+    api_names: FxHashSet<usize>,
     /// Of those, the toolkit's names and `asm` statements, by their items.
     watched_by_item: FxHashMap<usize, Vec<usize>>,
     /// Of functions and classes that may lead to a watched token, or to trouble in a header.
@@ -64,6 +68,14 @@ impl Relevance {
         self.watched.contains(&token)
     }
 
+    pub fn is_api_name(&self, token: usize) -> bool {
+        self.api_names.contains(&token)
+    }
+
+    pub fn is_for_own_names(&self) -> bool {
+        self.is_for_own_names
+    }
+
     pub fn watched_in(&self, item: usize) -> &[usize] {
         self.watched_by_item.get(&item).map_or(&[], Vec::as_slice)
     }
@@ -82,7 +94,12 @@ impl Relevance {
 
     /// Whether an item may lead to a name of the API or a launch, and not just to device features.
     pub fn asks_of_every_cell(&self, item: usize) -> bool {
-        self.is_every_name_relevant || self.host_items.contains(&item)
+        self.is_every_name_relevant || self.has_api_name_or_launch(item)
+    }
+
+    /// Itself or through the names in it.
+    pub fn has_api_name_or_launch(&self, item: usize) -> bool {
+        self.host_items.contains(&item)
     }
 
     pub fn has_only_api_names(&self, item: usize) -> bool {
@@ -113,7 +130,7 @@ impl Relevance {
 
     /// For questions about some names of the project's: the items that have one of them.
     pub fn of_names(program: &Program, is_wanted: impl Fn(&str) -> bool) -> Self {
-        let (code, mut relevance) = (program.code(), Self::default());
+        let (code, mut relevance) = (program.code(), Self { is_for_own_names: true, ..Self::default() });
         for token in (0..code.tokens.len()).filter(|at| code.is_name(*at) && is_wanted(code.text(*at))) {
             relevance.watched.insert(token);
             relevance.roots.extend(code.outline.item_at(token));
@@ -135,10 +152,9 @@ impl Relevance {
     }
 
     /// For the questions that the rules ask. An extract starts from what is known of its `whole` file.
-    pub fn of_rules(program: &Program, lacks: &Lacks, purpose: Purpose, whole: Option<&Self>) -> Self {
+    pub fn of_rules(program: &Program, purpose: Purpose, whole: Option<&Self>) -> Self {
         let mut search = Search {
             program,
-            lacks,
             purpose,
             relevance: whole.map(Self::of_whole_file).unwrap_or_default(),
             troubles: FxHashMap::default(),
@@ -183,7 +199,6 @@ struct Leading {
 
 struct Search<'a> {
     program: &'a Program<'a>,
-    lacks: &'a Lacks<'a>,
     purpose: Purpose,
     relevance: Relevance,
     troubles: FxHashMap<&'a str, Trouble>,
@@ -234,6 +249,7 @@ impl<'a> Search<'a> {
             self.relevance.roots.insert(item);
             self.relevance.host_items.extend((of_api || is_launch).then_some(item));
             self.relevance.items_with_more.extend((is_launch || lack.is_some()).then_some(item));
+            self.relevance.api_names.extend(of_api.then_some(at));
             if is_troubled {
                 self.relevance.watched.insert(at);
                 self.relevance.watched_by_item.entry(item).or_default().push(at);
@@ -390,7 +406,7 @@ impl<'a> Search<'a> {
 
     fn of_asm(&self, keyword: usize) -> Option<Lack> {
         let asm = InlineAsm::at(self.program.code(), keyword).filter(|_| self.asks_of_device())?;
-        let lacks = asm.uses.iter().filter_map(|one| self.lacks.instruction(&one.mnemonic, one.operands));
+        let lacks = asm.uses.iter().filter_map(|one| self.program.lacks.instruction(&one.mnemonic, one.operands));
         let unbuilt = lacks.map(|lack| lack.unbuilt).reduce(|all, one| all.or(&one))?;
         Some(Lack { unbuilt, undeclared: self.program.unit.matrix.nowhere() })
     }
@@ -407,12 +423,12 @@ impl<'a> Search<'a> {
                     .is_none_or(|name| toolkit::spellings(name).any(may_have))
             };
             for overload in overloads {
-                let lack = self.lacks.overload(overload);
+                let lack = self.program.lacks.overload(overload);
                 if lack.unbuilt.is_possible() && may_be_meant(overload) {
                     lacks.push(lack);
                 }
             }
-            lacks.push(self.lacks.overloads(&overloads.iter().collect::<Vec<_>>()));
+            lacks.push(self.program.lacks.overloads(&overloads.iter().collect::<Vec<_>>()));
         }
         lacks.into_iter().reduce(Lack::or).filter(|lack| lack.unbuilt.is_possible())
     }
@@ -439,7 +455,10 @@ impl<'a> Search<'a> {
     fn of_operators(&self, word: &str) -> Option<Lack> {
         let name = toolkit::narrow_float(word)?;
         let operators = device::operators().filter(|operator| operator.parameters.first() == Some(&name));
-        operators.chain(device::conversions_to(name)).map(|operator| self.lacks.overload(operator)).reduce(Lack::or)
+        operators
+            .chain(device::conversions_to(name))
+            .map(|operator| self.program.lacks.overload(operator))
+            .reduce(Lack::or)
     }
 
     /// A header reports what may fail in it. Its includer hears only of what certainly does.
@@ -484,7 +503,7 @@ impl<'a> Search<'a> {
     fn of_mention(&self, mention: &Mentioned) -> Option<Presence> {
         match &mention.kind {
             MentionKind::Instruction { mnemonic, operands } => {
-                Some(self.lacks.instruction(mnemonic, *operands)?.unbuilt)
+                Some(self.program.lacks.instruction(mnemonic, *operands)?.unbuilt)
             }
             MentionKind::ComposedAsm => Some(self.program.unit.matrix.presence(|cell| cell.arch.is_some())),
             MentionKind::Builtin(word) => {

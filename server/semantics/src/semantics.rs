@@ -16,7 +16,6 @@ use crate::extract::written_body;
 use crate::kernel_needs::{self, BoundsUse, OptIn, TemplateUse};
 use crate::kernel_records::{FunctionSite, LaunchSite, Mention};
 use crate::kernels;
-use crate::lack::Lacks;
 use crate::program::Program;
 use crate::qualified;
 use crate::relevance::{Purpose, Relevance};
@@ -42,7 +41,6 @@ struct Surveyed {
 
 pub struct Semantics<'a> {
     program: Program<'a>,
-    lacks: Lacks<'a>,
     purpose: Purpose,
     /// For an extract, what is known of its file.
     whole: Option<&'a Relevance>,
@@ -62,7 +60,6 @@ impl<'a> Semantics<'a> {
 
     fn of(program: Program<'a>, purpose: Purpose) -> Self {
         Self {
-            lacks: Lacks::of(program.unit.matrix),
             program,
             purpose,
             whole: None,
@@ -80,7 +77,7 @@ impl<'a> Semantics<'a> {
     /// For what the tokens of `span` tell by themselves. `None` if one of them has a name whose meaning is asked for.
     pub(crate) fn without_walks(program: Program<'a>, span: &Span) -> Option<Self> {
         let file = Self::of(program, Purpose::Findings);
-        let mut relevance = Relevance::of_rules(&file.program, &file.lacks, file.purpose, Some(&Relevance::default()));
+        let mut relevance = Relevance::of_rules(&file.program, file.purpose, Some(&Relevance::default()));
         let mut tokens = file.code().tokens.iter().enumerate();
         if tokens.any(|(at, token)| span.contains(&token.span().start) && relevance.is_watched(at)) {
             return None;
@@ -142,7 +139,7 @@ impl<'a> Semantics<'a> {
 
     fn surveyed(&self) -> &Surveyed {
         self.surveyed.get_or_init(|| {
-            let relevance = Relevance::of_rules(&self.program, &self.lacks, self.purpose, self.whole);
+            let relevance = Relevance::of_rules(&self.program, self.purpose, self.whole);
             Surveyed { survey: Survey::of(&self.program, &relevance), relevance }
         })
     }
@@ -154,11 +151,11 @@ impl<'a> Semantics<'a> {
 
     /// The instructions, intrinsics, operators and headers that fail in some cell.
     pub fn device_uses(&self) -> &[DeviceUse] {
-        self.device_uses.get_or_init(|| device_uses(&self.program, &self.lacks, &self.surveyed().survey))
+        self.device_uses.get_or_init(|| device_uses(&self.program, &self.surveyed().survey))
     }
 
     pub fn feature_mentions(&self) -> Vec<FeatureMention> {
-        feature_mentions(&self.program, &self.lacks)
+        feature_mentions(&self.program)
     }
 
     /// The launches that can be made.

@@ -76,6 +76,14 @@ impl Survey {
     /// The walk of a template as it is written follows no call, so it can only come across what the template itself has.
     fn has_nothing_to_add(&self, root: &ItemRef, relevance: &Relevance) -> bool {
         let may_use_operator = relevance.lacks_any_operator() && root.is_marked_for_device();
+        if relevance.is_for_own_names() {
+            return false;
+        }
+        let start = root.item().tokens.start;
+        // Another file compiles it.
+        if [root.code().text(start), root.code().text(start + 1)] == ["extern", "template"] {
+            return !relevance.has_api_name_or_launch(root.position);
+        }
         is_generic(root)
             && root.item().kind == ItemKind::Function
             && relevance.watched_in(root.position).is_empty()

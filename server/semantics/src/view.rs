@@ -17,7 +17,8 @@ const REMEMBERED: usize = 8;
 pub(crate) struct CellView<'a> {
     matrix: &'a Matrix,
     cell: usize,
-    has_trouble: bool,
+    /// The cells that lack a device feature, if this is one of them.
+    trouble: Option<&'a Presence>,
     /// The cells that have agreed so far, this one among them.
     alike: RefCell<Vec<usize>>,
     asked: RefCell<Vec<Presence>>,
@@ -25,16 +26,34 @@ pub(crate) struct CellView<'a> {
 
 impl<'a> CellView<'a> {
     /// Takes the part of one of `cells`, and of one with `trouble` if there is any.
-    pub fn new(matrix: &'a Matrix, cells: Vec<usize>, trouble: Option<&Presence>) -> Self {
+    pub fn new(matrix: &'a Matrix, cells: Vec<usize>, trouble: Option<&'a Presence>) -> Self {
         let troubled = cells.iter().find(|cell| trouble.is_some_and(|trouble| trouble.cells()[**cell].is_possible()));
-        let (cell, has_trouble) = (*troubled.unwrap_or(&cells[0]), troubled.is_some());
-        Self { matrix, cell, has_trouble, alike: cells.into(), asked: RefCell::default() }
+        let (cell, trouble) = (*troubled.unwrap_or(&cells[0]), troubled.and(trouble));
+        Self { matrix, cell, trouble, alike: cells.into(), asked: RefCell::default() }
     }
 
     /// Whether the cell lacks a device feature that the code has somewhere. The walk then follows more calls, which
     /// does the other cells no harm, so this strikes none off.
     pub fn has_device_trouble(&self) -> bool {
-        self.has_trouble
+        self.trouble.is_some()
+    }
+
+    /// One cell for each way in which those with trouble that are left see some presences. It strikes none off.
+    pub fn troubled_that_differ(&self, presences: &[Presence]) -> Vec<usize> {
+        let mut found = vec![self.cell];
+        let varying: Vec<&Presence> = presences.iter().filter(|presence| presence.best() != presence.worst()).collect();
+        let Some(trouble) = self.trouble.filter(|_| !varying.is_empty()) else { return found };
+        for &cell in self.alike.borrow().iter().filter(|cell| trouble.cells()[**cell].is_possible()) {
+            let agrees = |other: &usize| varying.iter().all(|one| one.cells()[cell] == one.cells()[*other]);
+            if !found.iter().any(agrees) {
+                found.push(cell);
+            }
+        }
+        found
+    }
+
+    pub fn cell(&self) -> usize {
+        self.cell
     }
 
     pub fn into_alike(self) -> Vec<usize> {

@@ -4,6 +4,7 @@ mod addition;
 mod change;
 mod code_by_line;
 pub mod cuda;
+mod generations;
 mod lexer;
 pub mod limits;
 mod lines;

@@ -415,6 +415,23 @@ mod tests {
     }
 
     #[test]
+    fn an_opt_in_counts_in_a_template() {
+        check_marked(
+            "13.0 sm_80",
+            r"
+            template <class T, int KIB> __global__ void k(T *p) {}
+            template <class T, int KIB> __global__ void other(T *p) {}
+            template <class T, int KIB> void launch(T *p) {
+              cudaFuncSetAttribute(k<T, KIB>, cudaFuncAttributeMaxDynamicSharedMemorySize, KIB << 10);
+              k<T, KIB><<<1, 1, KIB << 10>>>(p);
+              other<T, KIB><<<1, 1, KIB << 10>>>(p);
+            //^^^^^ warning: launch-invalid
+            }
+            void run(float *p) { launch<float, 54>(p); }",
+        );
+    }
+
+    #[test]
     fn an_opt_in_counts_for_its_own_kernel_and_instantiation() {
         check_marked(
             "13.0 sm_80",

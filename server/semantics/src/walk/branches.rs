@@ -102,6 +102,10 @@ impl Walker<'_> {
         // Whatever we took it for, the condition of `if constexpr` is a constant.
         let decision =
             self.frame.flow.decide(if is_constexpr && !value.is_constant() { &Value::Unknown } else { &value });
+        if is_constexpr && self.frame.is_cursory {
+            self.note_arm(then, decision.then.kept == Certainty::No);
+            otherwise.into_iter().for_each(|arm| self.note_arm(arm, decision.otherwise.kept == Certainty::No));
+        }
         self.branch(&decision, is_constexpr, |walker, is_then| {
             if let Some(statement) = if is_then { Some(then) } else { otherwise } {
                 walker.block(|walker| walker.statement(statement));
@@ -111,7 +115,7 @@ impl Walker<'_> {
 
     pub(super) fn switch(&mut self, whole: &Statement, condition: &Condition, body: &[Statement]) {
         let subject = self.test(condition);
-        if self.is_collecting_writes || self.frame.skimmed.is_some() {
+        if self.is_collecting_writes || self.frame.ignores_flow() {
             return body.iter().for_each(|statement| self.statement(statement));
         }
         let (entry, departures) = (self.frame.flow.clone(), self.frame.exits.departures + self.frame.exits.jumps);

@@ -252,7 +252,8 @@ impl Walker<'_> {
     pub(super) fn name_functions(&mut self, functions: &Functions, at: At) {
         let given = Given { arguments: None, object: None };
         let targets = self.choose(functions, given);
-        if !self.is_rehearsal && targets.iter().any(|target| target.declared.item.says("__global__")) {
+        let is_asked_for = self.relevance.is_for_own_names() && !self.is_rehearsal;
+        if is_asked_for && targets.iter().any(|target| target.declared.item.says("__global__")) {
             let kernels = self.named_kernels(&targets);
             self.note(at, Subject::KernelAddress(kernels), false);
         }

@@ -161,7 +161,8 @@ impl Walker<'_> {
     /// Constructs the bases and members that no initializer names.
     fn construct_defaults(&mut self, at: At, class: &Rc<Class>, written: &[&str]) {
         let context = self.frame.here();
-        let key = digest(("defaults", class.fingerprint, written, context.instantiated, context.reached));
+        let key =
+            digest(("defaults", class.fingerprint, written, context.instantiated, context.reached, self.scouting));
         if self.is_rehearsal
             || context.side == Side::Host
             || self.memory.meanings.insert(key, Default::default()).is_some()

@@ -94,12 +94,11 @@ impl Walker<'_> {
         /// So that the search stays linear in a huge function.
         const FURTHEST: usize = 2000;
         let (code, start) = (&self.frame.text.excerpt.code, self.frame.text.token(value.tokens[1]) + 1);
-        if self.frame.context.side == Side::Host || self.frame.end < start {
+        if self.frame.context.side == Side::Host || self.frame.is_cursory || self.frame.end < start {
             return false;
         }
-        let is_mention = |at: &usize| {
-            code.text(*at) == variable.name.last.text && self.view.certainty(&code.tokens[*at].presence).is_possible()
-        };
+        let is_mention =
+            |at: &usize| code.text(*at) == variable.name.last.text && self.certainty_of_token(*at).is_possible();
         match (start..self.frame.end).take(FURTHEST).find(is_mention) {
             Some(at) => code.text(at + 1) == "=" && matches!(code.before(at), ";" | "{" | "}" | ")" | "else"),
             None => self.frame.end - start <= FURTHEST,

@@ -31,6 +31,8 @@ pub(super) struct Frame {
     pub is_result_dropped: bool,
     /// The function's item, if only its names matter. See `skimming.rs`.
     pub skimmed: Option<usize>,
+    /// A scout reads it, without its values and flow. See `scouting.rs`.
+    pub is_cursory: bool,
     /// The last token of the body.
     pub end: usize,
     pub exits: Exits,
@@ -137,10 +139,16 @@ impl Frame {
             result: Type::Unknown,
             is_result_dropped: false,
             skimmed: None,
+            is_cursory: false,
             end: 0,
             exits: Exits::default(),
             closures: Vec::new(),
         }
+    }
+
+    /// Whether loops and `switch` are walked once, from top to bottom.
+    pub fn ignores_flow(&self) -> bool {
+        self.skimmed.is_some() || self.is_cursory
     }
 
     /// How the walk came to the statement at hand.

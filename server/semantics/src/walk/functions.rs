@@ -4,17 +4,20 @@ use std::rc::Rc;
 
 use cuda_lsp_model::Certainty;
 use cuda_lsp_syntax::cuda::ast::{self, At, Parameter};
+use cuda_lsp_syntax::cuda::{ItemKind, Parsed};
 
 use super::deduction::bindings;
 use super::frame::{Frame, Return};
+use super::interest::Interest;
 use super::overloads::Given;
 use super::walker::{DEEPEST_CALL, Invocation, Outcome, Remembered, Target, Walker};
 use crate::entities::{BodyKind, Found, Meaning, Operand, Text, Type};
+use crate::program::ItemRef;
 use crate::sighting::{Call, Context, Side};
 use crate::values::{Value, digest};
 
 impl Outcome {
-    fn unknown(of: Type) -> Self {
+    pub(super) fn unknown(of: Type) -> Self {
         Self { result: Operand::of_type(of), returns: Certainty::Yes }
     }
 }
@@ -29,7 +32,11 @@ fn essence(operand: &Operand) -> u64 {
 }
 
 impl Invocation {
-    fn key(&self) -> u64 {
+    pub(super) fn body_kind(&self) -> BodyKind {
+        if self.definition.item.is_template() { BodyKind::Instance } else { BodyKind::Plain }
+    }
+
+    pub(super) fn key(&self) -> u64 {
         let class = self.definition.scope.class.as_ref().map(|class| class.fingerprint);
         let mut key = digest((self.definition.item.id(), class, self.context.side, self.is_result_dropped));
         for binding in &self.bindings {
@@ -63,7 +70,8 @@ impl Walker<'_> {
             self.note_conversion(at, &argument.of, parameter);
         }
         let is_kernel = declared.item.says("__global__");
-        if !self.is_worth_entering(target, function, given, &result_type) {
+        let interest = self.interest_in(target, function, given, &result_type);
+        if interest == Interest::None {
             // No compiler sees into a function that another file defines.
             let is_input = self.frame.context.side == Side::Host
                 && !is_kernel
@@ -94,8 +102,13 @@ impl Walker<'_> {
                 this: given.object.cloned(),
                 context,
                 is_result_dropped,
+                is_cursory: false,
             };
-            let outcome = self.enter(invocation);
+            let outcome = if interest == Interest::InFeatures {
+                self.enter_after_scout(invocation)
+            } else {
+                self.enter(invocation)
+            };
             outcomes.push(if is_certain {
                 outcome
             } else {
@@ -136,7 +149,9 @@ impl Walker<'_> {
         } else {
             self.walked.entered.insert(invocation.definition.item.id());
         }
-        let (key, Context { instantiated, reached, .. }) = (invocation.key(), invocation.context.clone());
+        // What a scout has come across, the walk has yet to note.
+        let key = digest((invocation.key(), self.is_scouting()));
+        let Context { instantiated, reached, .. } = invocation.context;
         let mut unknown = Remembered { outcome: Outcome::unknown(Type::Unknown), instantiated, reached };
         if let Some(known) = self.memory.calls.get(&key) {
             if known.instantiated >= instantiated && known.reached >= reached {
@@ -151,17 +166,18 @@ impl Walker<'_> {
         }
         let (instantiated, reached) = (unknown.instantiated, unknown.reached);
         self.memory.calls.insert(key, unknown);
-        let kind = if invocation.definition.item.is_template() { BodyKind::Instance } else { BodyKind::Plain };
+        let kind = invocation.body_kind();
         let outcome = self.walk_function(invocation, kind);
         self.memory.calls.insert(key, Remembered { outcome: outcome.clone(), instantiated, reached });
         outcome
     }
 
     pub(super) fn walk_function(&mut self, invocation: Invocation, kind: BodyKind) -> Outcome {
-        let Invocation { definition, bindings, arguments, this, context, is_result_dropped } = invocation;
+        let Invocation { definition, bindings, arguments, this, context, is_result_dropped, is_cursory } = invocation;
         let Some(function) = definition.function() else { return Outcome::unknown(Type::Unknown) };
         let mut frame = Frame::new(definition.text(), definition.scope.with(bindings), kind, context);
-        (frame.written, frame.is_result_dropped) = (definition.certainty, is_result_dropped);
+        (frame.written, frame.is_result_dropped, frame.is_cursory) =
+            (definition.certainty, is_result_dropped, is_cursory);
         frame.this = definition.scope.class.clone().filter(|_| !function.is_friend).map(|class| {
             let of = if function.is_const { Type::Class(class).constant() } else { Type::Class(class) };
             // What a method stores in its own object is not followed.
@@ -173,12 +189,11 @@ impl Walker<'_> {
         let (outcome, _) = self.in_frame(frame, |walker| {
             walker.note_own(&function.name.last);
             let is_kernel = definition.item.says("__global__");
-            if is_kernel {
+            if is_kernel && !is_cursory {
                 walker.most_threads = walker.launch_bounds(&definition.item).number();
             }
             // What a kernel is given, no compiler knows. Nor can anyone know what a host function is given.
-            let are_inputs =
-                is_kernel || walker.frame.context.side == Side::Host && walker.frame.context.call.is_none();
+            let are_inputs = !is_cursory && (is_kernel || is_root && walker.frame.context.side == Side::Host);
             walker.declare_parameters(&function.parameters, &arguments, are_inputs);
             let declared = walker.type_of(&function.result);
             walker.frame.result = declared.clone();
@@ -190,17 +205,25 @@ impl Walker<'_> {
         outcome
     }
 
-    pub(super) fn function_body(&mut self, item: &crate::program::ItemRef) {
+    pub(super) fn function_body(&mut self, item: &ItemRef) {
+        if self.frame.is_cursory {
+            return self.scout_body(item);
+        }
         let body = match self.frame.skimmed {
             Some(position) => self.view.thinned_body(item, self.relevance.watched_in(position)),
             None => self.view.body(item),
         };
+        self.walk_body(item, body, None);
+    }
+
+    /// `cell` is set if the body is not that of the view's cell.
+    pub(super) fn walk_body(&mut self, item: &ItemRef, body: Option<Parsed<ast::Statement>>, cell: Option<usize>) {
         let Some(body) = body else {
             self.frame.is_unsure = true;
-            self.has_met_unreadable_code |= item.item().kind == cuda_lsp_syntax::cuda::ItemKind::Function;
+            self.has_met_unreadable_code |= item.item().kind == ItemKind::Function;
             return;
         };
-        (self.frame.text, self.frame.end) = (Text::of(item, &body), item.item().body.end - 1);
+        (self.frame.text, self.frame.end) = (Text { cell, ..Text::of(item, &body) }, item.item().body.end - 1);
         self.statement(&body.tree);
         self.walk_uncalled_closures();
     }

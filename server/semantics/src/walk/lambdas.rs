@@ -131,7 +131,7 @@ impl Walker<'_> {
         let deduced: Vec<_> = deduction.into_arguments().into_iter().map(Option::unwrap_or_default).collect();
         let mut frame = Frame::new(closure.text.clone(), closure.scope.clone(), kind, context);
         (frame.this, frame.end) = (closure.this.clone(), closure.text.token(lambda.tokens[1]));
-        frame.locals.opened = closure.opened.clone();
+        (frame.locals.opened, frame.is_cursory) = (closure.opened.clone(), self.frame.is_cursory);
         for Binding { name, meaning } in
             closure.captured.iter().cloned().chain(bindings(&lambda.template_parameters, &deduced))
         {

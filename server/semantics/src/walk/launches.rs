@@ -97,7 +97,7 @@ impl Walker<'_> {
 
     /// Code that gets a kernel's address may launch it, or raise its shared memory.
     pub(super) fn note_handed_kernels(&mut self, at: At, arguments: &[Operand]) {
-        for argument in arguments {
+        for argument in arguments.iter().filter(|_| self.relevance.is_for_own_names()) {
             let mut targets = self.kernels_in(argument, Given { arguments: None, object: None });
             targets.retain(|target| target.declared.item.says("__global__"));
             if !targets.is_empty() {

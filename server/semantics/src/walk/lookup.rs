@@ -193,11 +193,11 @@ impl Walker<'_> {
     ) -> Option<Meaning> {
         let Some(all) = self.declarations_named(&part.text) else { return Some(Meaning::Unknown) };
         let text = &self.frame.text;
-        let here = text.excerpt.code.tokens[text.token(part.at)].order();
+        let here = text.excerpt.order(text.token(part.at));
         let is_visible = |found: &&Found| {
             // A class template's later specializations count, and a function's definition is looked for apart.
-            let is_early_enough = matches!(found.declaration(), Declaration::Class(_))
-                || found.item.code().tokens[found.token()].order() <= here;
+            let is_early_enough =
+                matches!(found.declaration(), Declaration::Class(_)) || found.item.excerpt.order(found.token()) <= here;
             namespaces.contains(&found.scope.namespace) && !is_second_declaration(found) && is_early_enough
         };
         let visible: Vec<Found> = all.iter().filter(is_visible).cloned().collect();
@@ -331,10 +331,9 @@ impl Walker<'_> {
         }
         if !namespaces.is_empty() {
             // Outside a template, only what is declared by now counts.
-            let end = self.frame.text.excerpt.code.tokens.get(self.frame.end).map(|token| token.order());
-            let end = end.filter(|_| self.frame.kind == BodyKind::Plain);
+            let end = (self.frame.kind == BodyKind::Plain).then(|| self.frame.text.excerpt.order(self.frame.end));
             let is_found = |found: &&Found| {
-                let is_early_enough = end.is_none_or(|end| found.item.code().tokens[found.token()].order() <= end);
+                let is_early_enough = end.is_none_or(|end| found.item.excerpt.order(found.token()) <= end);
                 found.function().is_some()
                     && !is_second_declaration(found)
                     && namespaces.contains(&found.scope.namespace)

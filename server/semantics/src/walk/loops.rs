@@ -96,7 +96,7 @@ impl Walker<'_> {
         body: &Statement,
         after: &dyn Fn(&mut Self),
     ) {
-        if self.is_collecting_writes || self.frame.skimmed.is_some() {
+        if self.is_collecting_writes || self.frame.ignores_flow() {
             self.turn(test, body, after);
             return;
         }

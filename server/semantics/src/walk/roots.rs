@@ -1,7 +1,5 @@
 //! Where a walk begins: at one item of the file, with nothing known of who uses it.
 
-use std::rc::Rc;
-
 use cuda_lsp_model::Certainty;
 use cuda_lsp_syntax::cuda::ast::{At, Declaration, Name, NamePart};
 use cuda_lsp_syntax::cuda::{ItemKind, Parsed, is_asm_keyword};
@@ -10,7 +8,7 @@ use super::deduction::bindings;
 use super::frame::Frame;
 use super::lookup::{as_namespace, namespace_of};
 use super::overloads::Given;
-use super::walker::{Invocation, Walked, Walker};
+use super::walker::{Invocation, Scouted, Walked, Walker};
 use crate::entities::{Binding, BodyKind, Found, Functions, Meaning, Operand, Scope, Text, Type};
 use crate::program::ItemRef;
 use crate::sighting::{Context, Side, Subject};
@@ -110,8 +108,12 @@ impl Walker<'_> {
                 this: None,
                 context,
                 is_result_dropped: false,
+                is_cursory: false,
             };
-            self.walk_function(invocation, kind);
+            if !self.needs_only_features(&found.item) || matches!(self.scout(&invocation, kind), Scouted::WorthWalking)
+            {
+                self.walk_function(invocation, kind);
+            }
             return;
         }
         let mut frame = Frame::new(found.text(), found.scope.with(bindings), kind, context.clone());
@@ -225,13 +227,14 @@ impl Walker<'_> {
         for definition in self.own_declarations(item).into_iter().flatten().filter(|found| found.function().is_some()) {
             let (context, bindings) =
                 (self.context_of_call(at, &definition, Certainty::Maybe), unknown_bindings(&definition));
-            self.enter(Invocation {
+            self.enter_after_scout(Invocation {
                 definition,
                 bindings,
                 arguments: Vec::new(),
                 this: None,
                 context,
                 is_result_dropped: false,
+                is_cursory: false,
             });
         }
     }
@@ -276,5 +279,5 @@ fn written_name(code: &cuda_lsp_syntax::cuda::Code, last: usize) -> Option<(Name
     };
     let mut qualifiers: Vec<NamePart> = tokens.iter().enumerate().map(part).collect();
     let name = Name { is_global, last: qualifiers.pop()?, qualifiers };
-    Some((name, Parsed { tree: ().into(), positions: Rc::from(tokens) }))
+    Some((name, Parsed { tree: ().into(), positions: tokens.into() }))
 }

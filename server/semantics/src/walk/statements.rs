@@ -10,7 +10,7 @@ use crate::values::Value;
 
 impl Walker<'_> {
     pub(super) fn statement(&mut self, statement: &Statement) {
-        if self.passes_over(statement) {
+        if self.passes_over(statement) || self.scout_passes_over(statement) {
             return;
         }
         // A lambda is part of the function around it, and no other walk would come to its body.

@@ -41,6 +41,27 @@ pub(super) struct Invocation {
     pub this: Option<Operand>,
     pub context: Context,
     pub is_result_dropped: bool,
+    /// It is a scout's. See `scouting.rs`.
+    pub is_cursory: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Scouting {
+    No,
+    Searching,
+    /// The scout is on its way back.
+    HasFound,
+}
+
+/// What a scout says of an instantiation.
+#[derive(Clone)]
+pub(super) enum Scouted {
+    /// It leads to nothing that a cell lacks, if it is instantiated no more surely than this.
+    Harmless {
+        instantiated: Certainty,
+        result: Type,
+    },
+    WorthWalking,
 }
 
 #[derive(Clone)]
@@ -72,6 +93,7 @@ pub(super) struct Memory {
     pub bases: FxHashMap<u64, Rc<[Type]>>,
     pub meanings: FxHashMap<u64, Meaning>,
     pub calls: FxHashMap<u64, Remembered>,
+    pub scouted: FxHashMap<u64, Scouted>,
 }
 
 /// What one walk has found.
@@ -97,6 +119,7 @@ pub(crate) struct Walker<'w> {
     pub(super) is_rehearsal: bool,
     /// The rehearsal is for what some code would write, so no branch of it counts as dead.
     pub(super) is_collecting_writes: bool,
+    pub(super) scouting: Scouting,
     pub(super) has_met_unreadable_code: bool,
     /// The walk began at a template as it is written, which makes nothing certain in what it calls.
     pub(super) is_from_generic: bool,
@@ -115,7 +138,7 @@ pub(crate) struct Walker<'w> {
 
 impl<'w> Walker<'w> {
     pub fn new(program: &'w Program<'w>, relevance: &'w Relevance, view: &'w CellView<'w>, budget: &'w Budget) -> Self {
-        let text = Text { excerpt: program.focus.clone(), positions: Rc::new([]) };
+        let text = Text { excerpt: program.focus.clone(), positions: Default::default(), cell: None };
         let context = Context {
             instantiated: Certainty::Yes,
             reached: Certainty::Yes,
@@ -136,6 +159,7 @@ impl<'w> Walker<'w> {
             depth: 0,
             is_rehearsal: false,
             is_collecting_writes: false,
+            scouting: Scouting::No,
             has_met_unreadable_code: false,
             is_from_generic: false,
             active_closures: Vec::new(),
@@ -211,8 +235,14 @@ impl<'w> Walker<'w> {
 
     /// How surely the cell has a token of the frame's tree.
     pub(super) fn certainty_at(&self, at: At) -> Certainty {
+        self.certainty_of_token(self.frame.text.token(at))
+    }
+
+    /// The same, for any token of the frame's code.
+    pub(super) fn certainty_of_token(&self, token: usize) -> Certainty {
         let text = &self.frame.text;
-        self.view.certainty(&text.excerpt.code.tokens[text.token(at)].presence)
+        let presence = &text.excerpt.code.tokens[token].presence;
+        text.cell.map_or_else(|| self.view.certainty(presence), |cell| presence.cells()[cell])
     }
 
     /// The same, given that it has the statement at hand.
@@ -235,7 +265,12 @@ impl<'w> Walker<'w> {
             BodyKind::Generic => Certainty::Maybe.max(self.view.answer(|cell| cell.arch.is_none()).into()),
             BodyKind::Plain => Certainty::Yes,
         };
-        self.walked.sightings.push(Sighting { site: self.frame.text.site(at), subject, looked_up, context });
+        let sighting = Sighting { site: self.frame.text.site(at), subject, looked_up, context };
+        if self.is_scouting() && self.is_worth_a_walk(&sighting) {
+            self.scouting = Scouting::HasFound;
+        } else {
+            self.walked.sightings.push(sighting);
+        }
     }
 
     /// Says that a name is the project's here, if the toolkit has one like it.

@@ -108,7 +108,7 @@ impl Walker<'_> {
             match if is_built_in { access(code, at..=end) } else { Access::Unclear } {
                 _ if of.is_const() => {}
                 Access::Read => {}
-                _ if !self.view.certainty(&code.tokens[at].presence).is_possible() => {}
+                _ if !self.certainty_of_token(at).is_possible() => {}
                 Access::Write => written.push(slot),
                 Access::Unclear if value == Value::Unknown => escaping.push(slot),
                 Access::Unclear => return None,

@@ -1,8 +1,7 @@
 //! A run of expanded tokens with its outline, whose items are parsed on demand.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-use std::sync::Arc;
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cuda_lsp_model::{Certainty, Presence};
 use rustc_hash::FxHashMap;
@@ -25,7 +24,7 @@ const MOST_UNSEEN_MACROS: usize = 2;
 /// A tree, and the way from its nodes back to the tokens, which know their source, macro and cells.
 pub struct Parsed<T> {
     pub tree: Arc<T>,
-    pub positions: Rc<[u32]>,
+    pub positions: Arc<[u32]>,
 }
 
 impl<T> Clone for Parsed<T> {
@@ -43,13 +42,28 @@ impl<T> Parsed<T> {
 /// For each of the presences that some tokens have, its certainty in one cell. Cells that agree share a tree.
 type Variant = Vec<Certainty>;
 
-type Trees<T> = RefCell<FxHashMap<(usize, Variant), Option<Parsed<T>>>>;
+type Trees<T> = Answers<(usize, Variant), Option<Parsed<T>>>;
+
+/// Each is worked out when it is first asked for. The files that include a header share those of its items.
+struct Answers<K, V>(Mutex<FxHashMap<K, V>>);
+
+impl<K: Hash + Eq, V: Clone> Answers<K, V> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn get_or(&self, question: K, answer: impl FnOnce() -> V) -> V {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(question).or_insert_with(answer).clone()
+    }
+}
 
 pub struct Code {
     pub tokens: Vec<Token>,
     pub outline: Outline,
     marks: Marks,
-    presences: RefCell<FxHashMap<Tokens, Rc<[Presence]>>>,
+    has_asides: bool,
+    presences: Answers<Tokens, Arc<[Presence]>>,
     heads: Trees<Head>,
     bodies: Trees<Statement>,
 }
@@ -72,10 +86,11 @@ impl Code {
         Ok(Self {
             tokens,
             outline,
+            has_asides: marks.count(Mark::Aside) > 0,
             marks,
-            presences: RefCell::default(),
-            heads: Trees::default(),
-            bodies: Trees::default(),
+            presences: Answers::new(),
+            heads: Answers::new(),
+            bodies: Answers::new(),
         })
     }
 
@@ -169,17 +184,18 @@ impl Code {
         // An arm that repeats the head lies within the braces of the first.
         let has_repeated_head = outlined.kind == ItemKind::Function && self.has_asides(outlined.body.clone());
         let tokens = if has_repeated_head { outlined.tokens.clone() } else { self.head_tokens(item) };
-        let key = (item, self.variant(tokens.clone(), cell));
-        if let Some(known) = self.heads.borrow().get(&key) {
-            return known.clone();
+        // A class's variables stand after its braces.
+        let mut variant = self.variant(tokens.clone(), cell);
+        if outlined.kind == ItemKind::Class {
+            variant.extend(self.variant(outlined.body.end..outlined.tokens.end, cell));
         }
-        let mut chosen = self.chosen(tokens, cell);
-        if has_repeated_head {
-            chosen.truncate(self.body_start(&chosen));
-        }
-        let parsed = self.parse_head(item, chosen, cell);
-        self.heads.borrow_mut().insert(key, parsed.clone());
-        parsed
+        self.heads.get_or((item, variant), || {
+            let mut chosen = self.chosen(tokens, cell);
+            if has_repeated_head {
+                chosen.truncate(self.body_start(&chosen));
+            }
+            self.parse_head(item, chosen, cell)
+        })
     }
 
     fn parse_head(&self, item: usize, mut chosen: Vec<usize>, cell: Cell) -> Option<Parsed<Head>> {
@@ -233,12 +249,7 @@ impl Code {
     pub fn body(&self, item: usize, cell: Cell) -> Option<Parsed<Statement>> {
         let outlined = self.outline.items.get(item).filter(|item| item.kind == ItemKind::Function)?;
         let key = (item, self.variant(outlined.body.clone(), cell));
-        if let Some(known) = self.bodies.borrow().get(&key) {
-            return known.clone();
-        }
-        let parsed = self.parse_body(&self.chosen(outlined.body.clone(), cell));
-        self.bodies.borrow_mut().insert(key, parsed.clone());
-        parsed
+        self.bodies.get_or(key, || self.parse_body(&self.chosen(outlined.body.clone(), cell)))
     }
 
     /// The same, with nothing in the blocks that hold none of the `wanted` tokens, which are in order.
@@ -288,7 +299,7 @@ impl Code {
     }
 
     fn has_asides(&self, tokens: Tokens) -> bool {
-        tokens.into_iter().any(|at| self.marks.at(at) == Mark::Aside)
+        self.has_asides && tokens.into_iter().any(|at| self.marks.at(at) == Mark::Aside)
     }
 
     /// The position among `chosen` of the brace that its last token closes.
@@ -309,7 +320,8 @@ impl Code {
             let token = &self.tokens[*at];
             cell(&token.presence) >= if token.is_aside { Certainty::Likely } else { Certainty::Maybe }
         };
-        let mut chosen: Vec<usize> = tokens.filter(is_chosen).collect();
+        let mut chosen = Vec::with_capacity(tokens.size_hint().0);
+        chosen.extend(tokens.filter(is_chosen));
         // A macro may stand for either of two numbers. One is enough, since its presence keeps it from counting as known.
         let is_doubtful_number = |at: &usize| {
             self.tokens[*at].kind == TokenKind::Number && cell(&self.tokens[*at].presence) == Certainty::Maybe
@@ -323,12 +335,12 @@ impl Code {
     }
 
     /// The different presences that some tokens have.
-    pub fn presences(&self, tokens: Tokens) -> Rc<[Presence]> {
+    pub fn presences(&self, tokens: Tokens) -> Arc<[Presence]> {
         let collect = || {
             let mut seen = rustc_hash::FxHashSet::default();
             let runs = self.tokens[tokens.clone()].chunk_by(|a, b| a.presence.is_same_as(&b.presence));
             runs.map(|run| &run[0].presence).filter(|presence| seen.insert(*presence)).cloned().collect()
         };
-        self.presences.borrow_mut().entry(tokens.clone()).or_insert_with(collect).clone()
+        self.presences.get_or(tokens.clone(), collect)
     }
 }

@@ -10,6 +10,7 @@ pub mod ast;
 mod code;
 mod function_head;
 mod header_index;
+mod header_items;
 mod lower;
 mod marks;
 mod outline;

@@ -2,14 +2,14 @@
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 use super::ast::{Expression, Head, Statement};
 use super::lower::Lowering;
 use super::spelling::Spelling;
+use crate::generations::Generations;
 
 /// A longer function is not parsed, since its tree would take hundreds of MiB.
 const LONGEST_TEXT: usize = 2 << 20;
@@ -25,70 +25,37 @@ thread_local! {
     };
 }
 
-/// Trees by their text. What was not asked for while a whole generation filled up is forgotten.
-struct Memory<T> {
-    recent: FxHashMap<String, Option<Arc<T>>>,
-    older: FxHashMap<String, Option<Arc<T>>>,
-    recent_bytes: usize,
-}
-
-type Shared<T> = LazyLock<Mutex<Memory<T>>>;
-
-impl<T> Memory<T> {
-    const fn shared() -> Shared<T> {
-        LazyLock::new(|| {
-            Mutex::new(Self { recent: FxHashMap::default(), older: FxHashMap::default(), recent_bytes: 0 })
-        })
-    }
-
-    fn get(&mut self, text: &str) -> Option<Option<Arc<T>>> {
-        if let Some(tree) = self.recent.get(text) {
-            return Some(tree.clone());
-        }
-        let (text, tree) = self.older.remove_entry(text)?;
-        self.insert(text, tree.clone());
-        Some(tree)
-    }
-
-    fn insert(&mut self, text: String, tree: Option<Arc<T>>) {
-        if self.recent_bytes > REMEMBERED_BYTES {
-            self.older = std::mem::take(&mut self.recent);
-            self.recent_bytes = 0;
-        }
-        self.recent_bytes += text.len();
-        self.recent.insert(text, tree);
-    }
-}
+/// Trees by their text.
+type Trees<T> = Generations<String, Option<Arc<T>>>;
 
 /// `None` unless all of it parses.
 pub(super) fn head(spelling: &Spelling) -> Option<Arc<Head>> {
-    static HEADS: Shared<Head> = Memory::shared();
+    static HEADS: Trees<Head> = Generations::new(REMEMBERED_BYTES);
     remembered(&HEADS, spelling, |lowering, tree| lowering.head(tree.root_node()))
 }
 
 /// Of the function that the text defines. Statements that do not parse stand in it as unreadable.
 pub(super) fn body(spelling: &Spelling) -> Option<Arc<Statement>> {
-    static BODIES: Shared<Statement> = Memory::shared();
+    static BODIES: Trees<Statement> = Generations::new(REMEMBERED_BYTES);
     remembered(&BODIES, spelling, |lowering, tree| lowering.body(tree.root_node()))
 }
 
 /// The arguments of the one call that the text holds.
 pub(super) fn arguments(spelling: &Spelling) -> Option<Arc<Vec<Expression>>> {
-    static ARGUMENTS: Shared<Vec<Expression>> = Memory::shared();
+    static ARGUMENTS: Trees<Vec<Expression>> = Generations::new(REMEMBERED_BYTES);
     remembered(&ARGUMENTS, spelling, |lowering, tree| lowering.initial_arguments(tree.root_node()))
 }
 
 fn remembered<T>(
-    memory: &Shared<T>,
+    memory: &Trees<T>,
     spelling: &Spelling,
     lower: impl FnOnce(&Lowering, &Tree) -> Option<T>,
 ) -> Option<Arc<T>> {
-    let lock = || memory.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(known) = lock().get(&spelling.text) {
+    if let Some(known) = memory.get(&spelling.text) {
         return known;
     }
     let lowered = parse(&spelling.text).and_then(|tree| lower(&Lowering::new(spelling), &tree)).map(Arc::new);
-    lock().insert(spelling.text.clone(), lowered.clone());
+    memory.insert(spelling.text.clone(), lowered.clone(), spelling.text.len());
     lowered
 }
 

@@ -2,6 +2,7 @@
 
 use cuda_lsp_model::{Certainty, Presence};
 
+use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::directive::Word;
@@ -74,7 +75,7 @@ impl Tally {
 
 impl Unit<'_> {
     /// Adds every name that it meets to `names`.
-    pub(super) fn evaluate(&self, condition: &[Word], place: Place, names: &mut Vec<SmolStr>) -> Presence {
+    pub(super) fn evaluate(&self, condition: &[Word], place: Place, names: &mut FxHashSet<SmolStr>) -> Presence {
         let Some((operator, parts)) = operands(condition) else {
             let whole = self.evaluate_whole(condition, place, names, MOST_READINGS);
             return whole.unwrap_or_else(|| self.everywhere.at_most(Certainty::Maybe));
@@ -83,7 +84,7 @@ impl Unit<'_> {
         self.evaluate_whole(condition, place, names, MOST_JOINT_READINGS).unwrap_or_else(|| {
             let results = parts.into_iter().map(|part| {
                 let known = self.evaluate_text(part, place);
-                names.extend(known.names.iter().filter(|name| !names.contains(name)).cloned().collect::<Vec<_>>());
+                names.extend(known.names.iter().cloned());
                 known.result
             });
             let join =
@@ -96,7 +97,7 @@ impl Unit<'_> {
         &self,
         condition: &[Word],
         place: Place,
-        names: &mut Vec<SmolStr>,
+        names: &mut FxHashSet<SmolStr>,
         most: usize,
     ) -> Option<Presence> {
         let tokens = self.tokens_of_words(condition, &self.everywhere, place);

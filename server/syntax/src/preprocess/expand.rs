@@ -1,6 +1,7 @@
 //! Macro expansion. Where cells disagree on a definition, code gets each expansion with the cells it applies to.
 
 use cuda_lsp_model::{Certainty, Presence};
+use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::directive::Macro;
@@ -42,8 +43,8 @@ pub(super) struct Expander<'a> {
     unit: &'a Unit<'a>,
     /// `None` in code.
     choices: Option<&'a Choices>,
-    /// In a condition: the names met so far.
-    names: Option<&'a mut Vec<SmolStr>>,
+    /// If they are wanted, the names met so far.
+    names: Option<&'a mut FxHashSet<SmolStr>>,
     active: Vec<SmolStr>,
     /// How many times over the tokens at hand are being expanded, for the macros around them.
     copies: usize,
@@ -67,8 +68,12 @@ impl<'a> Expander<'a> {
         }
     }
 
-    pub fn for_condition(unit: &'a Unit<'a>, choices: &'a Choices, names: &'a mut Vec<SmolStr>) -> Self {
-        Self { choices: Some(choices), names: Some(names), budget: CONDITION_TOKENS, ..Self::for_code(unit) }
+    pub fn for_condition(unit: &'a Unit<'a>, choices: &'a Choices, names: &'a mut FxHashSet<SmolStr>) -> Self {
+        Self { choices: Some(choices), budget: CONDITION_TOKENS, ..Self::for_code(unit).noting(names) }
+    }
+
+    pub fn noting(self, names: &'a mut FxHashSet<SmolStr>) -> Self {
+        Self { names: Some(names), ..self }
     }
 
     pub fn expand(&mut self, mut tokens: Vec<Token>) -> Result<Vec<Token>, Stop> {
@@ -80,8 +85,8 @@ impl<'a> Expander<'a> {
         tokens.reverse();
         let mut pending = Pending { bodies: Vec::new(), input: tokens };
         while let Some(mut token) = self.pop(&mut pending) {
-            if let Some(names) = self.names.as_mut().filter(|names| token.is_name() && !names.contains(&token.text)) {
-                names.push(token.text.clone());
+            if let Some(names) = self.names.as_mut().filter(|_| token.is_name()) {
+                names.insert(token.text.clone());
             }
             if self.may_expand(&token, &output) {
                 token.is_final = self.active.contains(&token.text);

@@ -1,5 +1,6 @@
 //! Every `#define` and `#undef` of a unit, in order, so that a name can be looked up as of any place.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use cuda_lsp_model::{Certainty, Presence};
@@ -25,6 +26,8 @@ pub(super) enum Meaning {
 struct Event {
     place: Place,
     meaning: Meaning,
+    /// That of the history, up to this event.
+    identity: u64,
 }
 
 struct History {
@@ -76,7 +79,7 @@ impl Macros {
         let before = if place.branch == 0 { u64::from(history.owned_from == u32::MAX) } else { history.identity };
         history.identity =
             digest((before, definition, matches!(meaning, Meaning::Unknown), branches.get(place.branch).identity));
-        history.events.push(Event { place, meaning });
+        history.events.push(Event { place, meaning, identity: history.identity });
     }
 
     /// The identity of its history, and when that last changed.
@@ -84,6 +87,14 @@ impl Macros {
         self.0
             .get(name)
             .map_or((0, 0), |history| (history.identity, history.events.last().map_or(0, |event| event.place.time)))
+    }
+
+    /// Equal in other units in which it goes through the same meanings during `times`.
+    pub fn identity_during(&self, name: &str, times: &RangeInclusive<u32>) -> u64 {
+        let Some(History { events, .. }) = self.0.get(name) else { return 0 };
+        let count_until = |time: &u32| events.partition_point(|event| event.place.time <= *time);
+        let current = &events[count_until(times.start()).saturating_sub(1)..count_until(times.end())];
+        current.iter().fold(0, |all, event| digest((all, event.identity, event.place.time > *times.start())))
     }
 
     /// The times after `time` at which it was defined or undefined.

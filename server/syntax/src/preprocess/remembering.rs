@@ -3,6 +3,7 @@
 use std::sync::PoisonError;
 
 use cuda_lsp_model::Presence;
+use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::digest::digest;
@@ -36,8 +37,9 @@ impl Unit<'_> {
         let text = condition.iter().fold(0, |text, word| digest((text, &word.text)));
         let alike = self.conditions.borrow().get(&text).filter(|known| self.still_holds(known, place)).cloned();
         alike.unwrap_or_else(|| {
-            let mut names = Vec::new();
-            let result = self.evaluate(condition, place, &mut names);
+            let mut met = FxHashSet::default();
+            let result = self.evaluate(condition, place, &mut met);
+            let names = Vec::from_iter(met);
             let rests_on_headers = names.iter().any(|name| self.rests_on_unread_headers(name));
             let state = self.state(&names, rests_on_headers, place);
             let known = Known { names: names.into(), rests_on_headers, state, result };

@@ -3,10 +3,14 @@
 use std::cell::LazyCell;
 
 use cuda_lsp_model::Span;
+use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
 
+use super::digest::digest;
 use super::expand::{Expander, Stop};
 use super::tables::TableCutter;
-use super::{Token, Unit, Visit, mark_asides};
+use super::unit::Segment;
+use super::{Conditional, Token, Unit, Visit, mark_asides};
 use crate::Lexer;
 use crate::limits::Refusal;
 
@@ -31,7 +35,36 @@ impl Unit<'_> {
     }
 
     pub(super) fn tokens_of(&self, visit: &Visit, span: Span) -> Result<Vec<Token>, Refusal> {
-        let mut expander = Expander::for_code(self);
+        self.expand_with(&mut Expander::for_code(self), visit, span)
+    }
+
+    /// Also gives the names that would have been expanded if they were macros.
+    pub(crate) fn tokens_and_names(&self, visit: &Visit, span: Span) -> Result<(Vec<Token>, Vec<SmolStr>), Refusal> {
+        let mut names = FxHashSet::default();
+        let tokens = self.expand_with(&mut Expander::for_code(self).noting(&mut names), visit, span)?;
+        Ok((tokens, Vec::from_iter(names)))
+    }
+
+    /// Equal in units that compile the code of `span` in the same cells, under the same conditions.
+    pub(crate) fn conditions_of(&self, visit: &Visit, span: &Span) -> u64 {
+        let of_segment =
+            |segment: &Segment| digest((&segment.presence, self.branches.get(segment.place.branch).identity));
+        let start = digest((self.identity, &self.viable));
+        visit
+            .segments_in(span)
+            .iter()
+            .fold(start, |all, segment| digest((all, segment.span.start, of_segment(segment))))
+    }
+
+    /// Equal in such units if `names` stand for the same throughout `span`.
+    pub(crate) fn macros_of(&self, visit: &Visit, span: &Span, names: &[SmolStr]) -> u64 {
+        let segments = visit.segments_in(span);
+        let Some((first, last)) = segments.first().zip(segments.last()) else { return 0 };
+        let times = first.place.time..=last.place.time;
+        names.iter().fold(0, |all, name| digest((all, self.macros.identity_during(name, &times))))
+    }
+
+    fn expand_with(&self, expander: &mut Expander, visit: &Visit, span: Span) -> Result<Vec<Token>, Refusal> {
         let mut expand = |span: Span| {
             expander.expand(self.unexpanded(visit, span)).map_err(|stop| match stop {
                 Stop::Refused(refusal) => refusal,
@@ -52,8 +85,7 @@ impl Unit<'_> {
     pub(super) fn unexpanded(&self, visit: &Visit, span: Span) -> Vec<Token> {
         let text = &visit.source.text;
         let mut tokens = Vec::with_capacity(span.len() / BYTES_PER_TOKEN);
-        let first = visit.segments.partition_point(|segment| segment.span.end <= span.start);
-        for segment in visit.segments[first..].iter().take_while(|segment| segment.span.start < span.end) {
+        for segment in visit.segments_in(&span) {
             let presence = segment.presence.and(&self.viable);
             if presence.is_possible() {
                 let part = segment.span.start.max(span.start)..segment.span.end.min(span.end);
@@ -65,7 +97,9 @@ impl Unit<'_> {
                 }
             }
         }
-        for conditional in visit.conditionals.iter().filter(|conditional| conditional.arms.len() > 1) {
+        let has_choice_within =
+            |conditional: &&Conditional| conditional.arms.iter().skip(1).any(|arm| span.contains(&arm.body.start));
+        for conditional in visit.conditionals.iter().filter(has_choice_within) {
             let at = |offset: usize| tokens.partition_point(|token: &Token| token.span().start < offset);
             let arms: Vec<_> = conditional.arms.iter().map(|arm| at(arm.body.start)..at(arm.body.end)).collect();
             mark_asides(&mut tokens, arms);
@@ -79,9 +113,7 @@ fn pieces(visit: &Visit, span: Span) -> Vec<Span> {
     let text = &visit.source.text;
     let choices = visit.conditionals.iter().filter(|conditional| conditional.arms.len() > 1);
     let (mut pieces, mut start, mut depth) = (Vec::new(), span.start, 0);
-    for segment in
-        visit.segments.iter().filter(|segment| segment.span.start < span.end && span.start < segment.span.end)
-    {
+    for segment in visit.segments_in(&span) {
         let is_in_choice = LazyCell::new(|| {
             choices.clone().flat_map(|choice| &choice.arms).any(|arm| arm.body.contains(&segment.span.start))
         });

@@ -207,6 +207,17 @@ impl Visit {
         arms.find(|arm| arm.body.contains(&offset)).map_or(&self.presence, |arm| &arm.presence)
     }
 
+    /// Those that overlap `span`.
+    pub(super) fn segments_in(&self, span: &Span) -> &[Segment] {
+        let from_first = &self.segments[self.segments.partition_point(|segment| segment.span.end <= span.start)..];
+        &from_first[..from_first.partition_point(|segment| segment.span.start < span.end)]
+    }
+
+    /// The first part of [`Token::order`] for the code in `span`.
+    pub fn order_of(&self, span: &Span) -> u32 {
+        self.segments_in(span).first().map_or(0, |segment| segment.place_id.0)
+    }
+
     /// The code between its directives, with the cells that get there. An `#if` counts before its `#endif` is written.
     pub fn code_between_directives(&self) -> impl Iterator<Item = (Span, &Presence)> {
         self.segments.iter().map(|segment| (segment.span.clone(), &segment.presence))
