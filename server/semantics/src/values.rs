@@ -39,6 +39,9 @@ pub(crate) struct Integer {
 pub(crate) struct Sources(u128);
 
 impl Sources {
+    /// For a pointer that we have lost track of.
+    pub const ANY: Self = Self(u128::MAX);
+
     pub fn of(input: u64) -> Self {
         Self(1 << (input % 127))
     }

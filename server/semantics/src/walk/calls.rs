@@ -165,6 +165,7 @@ impl Walker<'_> {
         };
         let Some(functions) = functions else {
             self.let_escape(&arguments.operands);
+            self.let_store_through(&arguments.operands);
             return Operand::default();
         };
         let given = Given { arguments: arguments.counted(), object: this };
@@ -175,6 +176,7 @@ impl Walker<'_> {
     /// It may mean any function of the file that has this name.
     pub(super) fn call_unknown(&mut self, name: &NamePart, arguments: &Arguments) -> Operand {
         self.let_escape(&arguments.operands);
+        self.let_store_through(&arguments.operands);
         self.note_handed_kernels(name.at, &arguments.operands);
         let namesakes = self.program.code().outline.named(&name.text);
         if namesakes.len() <= MOST_NAMESAKES && self.relevance.is_name_relevant(&name.text) {
@@ -215,6 +217,8 @@ impl Walker<'_> {
             let returns = if target.declared.item.never_returns() { Certainty::No } else { outcome.returns };
             outcomes.push(Outcome { returns, ..outcome });
         }
+        self.let_store_through(arguments);
+        self.let_store_through(given.object.map_or(&[], std::slice::from_ref));
         match (&targets[..], &outcomes[..]) {
             ([target], [outcome]) if target.certainty == Certainty::Yes => {
                 self.leave_unless(outcome.returns);

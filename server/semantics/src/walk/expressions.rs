@@ -106,8 +106,11 @@ impl Walker<'_> {
 
     pub(super) fn let_escape(&mut self, operands: &[Operand]) {
         self.effects += 1;
-        for slot in operands.iter().flat_map(|operand| operand.place.slots()) {
-            self.variables.escape(*slot);
+        for operand in operands {
+            operand.place.slots().iter().for_each(|slot| self.variables.escape(*slot));
+            if let (Place::Memory(sources), false) = (&operand.place, operand.of.is_const()) {
+                self.stored = self.stored.with(*sources);
+            }
         }
     }
 

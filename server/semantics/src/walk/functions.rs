@@ -14,7 +14,7 @@ use super::walker::{DEEPEST_CALL, Invocation, Outcome, Remembered, Target, Walke
 use crate::entities::{BodyKind, Found, Meaning, Operand, Text, Type};
 use crate::program::ItemRef;
 use crate::sighting::{Call, Context, Side};
-use crate::values::{Value, digest};
+use crate::values::{Sources, Value, digest};
 
 impl Outcome {
     pub(super) fn unknown(of: Type) -> Self {
@@ -191,6 +191,7 @@ impl Walker<'_> {
             let is_kernel = definition.item.says("__global__");
             if is_kernel && !is_cursory {
                 walker.most_threads = walker.launch_bounds(&definition.item).number();
+                walker.stored = Sources::default();
             }
             // What a kernel is given, no compiler knows. Nor can anyone know what a host function is given.
             let are_inputs = !is_cursory && (is_kernel || is_root && walker.frame.context.side == Side::Host);

@@ -46,7 +46,7 @@ impl Walker<'_> {
                 };
                 Operand { of, value, place: Place::Memory(address.sources) }
             }
-            (_, Type::Pointer(_)) => Operand { of, value: Value::Unknown, place: Place::Memory(Sources::default()) },
+            (_, Type::Pointer(_)) => Operand { of, value: Value::Unknown, place: Place::Memory(Sources::ANY) },
             _ => {
                 self.effects += 1;
                 Operand::of_type(of)

@@ -11,7 +11,7 @@ use crate::entities::{Functions, Meaning, Operand, Place, Type};
 use crate::numbers::Number;
 use crate::sighting::{OutsideName, Subject};
 use crate::toolkit;
-use crate::values::{Value, digest};
+use crate::values::{Sources, Value, digest};
 
 fn is_narrow_float(of: &Type) -> bool {
     matches!(of.bare(), Type::Toolkit(name) if toolkit::narrow_float(name).is_some())
@@ -55,7 +55,7 @@ impl Walker<'_> {
             }
             self.let_escape(std::slice::from_ref(&operand));
             let value = match operand.place {
-                Place::Memory(sources) => {
+                Place::Memory(sources) if sources != Sources::ANY => {
                     Value::varying(digest(("address", self.fresh())), sources, crate::numbers::Range::ANY)
                 }
                 _ => Value::Unknown,

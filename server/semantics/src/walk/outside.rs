@@ -122,6 +122,8 @@ impl Walker<'_> {
         }
         if !toolkit::takes_copies(self.index(), &name) {
             self.call_unknown(part, &arguments);
+        } else if name.ends_with("memset") || name.ends_with("memcpy") {
+            self.let_store_through(operands.get(..1).unwrap_or_default());
         }
         made.map(Operand::of_type).unwrap_or_else(|| self.outside_result(&name, operands))
     }

@@ -80,7 +80,9 @@ impl Walker<'_> {
             return Scouted::Harmless { instantiated, result: Type::Unknown };
         }
         let outer = std::mem::replace(&mut self.scouting, Scouting::Searching);
+        let stored = self.stored;
         let outcome = self.walk_function(invocation, kind);
+        self.stored = stored;
         if std::mem::replace(&mut self.scouting, outer) == Scouting::HasFound {
             self.budget.give_back(steps_left);
             return Scouted::WorthWalking;

@@ -7,8 +7,8 @@ use cuda_lsp_syntax::cuda::ast::At;
 
 use super::walker::Walker;
 use crate::clauses::is_assignment;
-use crate::entities::{Meaning, Slot, Type};
-use crate::values::Value;
+use crate::entities::{Meaning, Operand, Slot, Type};
+use crate::values::{Sources, Value};
 
 /// What happens to a variable where it is named.
 enum Access {
@@ -53,6 +53,16 @@ fn is_load(code: &Code, at: usize) -> bool {
     code.text(at + 1) == "[" && !is_changed && !matches!(after, "." | "[" | "->")
 }
 
+/// The memory that can be written with a value of this type.
+fn writable_through(of: &Type, value: &Value) -> Sources {
+    match (of.bare(), value) {
+        (Type::Pointer(pointee), _) if pointee.is_const() => Sources::default(),
+        (Type::Pointer(_), Value::Varying(address)) => address.sources,
+        (Type::Pointer(_) | Type::Class(_), Value::Unknown | Value::Varying(_)) => Sources::ANY,
+        _ => Sources::default(),
+    }
+}
+
 /// A lambda that captures by reference can write later on, and control may come to a label with any values.
 fn hides_writes(code: &Code, at: usize) -> bool {
     match code.text(at) {
@@ -82,6 +92,13 @@ impl Walker<'_> {
         written
     }
 
+    /// After a call that may have stored through the pointers among `operands`, or through those in its objects.
+    pub(super) fn let_store_through(&mut self, operands: &[Operand]) {
+        for operand in operands {
+            self.stored = self.stored.with(writable_through(&operand.of, &operand.value));
+        }
+    }
+
     pub(super) fn forget(&mut self, slots: &[Slot]) {
         slots.iter().for_each(|slot| self.variables.write(*slot, Value::Unknown));
     }
@@ -97,13 +114,12 @@ impl Walker<'_> {
             }
             let Some(slot) = self.variable_at(code, at) else { continue };
             let (of, value) = (self.variables.type_of(slot), self.variables.value(slot));
-            if let (Type::Pointer(pointee), Value::Varying(address)) = (of.bare(), &value)
-                && !pointee.is_const()
-                && !is_load(code, at)
-            {
-                stored = stored.with(address.sources);
-            }
             let end = end_of_members(code, at);
+            let is_read = is_load(code, at)
+                || end > at && code.text(end + 1) != "[" && matches!(access(code, at..=end), Access::Read);
+            if !is_read {
+                stored = stored.with(writable_through(of, &value));
+            }
             let is_built_in = end > at || of.is_plain();
             match if is_built_in { access(code, at..=end) } else { Access::Unclear } {
                 _ if of.is_const() => {}
