@@ -63,7 +63,8 @@ pub struct Command {
     pub directory: PathBuf,
     pub compiler: Compiler,
     /// The arguments as the compiler gets them, after any shell, without the compiler's name and the sources.
-    pub words: Vec<Word>,
+    /// The sources of one target often share them.
+    pub words: Arc<[Word]>,
     /// The target or extension that it is for, and where the build gives it this source.
     pub target: String,
     pub place: Place,

@@ -84,9 +84,17 @@ static FEATURES: LazyLock<FxHashMap<&str, Vec<DeviceFeature>>> = LazyLock::new(|
     features
 });
 
+static BY_LAST_WORD: LazyLock<FxHashMap<&str, Vec<&str>>> = LazyLock::new(|| {
+    let mut names: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
+    for name in FEATURES.keys() {
+        names.entry(name.rsplit("::").next().unwrap_or(name)).or_default().push(name);
+    }
+    names
+});
+
 /// Does now what the first lookup would do.
 pub fn load() {
-    LazyLock::force(&FEATURES);
+    LazyLock::force(&BY_LAST_WORD);
 }
 
 /// Every overload of a name of which at least one is missing somewhere.
@@ -108,13 +116,6 @@ pub fn conversions_to(name: &str) -> &'static [DeviceFeature] {
 
 /// The features whose names end in `word`, as `nvcuda::wmma::fragment` does in `fragment`.
 pub fn names_ending_in(word: &str) -> &'static [&'static str] {
-    static BY_LAST_WORD: LazyLock<FxHashMap<&str, Vec<&str>>> = LazyLock::new(|| {
-        let mut names: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
-        for name in FEATURES.keys() {
-            names.entry(name.rsplit("::").next().unwrap_or(name)).or_default().push(name);
-        }
-        names
-    });
     BY_LAST_WORD.get(word).map_or(&[], Vec::as_slice)
 }
 

@@ -74,6 +74,11 @@ static TRACKED: LazyLock<FxHashMap<&str, HeaderMacro>> = LazyLock::new(|| {
     tracked
 });
 
+/// Does now what the first lookup would do.
+pub fn load() {
+    LazyLock::force(&TRACKED);
+}
+
 impl HeaderMacro {
     pub fn named(name: &str) -> Option<&'static Self> {
         TRACKED.get(name)

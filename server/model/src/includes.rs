@@ -93,9 +93,8 @@ pub struct HeaderIn {
 
 /// What a header includes, itself among them.
 fn included_by(header: &str) -> Vec<HeaderIn> {
-    static ROWS: LazyLock<&str> = LazyLock::new(|| table::body(INCLUDES));
     let mut included = Vec::new();
-    for row in table::starting_with(&ROWS, &format!("{header}\t")) {
+    for row in table::rows_of(INCLUDES, header) {
         let [_, releases, headers] = table::columns(row);
         let releases = Releases::parse(releases);
         included.extend(headers.split(' ').map(|header| HeaderIn { header, releases }));

@@ -64,9 +64,21 @@ pub(crate) fn starting_with<'a>(rows: &'a str, start: &str) -> impl Iterator<Ite
     rows[low..].lines().take_while(move |row| row.starts_with(start))
 }
 
+/// The rows whose first column is `key`, of a table that is sorted.
+pub(crate) fn rows_of<'a>(text: &'a str, key: &str) -> Vec<&'a str> {
+    starting_with(body(text), &format!("{key}\t")).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_tables_of_instructions_are_sorted() {
+        for table in [include_str!("../data/forms.tsv"), include_str!("../data/lenient.tsv")] {
+            assert!(keyed(table).map(|(name, _)| name).is_sorted());
+        }
+    }
 
     #[test]
     fn finds_every_row_and_nothing_between() {

@@ -7,7 +7,6 @@ use cuda_lsp_builds::{Place, Reach, Used};
 use cuda_lsp_model::SourceLine;
 
 use crate::builds::{BuildCommand, Evaluated, Standing};
-use crate::files::identity;
 
 #[derive(Clone)]
 pub struct FromBuild {
@@ -59,8 +58,8 @@ impl FromBuild {
         let problems = self.evaluated.evaluations.iter().flat_map(|evaluation| &evaluation.problems);
         let mut places: Vec<&Place> =
             of_words.chain(problems.map(|problem| &problem.place)).chain(self.stops()).collect();
-        places.sort_by_key(|place| &place.file);
-        places.dedup_by_key(|place| &place.file);
-        places.into_iter().map(|place| identity(&place.file)).collect()
+        places.sort_by_key(|place| place.file.as_os_str());
+        places.dedup_by_key(|place| place.file.as_os_str());
+        places.into_iter().map(|place| self.evaluated.file_of(place)).collect()
     }
 }

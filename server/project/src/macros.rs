@@ -17,16 +17,16 @@ pub struct Macros {
 impl Macros {
     pub fn of(setup: &Setup, language: Language) -> Self {
         let mut partial_defines: Vec<PartialDefine> = Vec::new();
-        let mut positions: FxHashMap<(String, Certainty), usize> = FxHashMap::default();
+        let mut positions: FxHashMap<(&str, Certainty), usize> = FxHashMap::default();
         for part in setup.by_release() {
             let (flags, guessed) = (&part.flags, guessed_defines(part));
             let knows_options = language == Language::Cuda && (!flags.are_guessed || flags.is_standard_chosen);
             let implied = if knows_options { flags.implied_defines() } else { Vec::new() };
-            for define in implied.into_iter().chain(flags.defines.clone()) {
-                let certainty = if guessed.contains(define.as_str()) { Certainty::Likely } else { Certainty::Yes };
-                let position = *positions.entry((define.clone(), certainty)).or_insert(partial_defines.len());
+            for define in implied.into_iter().chain(flags.defines.iter().map(String::as_str)) {
+                let certainty = if guessed.contains(define) { Certainty::Likely } else { Certainty::Yes };
+                let position = *positions.entry((define, certainty)).or_insert(partial_defines.len());
                 if position == partial_defines.len() {
-                    partial_defines.push(PartialDefine { define, releases: Vec::new(), certainty });
+                    partial_defines.push(PartialDefine { define: define.to_owned(), releases: Vec::new(), certainty });
                 }
                 partial_defines[position].releases.extend(part.matrix.releases());
             }
@@ -49,7 +49,7 @@ impl Macros {
 fn guessed_defines(setup: &Setup) -> FxHashSet<&str> {
     let mut guessed = FxHashSet::default();
     let Some(build) = &setup.build else { return guessed };
-    for part in &setup.line.parts {
+    for part in setup.line.parts.iter() {
         match part.text.strip_prefix("-D") {
             Some(define) if part.source == Source::Command && !build.certainly_passes(part.word) => {
                 guessed.insert(define)

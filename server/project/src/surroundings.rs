@@ -65,13 +65,18 @@ impl Surroundings {
             Dialect::Nvcc => environment::parts(variable, &of_build.folder),
             Dialect::Host => Vec::new(),
         };
-        let mut parts = [of_variable(environment::PREPEND), of_build.parts.clone()].concat();
-        if self.parts.iter().any(|part| part.meaning == Meaning::Target) {
-            parts.retain(|part| part.meaning != Meaning::Target);
-        }
-        parts.extend(self.parts.iter().cloned());
-        parts.extend(of_variable(environment::APPEND));
-        let mut line = CommandLine::of_parts(of_build.dialect, parts, &of_build.folder);
+        let (first, last) = (of_variable(environment::PREPEND), of_variable(environment::APPEND));
+        let mut line = if command.is_some() && first.is_empty() && self.parts.is_empty() && last.is_empty() {
+            // A copy shares the parts, which counts in a build of thousands of sources.
+            of_build.clone()
+        } else {
+            let mut parts = [&first, &of_build.parts[..]].concat();
+            if self.parts.iter().any(|part| part.meaning == Meaning::Target) {
+                parts.retain(|part| part.meaning != Meaning::Target);
+            }
+            parts.extend(self.parts.iter().cloned().chain(last));
+            CommandLine::of_parts(of_build.dialect, parts, &of_build.folder)
+        };
         line.has_unknown_words = of_build.has_unknown_words;
         line.flags.are_guessed = !is_own;
         line.flags.is_standard_chosen = self.parts.iter().any(|part| part.text.starts_with("-std="));

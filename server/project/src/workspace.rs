@@ -81,6 +81,16 @@ impl Workspace {
         }
     }
 
+    /// Reads the tables that every analysis needs. For another thread, while this one works out the first file's settings.
+    pub fn tables_loader(&self) -> impl FnOnce() + Send + use<> {
+        let index = self.index.clone();
+        move || {
+            cuda_lsp_model::header_macros::load();
+            cuda_lsp_model::device::load();
+            index.load();
+        }
+    }
+
     /// The project as it would be with other files and settings. The toolkits and the GPUs stay.
     pub(crate) fn under(&self, overlay: Overlay, settings: Settings) -> Self {
         Self {

@@ -115,7 +115,7 @@ fn compile_with(toolkit: &Toolkit, flags: &BuildFlags, cancel: &Cancel) -> Resul
     let folder = std::env::temp_dir();
     let counts = |option: &&String| option.starts_with("-std=") || *option == "--allow-unsupported-compiler";
     let options: Vec<Option<&str>> = flags.options().iter().filter(counts).map(|option| Some(&**option)).collect();
-    let mut parts = CommandLine::of_words(Dialect::Nvcc, &options, &folder).parts;
+    let mut parts = CommandLine::of_words(Dialect::Nvcc, &options, &folder).parts.to_vec();
     parts.extend(FLAG_VARIABLES.into_iter().flat_map(|variable| environment::parts(variable, &folder)));
     let flags = CommandLine::of_parts(Dialect::Nvcc, parts, &folder).flags;
     let target = Target::of(toolkits::of(toolkit.release).default_arch);

@@ -62,7 +62,7 @@ fn parts(setup: &Setup) -> Vec<Part> {
     let is_overruled = setup.first(|layer| layer.arch_words().pop()).is_some();
     let mut parts = Vec::new();
     let mut names_target = false;
-    for part in &setup.line.parts {
+    for part in setup.line.parts.iter() {
         if matches!(part.meaning, Meaning::Irrelevant | Meaning::Foreign) {
             continue;
         }

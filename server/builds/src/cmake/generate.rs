@@ -1,6 +1,7 @@
 //! From the targets that a run has made to its commands.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cuda_lsp_model::nvcc;
 use rustc_hash::FxHashSet;
@@ -231,7 +232,7 @@ impl Generator<'_, '_> {
         }
     }
 
-    fn words(&self, values: &[Value]) -> Vec<Word> {
+    fn words(&self, values: &[Value]) -> Arc<[Word]> {
         let mut words: Vec<Word> = Vec::with_capacity(values.len());
         let mut is_open = false;
         for value in &with_host_flags_apart(values) {
@@ -259,7 +260,7 @@ impl Generator<'_, '_> {
         if is_open {
             words.push(Word::UNKNOWN);
         }
-        words
+        words.into()
     }
 }
 

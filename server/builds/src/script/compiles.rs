@@ -1,6 +1,7 @@
 //! From a compiler's command line to one [`Command`] for each source.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cuda_lsp_model::nvcc::{self, NvccOption, Takes};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -106,6 +107,7 @@ impl Compiles {
         if sources.is_empty() && invocation.compiler == Compiler::Nvcc {
             self.add_architectures(&words, invocation.guard.reach());
         }
+        let words: Arc<[Word]> = words.into();
         for source in sources {
             machine.budget.spend(words.len())?;
             let Some(guard) = invocation.guard.and(source.guard) else { continue };
@@ -258,7 +260,7 @@ fn is_same_compile(one: &Command, other: &Command) -> bool {
     one.compiler == other.compiler
         && one.directory == other.directory
         && one.words.len() == other.words.len()
-        && one.words.iter().zip(&other.words).all(same_word)
+        && one.words.iter().zip(other.words.iter()).all(same_word)
 }
 
 fn architectures(command: &Command) -> Vec<&str> {

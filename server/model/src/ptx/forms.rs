@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{LazyLock, OnceLock};
 
 use super::mnemonic::Modifiers;
-use super::{ManualEntry, Support, manual_entry};
+use super::{ManualEntry, Support, manual, manual_entry};
 use crate::table;
 
 struct Form {
@@ -26,19 +26,15 @@ pub fn target_versions() -> &'static Support {
 }
 
 fn forms_of(entry: &ManualEntry) -> &'static [Form] {
-    type Rows = (Vec<&'static str>, OnceLock<Vec<Form>>);
-    static ROWS: LazyLock<HashMap<&str, Rows>> = LazyLock::new(|| {
-        let rows: Vec<&str> = table::body(include_str!("../../data/forms.tsv")).lines().collect();
-        let name = |row: &&'static str| table::columns::<1>(row)[0];
-        rows.chunk_by(|a, b| name(a) == name(b))
-            .map(|rows| (name(&rows[0]), (rows.to_vec(), OnceLock::new())))
-            .collect()
-    });
-    let form = |row: &&'static str| {
+    static BY_NAME: LazyLock<HashMap<&str, OnceLock<Vec<Form>>>> =
+        LazyLock::new(|| manual().iter().map(|entry| (entry.name, OnceLock::new())).collect());
+    let form = |row: &'static str| {
         let [_, modifiers, operands, id] = table::columns(row);
         Some(Form { modifiers: Modifiers::parse(modifiers), operands: operands.parse().ok()?, support: support(id)? })
     };
-    ROWS.get(entry.name).map_or(&[], |(rows, parsed)| parsed.get_or_init(|| rows.iter().filter_map(form).collect()))
+    let parse =
+        || table::rows_of(include_str!("../../data/forms.tsv"), entry.name).into_iter().filter_map(form).collect();
+    BY_NAME.get(entry.name).map_or(&[], |forms| forms.get_or_init(parse))
 }
 
 pub(super) fn is_tried(entry: &ManualEntry, modifiers: &Modifiers) -> bool {

@@ -22,8 +22,10 @@ impl Leniency {
         let written = Modifiers::after(entry, text);
         let is_within =
             |form: Modifiers| form == written || form.is_base_of(&written) && !super::forms::is_tried(entry, &written);
-        let rows = table::rows(TABLE)
-            .filter(|[name, modifiers, _, _]| *name == entry.name && is_within(Modifiers::parse(modifiers)));
+        let rows = table::rows_of(TABLE, entry.name)
+            .into_iter()
+            .map(table::columns)
+            .filter(|[_, modifiers, _, _]| is_within(Modifiers::parse(modifiers)));
         let parse = |[_, _, releases, support]: [&str; 4]| {
             let releases = releases.split(' ').map(|release| release.parse().expect("lenient.tsv names releases"));
             (releases.collect(), support.parse().expect("lenient.tsv is well formed"))

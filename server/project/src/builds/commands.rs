@@ -1,11 +1,13 @@
 //! A build's commands for one source, read as its compiler would read them.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
 use cuda_lsp_builds::{Command, Compiler, Evaluation, Reach, Used, Word};
 use cuda_lsp_model::Release;
 use cuda_lsp_toolchain::compile::flags::{CommandLine, Dialect};
+use dashmap::DashMap;
 
 use super::sifting::{sift, texts};
 
@@ -50,48 +52,77 @@ fn read(command: &Command, words: &[Word]) -> CommandLine {
     CommandLine::of_words(dialect, &texts(words), &command.directory)
 }
 
-impl Naming<'_> {
-    /// A second one has the architectures that the build may add to its certain ones.
-    fn build_commands(self) -> Vec<BuildCommand> {
-        let mut sifted = sift(&self.command.words);
-        if read(self.command, &sifted.possible).flags != read(self.command, &[]).flags {
-            sifted.passed.push(Word::UNKNOWN);
-        }
-        let has_unknown_words = sifted.passed.iter().any(|word| word.text.is_none());
-        let with_archs =
-            |archs: &[Word], are_guessed: bool| self.with_words([&sifted.passed, archs].concat(), are_guessed);
-        if sifted.sure_archs.is_empty() {
-            return vec![with_archs(&sifted.possible_archs, has_unknown_words || !sifted.possible_archs.is_empty())];
-        }
-        let possible = BuildCommand { standing: Standing::Possible, ..with_archs(&sifted.possible_archs, true) };
-        let mut commands = vec![with_archs(&sifted.sure_archs, false)];
-        commands.extend((!possible.line.archs.is_empty()).then_some(possible));
-        commands
-    }
+/// What we rely on of a command's words.
+struct Reading {
+    words: Arc<[Word]>,
+    line: CommandLine,
+    are_archs_guessed: bool,
+    /// It has the architectures that the build may add to its certain ones.
+    is_only_possible: bool,
+}
 
-    fn with_words(self, words: Vec<Word>, are_archs_guessed: bool) -> BuildCommand {
-        let standing = if self.command.reach == Reach::Certain { Standing::Own } else { Standing::Possible };
-        let Command { source, directory, compiler, target, place, reach, .. } = self.command;
-        let (source, directory, target, place) = (source.clone(), directory.clone(), target.clone(), place.clone());
+/// Reads the words that several sources of a build share only once.
+#[derive(Default)]
+pub struct Readings(DashMap<SharedWords, Arc<[Reading]>>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct SharedWords {
+    /// The build's evaluations keep them alive.
+    address: usize,
+    directory: OsString,
+    compiler: Compiler,
+}
+
+impl Readings {
+    fn of(&self, command: &Command) -> Arc<[Reading]> {
+        let (address, directory) = (command.words.as_ptr().addr(), command.directory.clone().into());
+        let words = SharedWords { address, directory, compiler: command.compiler };
+        self.0.entry(words).or_insert_with(|| readings_of(command).into()).clone()
+    }
+}
+
+fn readings_of(command: &Command) -> Vec<Reading> {
+    let mut sifted = sift(&command.words);
+    if read(command, &sifted.possible).flags != read(command, &[]).flags {
+        sifted.passed.push(Word::UNKNOWN);
+    }
+    let has_unknown_words = sifted.passed.iter().any(|word| word.text.is_none());
+    let with_archs = |archs: &[Word], are_archs_guessed: bool| {
+        let words: Arc<[Word]> = sifted.passed.iter().chain(archs).cloned().collect();
+        Reading { line: read(command, &words), words, are_archs_guessed, is_only_possible: false }
+    };
+    if sifted.sure_archs.is_empty() {
+        return vec![with_archs(&sifted.possible_archs, has_unknown_words || !sifted.possible_archs.is_empty())];
+    }
+    let possible = Reading { is_only_possible: true, ..with_archs(&sifted.possible_archs, true) };
+    let mut readings = vec![with_archs(&sifted.sure_archs, false)];
+    readings.extend((!possible.line.archs.is_empty()).then_some(possible));
+    readings
+}
+
+impl Naming<'_> {
+    fn read_as(self, reading: &Reading) -> BuildCommand {
+        let is_own = self.command.reach == Reach::Certain && !reading.is_only_possible;
         BuildCommand {
             releases: self.evaluation.releases.clone(),
-            line: read(self.command, &words),
-            command: Command { source, directory, compiler: *compiler, words, target, place, reach: *reach },
-            standing,
-            are_archs_guessed: are_archs_guessed || standing != Standing::Own,
+            line: reading.line.clone(),
+            command: Command { words: reading.words.clone(), ..self.command.clone() },
+            standing: if is_own { Standing::Own } else { Standing::Possible },
+            are_archs_guessed: reading.are_archs_guessed || !is_own,
             assumed: self.evaluation.assumed.clone(),
         }
     }
 }
 
 /// `namings` are all the commands of one source, in the order of `evaluations`.
-pub fn targets(namings: &[Naming], evaluations: &[Evaluation]) -> Vec<Target> {
+pub fn targets(namings: &[Naming], evaluations: &[Evaluation], readings: &Readings) -> Vec<Target> {
     let mut targets: Vec<Target> = Vec::new();
     for of_releases in namings.chunk_by(|one, other| std::ptr::eq(one.evaluation, other.evaluation)) {
         // Beside a certain command, a possible one would add only warnings, at the price of a whole check.
         let best = of_releases.iter().map(|naming| naming.command.reach).max();
-        let kept = of_releases.iter().filter(|naming| Some(naming.command.reach) == best);
-        kept.flat_map(|naming| naming.build_commands()).for_each(|command| add(&mut targets, command));
+        for naming in of_releases.iter().filter(|naming| Some(naming.command.reach) == best) {
+            readings.of(naming.command).iter().for_each(|reading| add(&mut targets, naming.read_as(reading)));
+        }
     }
     let cut_short = releases_cut_short(namings, evaluations);
     if !cut_short.is_empty() {
@@ -166,12 +197,12 @@ pub fn of_loose_arguments(evaluations: &[Evaluation], directory: &Path, source: 
             source: source.to_owned(),
             directory: directory.to_owned(),
             compiler: Compiler::Nvcc,
-            words,
+            words: words.into(),
             target: String::new(),
             place,
             reach: Reach::Maybe,
         };
-        target.push(Naming { evaluation, command: &command }.build_commands().remove(0).into());
+        target.push(Naming { evaluation, command: &command }.read_as(&readings_of(&command)[0]).into());
     }
     (!target.is_empty()).then_some(target)
 }

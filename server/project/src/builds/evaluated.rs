@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use cuda_lsp_builds::{Command, Compiler, Evaluation, Place, Problem, Tree};
 use cuda_lsp_model::{Finding, Release, SourceLine};
 use cuda_lsp_toolchain::compile::flags::CommandLine;
 use dashmap::DashMap;
 
-use super::commands::{self, Naming, Target};
+use super::commands::{self, Naming, Readings, Target};
 use super::entries::Entry;
 use super::observing::{Observations, Observer};
 use crate::files::{identity, shown};
@@ -21,6 +21,9 @@ pub struct Evaluated {
     pub(super) observations: Observations,
     /// By each source's identity.
     sources: BTreeMap<PathBuf, Compiles>,
+    readings: Readings,
+    /// Of the build files, by the names under which they were read.
+    identities: DashMap<Arc<Path>, PathBuf>,
     /// By build file, and by whether the range is a guess.
     pub(super) findings: DashMap<(PathBuf, bool), Vec<Finding>>,
 }
@@ -54,7 +57,15 @@ impl Evaluated {
         }
         let sources = by_source(&evaluations);
         tracing::debug!("{} is evaluated, and compiles {} sources", shown(&entry.path), sources.len());
-        Self { entry: entry.clone(), evaluations, observations: observer.finish(), sources, findings: DashMap::new() }
+        Self {
+            entry: entry.clone(),
+            evaluations,
+            observations: observer.finish(),
+            sources,
+            readings: Readings::default(),
+            identities: DashMap::new(),
+            findings: DashMap::new(),
+        }
     }
 
     /// The file that it starts from.
@@ -73,7 +84,11 @@ impl Evaluated {
     pub fn line_of(&self, place: &Place) -> SourceLine {
         let text = self.observations.text(&place.file).unwrap_or_default();
         let breaks = text.bytes().take(place.span.start).filter(|byte| *byte == b'\n').count();
-        SourceLine { path: identity(&place.file), line: breaks as u32 + 1 }
+        SourceLine { path: self.file_of(place), line: breaks as u32 + 1 }
+    }
+
+    pub fn file_of(&self, place: &Place) -> PathBuf {
+        self.identities.entry(place.file.clone()).or_insert_with(|| identity(&place.file)).clone()
     }
 
     fn command_at(&self, position: Position) -> &Command {
@@ -92,7 +107,7 @@ impl Evaluated {
                 evaluation: &self.evaluations[position.evaluation],
                 command: self.command_at(*position),
             };
-            commands::targets(&Vec::from_iter(compiles.positions.iter().map(naming)), &self.evaluations)
+            commands::targets(&Vec::from_iter(compiles.positions.iter().map(naming)), &self.evaluations, &self.readings)
         })
     }
 

@@ -113,7 +113,7 @@ fn archs_in(evaluations: &[Evaluation], name: &Path, text: &str) -> Vec<(ArchReq
         }
     };
     for evaluation in evaluations {
-        for word in evaluation.distinct_commands().flat_map(|command| &command.words) {
+        for word in evaluation.distinct_commands().flat_map(|command| command.words.iter()) {
             if let (Some(argument), Some(place)) = (&word.text, &word.place) {
                 take(argument, place);
             }

@@ -82,7 +82,7 @@ fn remarks_on_flags(way: &Checked) -> Vec<Finding> {
     if way.language != Language::Cuda || !matches!(way.kind, Kind::Source(_)) || setup.line.dialect != Dialect::Nvcc {
         return remarks;
     }
-    for part in &setup.line.parts {
+    for part in setup.line.parts.iter() {
         let origin = match part.source {
             Source::Command if setup.build.is_none() => Origin::Database.text(),
             Source::Environment(variable) => variable,

@@ -60,7 +60,7 @@ pub struct Options {
 }
 
 /// A macro that the build passes only with some releases, or only probably.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct PartialDefine {
     /// `NAME` or `NAME=VALUE`.
     pub define: String,

@@ -12,7 +12,7 @@ use super::digest::digest;
 use super::expand::Expander;
 use super::macros::Meaning;
 use super::shape::{Notable, Shape};
-use super::{Place, Start, Unit, Visit};
+use super::{Options, Place, Start, Unit, Visit};
 use crate::{Source, TokenKind};
 
 /// One reading of a file, with a digest of all that its analysis rests on.
@@ -57,10 +57,14 @@ impl Unit<'_> {
         let mut ways = Vec::new();
         for visit in self.readings().filter(|visit| is_wanted(&visit.source.path)) {
             // A source's own text is checked with that file, and compared with no other reading.
-            let is_source = self.options.start == Start::Source && std::ptr::eq(visit, &self.visits[0]);
+            let is_source = self.is_own_text_of_source(visit);
             ways.push(if is_source { Way { visit, identity: 0, uses_macros: false } } else { comparer.way(visit) });
         }
         ways
+    }
+
+    fn is_own_text_of_source(&self, visit: &Visit) -> bool {
+        self.options.start == Start::Source && std::ptr::eq(visit, &self.visits[0])
     }
 
     fn comparer(&self) -> Comparer<'_, '_> {
@@ -228,10 +232,20 @@ impl<'u> Comparer<'u, '_> {
         for step in visit.trail.steps() {
             let Some(includer) = self.by_route.get(&step.outer.route()).copied() else { break };
             if step.enclosure().is_some() || shape_of(includer).declares_one_of(names, step.span.start) {
-                identity = digest((identity, self.preprocessed(includer).identity, step.span.start));
+                identity = digest((identity, self.of_includer(includer), step.span.start));
             }
         }
         identity
+    }
+
+    /// No other source has this one's text, so its command tells it apart, which spares expanding all of it.
+    fn of_includer(&mut self, includer: &Visit) -> u64 {
+        if !self.unit.is_own_text_of_source(includer) {
+            return self.preprocessed(includer).identity;
+        }
+        let Options { defines, partial_defines, undefines, pre_include, .. } = self.unit.options;
+        let headers = self.unit.visits.iter().map(|visit| visit.source.path.as_os_str());
+        digest((Vec::from_iter(headers), defines, partial_defines, undefines, pre_include))
     }
 
     /// A kernel's calls are followed into other headers, so the device code of those counts too.

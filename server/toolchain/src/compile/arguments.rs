@@ -63,7 +63,7 @@ impl Job {
         if matches!(self.passes, Passes::Plain(_)) && !self.flags.is_for_nvcc {
             preamble.extend(MACROS_OF_NVCC.map(|name| format!("#undef {name}\n")));
         }
-        for define in &self.flags.defines {
+        for define in self.flags.defines.iter() {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             if is_plainly_safe(define) && !define.contains(' ') {
                 arguments.push(format!("-D{define}"));

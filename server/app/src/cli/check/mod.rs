@@ -72,6 +72,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     if arguments.options.names_toolkit() {
         workspace.toolkit(None).map_err(anyhow::Error::msg)?;
     }
+    std::thread::spawn(workspace.tables_loader());
     let mut record = Record::default();
     let collection = run::collect(&workspace, &arguments.paths, &mut record)?;
     if let Some(configs) = run::wrong_configs(&workspace, &collection, &mut record)? {

@@ -56,11 +56,11 @@ pub fn answer(server: &Server, params: &InitializeParams) -> InitializeResult {
     folders.dedup();
     server.reconfigure(server.take_settings(received), Some(folders));
     // On another core, while the editor sends its first file and we read that file's settings.
-    let workspace = server.workspace();
-    rayon::spawn(move || {
-        workspace.index.load();
-        cuda_lsp_model::device::load();
-        cuda_lsp_analysis::names::load();
+    let load_tables = server.workspace().tables_loader();
+    rayon::spawn(|| {
+        load_tables();
+        // After the headers of that file, which this thread's pool indexes.
+        rayon::spawn_fifo(cuda_lsp_analysis::names::load);
     });
     let info = ServerInfo { name: "cuda-lsp".to_owned(), version: Some(env!("CARGO_PKG_VERSION").to_owned()) };
     InitializeResult { capabilities, server_info: Some(info) }

@@ -71,11 +71,12 @@ static IRRELEVANT_OF_HOST: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-fn sort(is_allowed: bool, is_irrelevant: bool) -> Meaning {
-    match (is_allowed, is_irrelevant) {
-        (true, _) => Meaning::Option,
-        (false, true) => Meaning::Irrelevant,
-        (false, false) => Meaning::Dropped,
+/// A pattern takes half a millisecond to build, so the second is asked only if it has to be.
+fn sort(is_allowed: bool, is_irrelevant: impl FnOnce() -> bool) -> Meaning {
+    match () {
+        () if is_allowed => Meaning::Option,
+        () if is_irrelevant() => Meaning::Irrelevant,
+        () => Meaning::Dropped,
     }
 }
 
@@ -88,18 +89,18 @@ pub fn of_nvcc(option: &NvccOption, value: Option<&str>) -> Meaning {
         None if option.takes == Takes::Nothing => option.long.to_owned(),
         None => return Meaning::Dropped,
     };
-    sort(OF_NVCC.is_match(&written), IRRELEVANT_OF_NVCC.is_match(option.long))
+    sort(OF_NVCC.is_match(&written), || IRRELEVANT_OF_NVCC.is_match(option.long))
 }
 
 pub fn of_ptxas(flag: &str) -> Meaning {
-    sort(OF_PTXAS.is_match(flag), IRRELEVANT_OF_PTXAS.is_match(flag))
+    sort(OF_PTXAS.is_match(flag), || IRRELEVANT_OF_PTXAS.is_match(flag))
 }
 
 /// The front end's other flags only shape its messages.
 pub fn of_front_end(flag: &str) -> Meaning {
-    sort(OF_FRONT_END.is_match(flag), true)
+    sort(OF_FRONT_END.is_match(flag), || true)
 }
 
 pub fn of_host(flag: &str) -> Meaning {
-    sort(OF_HOST.is_match(flag), IRRELEVANT_OF_HOST.is_match(flag))
+    sort(OF_HOST.is_match(flag), || IRRELEVANT_OF_HOST.is_match(flag))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use cuda_lsp_model::nvcc::{self, Takes};
 
@@ -16,7 +17,7 @@ pub struct BuildFlags {
     pub system_include: Vec<PathBuf>,
     pub pre_include: Vec<PathBuf>,
     /// `NAME` or `NAME=VALUE`.
-    pub defines: Vec<String>,
+    pub defines: Arc<[String]>,
     pub undefines: Vec<String>,
     /// They are not from a command of the file's own, so the build may pass others.
     pub are_guessed: bool,
@@ -50,15 +51,15 @@ impl BuildFlags {
 
     /// `flags` are `-DNAME=VALUE` and `-UNAME`, of which the last for each name counts.
     pub(super) fn set_macros(&mut self, flags: &[&str]) {
-        let mut seen = HashSet::new();
+        let (mut seen, mut defines) = (HashSet::new(), Vec::new());
         for flag in flags.iter().rev() {
             let (option, text) = flag.split_at("-D".len());
             if seen.insert(macro_name(text)) {
-                let list = if option == "-D" { &mut self.defines } else { &mut self.undefines };
+                let list = if option == "-D" { &mut defines } else { &mut self.undefines };
                 list.push(text.to_owned());
             }
         }
-        self.defines.reverse();
+        self.defines = defines.into_iter().rev().collect();
         self.undefines.reverse();
     }
 
@@ -113,7 +114,7 @@ impl BuildFlags {
     }
 
     /// The macros that the options make the compiler define in a CUDA file.
-    pub fn implied_defines(&self) -> Vec<String> {
+    pub fn implied_defines(&self) -> Vec<&'static str> {
         let implied = [
             ("-rdc=true", "__CUDACC_RDC__"),
             ("-G", "__CUDACC_DEBUG__"),
@@ -128,7 +129,7 @@ impl BuildFlags {
             ("-std=c++17", "__cplusplus=201703L"),
             ("-std=c++20", "__cplusplus=202002L"),
         ];
-        implied.iter().filter(|(option, _)| self.has(option)).map(|(_, define)| (*define).to_owned()).collect()
+        implied.iter().filter(|(option, _)| self.has(option)).map(|(_, define)| *define).collect()
     }
 
     /// The macros and options, as arguments that tell one command from another.

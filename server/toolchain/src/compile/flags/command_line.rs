@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cuda_lsp_model::nvcc::{self, Argument, Lack, TargetRequest, TargetRequests};
 use cuda_lsp_model::{ArchRequest, Release};
@@ -16,7 +17,7 @@ pub struct CommandLine {
     pub dialect: Dialect,
     /// Where it runs.
     pub folder: PathBuf,
-    pub parts: Vec<Part>,
+    pub parts: Arc<[Part]>,
     pub has_unknown_words: bool,
     pub flags: BuildFlags,
     pub targets: Vec<TargetRequest>,
@@ -103,7 +104,7 @@ impl CommandLine {
         line.add_macros(&parts);
         line.add_folders(&parts);
         line.add_targets(&requests);
-        Self { parts, ..line }
+        Self { parts: parts.into(), ..line }
     }
 
     fn add_macros(&mut self, parts: &[Part]) {
@@ -174,7 +175,7 @@ mod tests {
         );
         assert_eq!(line.flags.options(), ["-std=c++17", "-maxrregcount=64", "-Xptxas=-O2"]);
         assert_eq!(line.flags.search_path(), [Path::new("/i"), Path::new("/s")]);
-        assert_eq!(line.flags.defines, ["B"]);
+        assert_eq!(line.flags.defines[..], ["B"]);
         assert_eq!((line.archs, line.dropped), (vec!["sm_86".parse().unwrap()], vec![]));
     }
 

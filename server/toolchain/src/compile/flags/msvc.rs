@@ -6,9 +6,13 @@ use regex::Regex;
 
 /// Whether a command was written for Windows, going by the name of its program.
 pub fn is_of_windows(command: &str) -> bool {
-    static PROGRAM: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?i)^\s*("?[a-z]:[\\/]|("[^"]*|\S*)\.exe("|\s|$))"#).expect("a valid pattern"));
-    PROGRAM.is_match(command)
+    let program = match command.trim_start().strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next(),
+        None => command.split_whitespace().next(),
+    };
+    let program = program.unwrap_or_default().to_ascii_lowercase();
+    let is_on_drive = matches!(program.as_bytes(), [b'a'..=b'z', b':', b'\\' | b'/', ..]);
+    is_on_drive || program.ends_with(".exe")
 }
 
 /// As Microsoft's C runtime does it. Backslashes count only before a double quote, and a single quote is a letter.
