@@ -18,6 +18,7 @@ pub enum Certainty {
 }
 
 impl Certainty {
+    #[inline]
     pub fn is_possible(self) -> bool {
         self >= Self::Maybe
     }
@@ -66,24 +67,29 @@ impl Hash for Shared {
 }
 
 impl Presence {
+    #[inline]
     pub fn cells(&self) -> &[Certainty] {
         &self.0.cells
     }
 
     /// The certainty in the best cell.
+    #[inline]
     pub fn best(&self) -> Certainty {
         self.0.best
     }
 
+    #[inline]
     pub fn worst(&self) -> Certainty {
         self.0.worst
     }
 
+    #[inline]
     pub fn is_possible(&self) -> bool {
         self.0.best.is_possible()
     }
 
     /// Whether both are clones of one. Cheaper than `==`, which may hold all the same.
+    #[inline]
     pub fn is_same_as(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }

@@ -17,6 +17,9 @@ use crate::sighting::{OutsideName, Subject};
 use crate::survey::{Survey, Tally};
 use crate::toolkit;
 
+/// So many tokens before a use are searched for `struct Tag`, which keeps the search linear.
+const FURTHEST_TAG: usize = 20_000;
+
 pub struct ApiUse<'a> {
     pub token: usize,
     pub span: Span,
@@ -155,6 +158,7 @@ pub(crate) fn api_uses<'a>(program: &Program<'a>, relevance: &Relevance, survey:
         let is_through_using = outside.is_some_and(|outside| outside.is_through_using);
         let limit =
             if is_through_using || may_be_anothers(program, entry) { Certainty::Likely } else { Certainty::Yes };
+        let limit = limit.min(needs_toolkits_tag(program, entry, token));
         let in_cell = |cell: usize| code.tokens[token].presence.cells()[cell].min(sighting.looked_up).min(limit);
         let at_token = seen.entry((token, &entry.name)).or_insert_with(|| Seen {
             entry,
@@ -262,6 +266,21 @@ fn quiet_uses<'a>(program: &Program<'a>, relevance: &Relevance) -> Vec<ApiUse<'a
         }
     }
     uses
+}
+
+/// `struct Tag *` declares the tag if the toolkit has not. Only a use of its fields then fails, if it has any.
+fn needs_toolkits_tag(program: &Program, entry: &Entry, token: usize) -> Certainty {
+    let (code, name) = (program.code(), entry.name.as_str());
+    let is_elaborated = |at: usize| code.text(at) == name && matches!(code.before(at), "struct" | "union");
+    let needs_no_size = matches!(code.text(token + 1), "*" | "&") || code.before(token.wrapping_sub(1)) == "typedef";
+    let is_tag = matches!(entry.shape(), Some(Shape::Record(_))) && !entry.is_uneventful();
+    let is_declared =
+        || (0..=token).rev().take(FURTHEST_TAG).any(is_elaborated) || !program.users_in_headers(name).is_empty();
+    match is_tag && needs_no_size && is_declared() {
+        true if entry.shape() == Some(Shape::Record(name)) && !program.unit.index.has_fields(name) => Certainty::No,
+        true => Certainty::Maybe,
+        false => Certainty::Yes,
+    }
 }
 
 /// Whether a name that the project does not declare is this one, and not that of some header that we have not read.

@@ -7,9 +7,14 @@ const NEEDS_SM_90: &str = "asm volatile(\"griddepcontrol.wait;\");";
 
 /// The line and severity of each `arch-feature` finding, and of each other error.
 fn findings(text: &str) -> Vec<String> {
-    let run = Project::without_toolkit(&[("a.cu", text)]).check(FLAGS);
+    findings_in("a.cu", &[("a.cu", text)], FLAGS)
+}
+
+/// The same, for one of several files that are checked together.
+fn findings_in(file: &str, files: &[(&str, &str)], flags: &str) -> Vec<String> {
+    let run = Project::without_toolkit(files).check(flags);
     let mut found = Vec::new();
-    for finding in run.list("findings") {
+    for finding in run.list("findings").iter().filter(|finding| finding["file"] == file) {
         if finding["rule"] == "arch-feature" || finding["severity"] == "error" {
             found.push(format!("{} {}", finding["line"], finding["severity"].as_str().unwrap()));
         }
@@ -49,4 +54,57 @@ fn a_feature_behind_more_instantiations_than_are_followed_is_still_reported() {
     );
     let found = findings(&text);
     assert!(matches!(&found[..], [one] if one.starts_with("3 ")), "{found:?}");
+}
+
+/// A kernel for 200 sizes, each with a few hundred steps of arithmetic, and then `last`.
+fn many_sizes(last: &str) -> String {
+    let arithmetic = "x = x * 3 + i; ".repeat(20);
+    let launches: String = (1..=200).map(|size| format!("sum<float, {size}, false><<<1, 1>>>(p); ")).collect();
+    format!(
+        "#include \"lib.cuh\"\n\
+         template <class T, int N, bool Waits> __global__ void sum(T *p) {{\n\
+         int x = 0; for (int i = 0; i < N; i++) {{ {arithmetic} }}\n\
+         if constexpr (Waits) wait();\n\
+         store(p, x);\n}}\n\
+         void run(float *p, double *q) {{ {launches} {last} }}\n"
+    )
+}
+
+#[test]
+fn one_instantiation_with_a_feature_is_found_after_many_without() {
+    let header = format!(
+        "#include <type_traits>\n\
+         __device__ inline void wait() {{ {NEEDS_SM_90} }}\n\
+         template <class T> __device__ void store(T *p, int x) {{\n\
+         if constexpr (std::is_same_v<T, double>) wait();\n*p = x;\n}}\n"
+    );
+    let found = |last: &str| findings_in("a.cu", &[("a.cu", &many_sizes(last)), ("lib.cuh", &header)], FLAGS);
+    assert_eq!(found(""), [""; 0]);
+    assert_eq!(found("sum<double, 1, false><<<1, 1>>>(q);"), ["5 error"]);
+    assert_eq!(found("sum<float, 1, true><<<1, 1>>>(p);"), ["4 error"]);
+}
+
+#[test]
+fn a_header_is_followed_in_the_arms_of_each_cell() {
+    let header = format!(
+        "__device__ inline void old() {{ __reduce_add_sync(1u, 1u); }}\n\
+         __device__ inline void wait() {{ {NEEDS_SM_90} }}\n\
+         __device__ inline void step() {{\n#if __CUDA_ARCH__ >= 800\nwait();\n#endif\n}}\n"
+    );
+    let files = [("a.cu", "#include \"lib.cuh\"\n__global__ void k() { step(); }\n"), ("lib.cuh", &header)];
+    assert_eq!(findings_in("a.cu", &files, "--no-compile --cuda 12.9 --arch 75,80,90"), ["2 error"]);
+    assert_eq!(findings_in("a.cu", &files, "--no-compile --cuda 12.9 --arch 75,90"), [""; 0]);
+}
+
+#[test]
+fn each_file_of_a_run_reads_a_header_under_its_own_macros() {
+    let header = format!(
+        "__device__ inline void wait() {{ {NEEDS_SM_90} }}\n#define IS_ON(switch) (switch)\n#define WAITS IS_ON(MODE)\n\
+         __device__ inline void step() {{ if (WAITS) wait(); }}\n"
+    );
+    let source = |mode: u8| format!("#define MODE {mode}\n#include \"lib.cuh\"\n__global__ void k() {{ step(); }}\n");
+    let (on, off) = (source(1), source(0));
+    let files = [("a.cu", &*off), ("b.cu", &on), ("c.cu", &off), ("d.cu", &on), ("lib.cuh", &header)];
+    let found = ["a.cu", "b.cu", "c.cu", "d.cu"].map(|file| findings_in(file, &files, FLAGS).join(" "));
+    assert_eq!(found, ["", "3 error", "", "3 error"]);
 }

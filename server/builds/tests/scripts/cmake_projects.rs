@@ -165,7 +165,8 @@ fn commands_are_those_of_the_real_database() {
         let source = Path::new(entry["file"].as_str().unwrap());
         let of_target = |target: &str| entry["output"].as_str().unwrap().contains(&format!("/{target}.dir/"));
         let ours = evaluation.commands.iter().find(|command| command.source == source && of_target(&command.target));
-        let words = ours.iter().flat_map(|command| &command.words).map(|word| word.text.as_deref().unwrap_or("…"));
+        let words =
+            ours.iter().flat_map(|command| command.words.iter()).map(|word| word.text.as_deref().unwrap_or("…"));
         let (ours, real) = (words.collect::<Vec<_>>().join(" "), real_words(entry));
         if ours != real {
             let text = std::fs::read_to_string(source.with_file_name("CMakeLists.txt")).unwrap();

@@ -73,7 +73,7 @@ impl Project {
     fn line(&self, command: &Command) -> String {
         let mark = |reach| if reach == Reach::Maybe { "?" } else { "" };
         let mut line = format!("{}{}:", mark(command.reach), command.source.display());
-        for word in &command.words {
+        for word in command.words.iter() {
             line += &format!(" {}{}", mark(word.reach), word.text.as_deref().unwrap_or("…"));
         }
         line.replacen(&format!("{}/", self.root().display()), "", 1).replace(self.root().to_str().unwrap(), "ROOT")
@@ -88,7 +88,7 @@ impl Project {
 
     /// Where the first word that holds `part` was written.
     pub fn origin(&self, evaluation: &Evaluation, part: &str) -> String {
-        let mut words = evaluation.commands.iter().flat_map(|command| &command.words);
+        let mut words = evaluation.commands.iter().flat_map(|command| command.words.iter());
         let word = words.find(|word| word.text.as_ref().is_some_and(|text| text.contains(part))).expect(part);
         self.at(word.place.as_ref().expect(part))
     }

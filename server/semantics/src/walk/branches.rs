@@ -98,7 +98,12 @@ impl Walker<'_> {
         then: &Statement,
         otherwise: Option<&Statement>,
     ) {
-        let value = self.test(condition);
+        let value = match &condition.test {
+            Some(test) if !is_constexpr && condition.setup.is_empty() && self.scout_passes_over_expression(test) => {
+                Value::Unknown
+            }
+            _ => self.test(condition),
+        };
         // Whatever we took it for, the condition of `if constexpr` is a constant.
         let decision =
             self.frame.flow.decide(if is_constexpr && !value.is_constant() { &Value::Unknown } else { &value });

@@ -132,7 +132,8 @@ impl Walker<'_> {
 
     pub(super) fn local_variable(&mut self, variable: &Variable) {
         let declared = self.type_of(&variable.of);
-        if self.passes_over_initializer(variable, &declared) {
+        if self.passes_over_initializer(variable, &declared) || self.scout_passes_over_initializer(variable, &declared)
+        {
             return self.declare_variable(variable, declared, Value::Unknown);
         }
         if let Some(slot) = self.aliased_local(variable, &declared) {

@@ -74,12 +74,19 @@ impl Breakable {
 /// The names that a function's own blocks declare.
 #[derive(Default)]
 pub(super) struct Locals {
-    /// The innermost meaning last.
-    meanings: FxHashMap<SmolStr, Vec<Meaning>>,
-    declared: Vec<SmolStr>,
+    declared: Vec<Local>,
+    /// Where each name's innermost declaration stands among them.
+    innermost: FxHashMap<SmolStr, usize>,
     /// By `using namespace`.
     pub opened: Vec<Namespace>,
     block: Block,
+}
+
+struct Local {
+    name: SmolStr,
+    meaning: Meaning,
+    /// The position of the one that it hides.
+    hidden: Option<usize>,
 }
 
 /// Where a block's own names start.
@@ -91,22 +98,22 @@ pub(super) struct Block {
 
 impl Locals {
     pub fn get(&self, name: &str) -> Option<&Meaning> {
-        self.meanings.get(name)?.last()
+        Some(&self.declared[*self.innermost.get(name)?].meaning)
     }
 
     pub fn declare(&mut self, name: &SmolStr, meaning: Meaning) {
-        self.meanings.entry(name.clone()).or_default().push(meaning);
-        self.declared.push(name.clone());
+        let hidden = self.innermost.insert(name.clone(), self.declared.len());
+        self.declared.push(Local { name: name.clone(), meaning, hidden });
     }
 
     pub fn variables(&self) -> Vec<Slot> {
         let slot = |meaning: &Meaning| if let Meaning::Variable(slot) = meaning { Some(*slot) } else { None };
-        self.meanings.values().flatten().filter_map(slot).collect()
+        self.declared.iter().filter_map(|local| slot(&local.meaning)).collect()
     }
 
     /// As when two arms of an `#if` both declare it.
     pub fn is_in_this_block(&self, name: &SmolStr) -> bool {
-        self.get(name).is_some() && self.declared[self.block.declared..].contains(name)
+        self.innermost.get(name).is_some_and(|position| *position >= self.block.declared)
     }
 
     /// Gives the block around it, for [`Self::leave`].
@@ -115,8 +122,11 @@ impl Locals {
     }
 
     pub fn leave(&mut self, outer: Block) {
-        for name in self.declared.drain(self.block.declared..) {
-            self.meanings.entry(name).or_default().pop();
+        for Local { name, hidden, .. } in self.declared.drain(self.block.declared..).rev() {
+            match hidden {
+                Some(position) => self.innermost.insert(name, position),
+                None => self.innermost.remove(&name),
+            };
         }
         self.opened.truncate(self.block.opened);
         self.block = outer;

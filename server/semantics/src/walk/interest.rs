@@ -184,22 +184,24 @@ impl Walker<'_> {
     pub(super) fn may_lead_on(&self, [first, last]: [At; 2]) -> bool {
         let text = &self.frame.text;
         let code = &text.excerpt.code;
-        let carries_code = |meaning: &Meaning| match meaning {
-            Meaning::Variable(slot) => self.carries_code(self.variables.type_of(*slot)),
-            Meaning::Type(of) | Meaning::Value(Operand { of, .. }) => self.carries_code(of),
-            _ => false,
-        };
+        let bindings = &self.frame.scope.bindings;
+        let bound = |word: &str| bindings.iter().find(|binding| binding.name == word).map(|binding| &binding.meaning);
         let leads_on = |at: usize| {
             let word = code.text(at);
-            let bound = || {
-                self.frame.scope.bindings.iter().find(|binding| binding.name == word).map(|binding| &binding.meaning)
-            };
-            toolkit::starts_launch(word)
-                || code.is_name(at)
-                    && (if text.excerpt.is_focus() { self.relevance.is_watched(at) } else { is_feature_word(word) }
-                        || self.relevance.is_name_relevant(word)
-                        || word == "return" && self.frame.result.is_partly_unknown()
-                        || self.frame.locals.get(word).or_else(bound).is_some_and(carries_code))
+            if !code.is_name(at) {
+                return word == "<<<";
+            }
+            let is_own = || !matches!(code.before(at), "." | "->" | "::");
+            match self.frame.locals.get(word).or_else(|| bound(word)) {
+                Some(Meaning::Variable(slot)) if is_own() => self.carries_code(self.variables.type_of(*slot)),
+                Some(Meaning::Type(of) | Meaning::Value(Operand { of, .. })) if is_own() => self.carries_code(of),
+                _ if word == "return" => self.frame.result.is_partly_unknown(),
+                _ => {
+                    let is_feature =
+                        if text.excerpt.is_focus() { self.relevance.is_watched(at) } else { is_feature_word(word) };
+                    is_feature || self.relevance.is_name_relevant(word) || toolkit::starts_launch(word)
+                }
+            }
         };
         self.frame.this.is_some() || (text.token(first)..=text.token(last)).any(leads_on)
     }

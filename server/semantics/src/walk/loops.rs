@@ -31,7 +31,9 @@ impl Walker<'_> {
         body: &Statement,
     ) {
         condition.setup.iter().for_each(|statement| self.statement(statement));
-        let test = |walker: &mut Self| condition.test.as_ref().map_or(Value::integer(1), |test| walker.condition(test));
+        let is_wanted = |expression: &&Expression| !self.scout_passes_over_expression(expression);
+        let (test, step) = (condition.test.as_ref().filter(is_wanted), step.filter(is_wanted));
+        let test = |walker: &mut Self| test.map_or(Value::integer(1), |test| walker.condition(test));
         self.repeat(whole, &test, body, &|walker| step.into_iter().for_each(|step| walker.evaluate_and_drop(step)));
     }
 

@@ -4,7 +4,7 @@
 //! follow values and flow, which leaves the budget to the calls that can make an error certain.
 
 use cuda_lsp_model::Certainty;
-use cuda_lsp_syntax::cuda::ast::{Statement, StatementKind};
+use cuda_lsp_syntax::cuda::ast::{Expression, Initializer, Statement, StatementKind, Variable};
 
 use super::repeats::Family;
 use super::walker::{DEEPEST_CALL, Invocation, Outcome, Scouted, Scouting, Walker};
@@ -129,7 +129,38 @@ impl Walker<'_> {
             && needed_at(self.program, sighting).iter().any(|needed| needed.lack.unbuilt.is_possible())
     }
 
-    pub(super) fn scout_passes_over(&mut self, statement: &Statement) -> bool {
+    /// For a condition or a step, whose value is nothing to a scout.
+    pub(super) fn scout_passes_over_expression(&self, expression: &Expression) -> bool {
+        self.frame.is_cursory && !self.may_lead_on(expression.tokens)
+    }
+
+    /// Of a number or a pointer, a scout wants only a constant that may become a template's argument.
+    pub(super) fn scout_passes_over_initializer(&self, variable: &Variable, declared: &Type) -> bool {
+        let (true, Initializer::Value(value)) = (self.frame.is_cursory, &variable.initializer) else { return false };
+        let is_wanted = match declared.bare() {
+            Type::Number(number) => declared.is_const() && !number.is_real() && !self.rests_on_input(value),
+            Type::Pointer(_) => declared.is_partly_unknown(),
+            _ => true,
+        };
+        !is_wanted && !self.may_lead_on(value.tokens)
+    }
+
+    /// Whether it names a variable that is no constant, other than for its type.
+    fn rests_on_input(&self, expression: &Expression) -> bool {
+        let text = &self.frame.text;
+        let tokens = &text.excerpt.code.tokens[text.token(expression.tokens[0])..=text.token(expression.tokens[1])];
+        let is_input = |word: &str| match self.frame.locals.get(word) {
+            Some(Meaning::Variable(slot)) => {
+                self.variables.type_of(*slot).is_plain() && self.variables.value(*slot) == Value::Unknown
+            }
+            _ => matches!(word, "threadIdx" | "blockIdx" | "blockDim" | "gridDim"),
+        };
+        let may_want_only_types = |word: &str| matches!(word, "sizeof" | "decltype" | "::" | "?");
+        let mut words = tokens.iter().map(|token| token.text.as_str());
+        !words.clone().any(may_want_only_types) && words.any(is_input)
+    }
+
+    pub(super) fn scout_passes_over(&self, statement: &Statement) -> bool {
         if !self.frame.is_cursory {
             return false;
         }
