@@ -54,6 +54,12 @@ impl Failure {
     pub const AFTER_THE_RANGE: Self =
         Self { cells: Vec::new(), doubt: Some(Doubt::Other("only a release after the range fails")) };
 
+    /// Makes it no error, and gives the sentence that says why.
+    pub fn doubt_since(&mut self, reason: &'static str) -> String {
+        self.doubt = Some(Doubt::Other(reason));
+        format!(" This is not certain, since {reason}.")
+    }
+
     /// In the cells that certainly fail if there are any, else in those that may. `None` if no cell does.
     pub fn of(matrix: &Matrix, fails: &Presence, cause: Cause) -> Option<Self> {
         if fails.best() == Certainty::Yes {

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use cuda_lsp_tests::programs::{CELLS, Cell, Generator, Program, Verdicts, seed_of_file};
 use cuda_lsp_tests::{Project, repository, rounds, toolkit};
+use serde_json::Value;
 
 const SAMPLE: usize = 60;
 const LONG_RUN: usize = 2000;
@@ -82,16 +83,32 @@ fn seeds() -> Range<u64> {
     first.parse().expect("a seed")..end.parse().expect("a seed")
 }
 
-/// Our errors for each seed, from one run over all programs.
-fn check(programs: &[Program], cell: Cell) -> BTreeMap<u64, Vec<String>> {
+/// What one run is told to check.
+#[derive(Clone, Copy)]
+enum Scope {
+    OneCell,
+    /// A matrix that holds all of [`CELLS`], so that one walk has to stand for several cells.
+    WholeMatrix,
+}
+
+/// Our errors in a cell for each seed, from one run over all programs.
+fn check(programs: &[Program], cell: Cell, scope: Scope) -> BTreeMap<u64, Vec<String>> {
     let project = Project::without_toolkit(&[]).with("CUDA_PATH", toolkit(cell.release));
     for program in programs {
         program.write_into(&project);
     }
-    let run = project.check(&format!("--no-compile --cuda {} --arch {}", cell.release, cell.arch));
+    let run = project.check(&match scope {
+        Scope::OneCell => format!("--no-compile --cuda {} --arch {}", cell.release, cell.arch),
+        Scope::WholeMatrix => "--no-compile --cuda 12.9..13.3 --arch 60,75,80,90".to_owned(),
+    });
+    let is_in_cell = |finding: &Value| {
+        let is_ours =
+            |named: &Value| named["cuda"] == cell.release && (named["arch"].is_null() || named["arch"] == cell.arch);
+        matches!(scope, Scope::OneCell) || finding["cells"].as_array().expect("a list").iter().any(is_ours)
+    };
     let mut errors = BTreeMap::<u64, Vec<String>>::new();
     for finding in run.list("findings") {
-        if finding["severity"] == "error" {
+        if finding["severity"] == "error" && is_in_cell(&finding) {
             let file = finding["file"].as_str().expect("a file");
             let seed = seed_of_file(file).unwrap_or_else(|| panic!("a false error in {cell}: {finding}"));
             let error = format!("{file}:{} {} {}", finding["line"], finding["rule"], finding["message"]);
@@ -101,9 +118,9 @@ fn check(programs: &[Program], cell: Cell) -> BTreeMap<u64, Vec<String>> {
     errors
 }
 
-fn try_cell(programs: &[Program], cell: Cell) -> Vec<Trial<'_>> {
+fn try_cell(programs: &[Program], cell: Cell, scope: Scope) -> Vec<Trial<'_>> {
     let mut verdicts = Verdicts::of(programs, cell);
-    let mut our_errors = check(programs, cell);
+    let mut our_errors = check(programs, cell, scope);
     let mut trials = Vec::new();
     for program in programs {
         let our_errors = our_errors.remove(&program.seed).unwrap_or_default();
@@ -160,7 +177,14 @@ fn percent(part: usize, whole: usize) -> f64 {
 fn an_error_is_a_failure_of_nvcc_and_nearly_every_failure_is_an_error() {
     let generator = Generator::default();
     let programs: Vec<Program> = seeds().map(|seed| generator.program(seed)).collect();
-    let trials: Vec<Trial> = CELLS.iter().flat_map(|cell| try_cell(&programs, *cell)).collect();
+    eprintln!("each cell by itself:");
+    hold_against_nvcc(&programs, Scope::OneCell);
+    eprintln!("all in one matrix:");
+    hold_against_nvcc(&programs, Scope::WholeMatrix);
+}
+
+fn hold_against_nvcc(programs: &[Program], scope: Scope) {
+    let trials: Vec<Trial> = CELLS.iter().flat_map(|cell| try_cell(programs, *cell, scope)).collect();
     write_disagreements(&trials);
 
     let false_errors = Tally::of(&trials, Outcome::FalseError);

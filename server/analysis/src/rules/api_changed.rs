@@ -4,7 +4,7 @@ use cuda_lsp_syntax::preprocess::Language;
 
 use crate::api::{Misfits, UsedName, misfits, with_rewrite};
 use crate::check::Check;
-use crate::failure::{Cause, Doubt, Failure};
+use crate::failure::{Cause, Failure};
 
 pub const RULE: Rule = Rule::named("api-changed");
 
@@ -57,9 +57,7 @@ fn check_call(name: &UsedName, call: &ApiCall) -> Option<Finding> {
     let mut sentence =
         format!("This call does not fit {named} in CUDA {releases_text} ({target}). There it takes {forms}.");
     if may_be_anothers {
-        let doubt = "a header that was not read may have another overload";
-        failure.doubt = Some(Doubt::Other(doubt));
-        sentence += &format!(" This is not certain, since {doubt}.");
+        sentence += &failure.doubt_since("a header that was not read may have another overload");
     }
     let finding = failure.finding(RULE, usage.span.clone(), name.with_advice(sentence));
 

@@ -4,7 +4,7 @@ use cuda_lsp_semantics::Semantics;
 
 use crate::api::add_include;
 use crate::check::Check;
-use crate::failure::{Cause, Doubt, Failure};
+use crate::failure::{Cause, Failure};
 use crate::undeclared::{Undeclared, undeclared};
 
 pub const RULE: Rule = Rule::named("missing-include");
@@ -55,10 +55,7 @@ fn finding(file: &Semantics, undeclared: &Undeclared) -> Option<Finding> {
         () if declarers.is_standard => Some("the host compiler's own headers may declare it"),
         () => None,
     };
-    if let Some(doubt) = doubt {
-        failure.doubt = Some(Doubt::Other(doubt));
-        message += &format!(" This is not certain, since {doubt}.");
-    }
+    message.extend(doubt.map(|reason| failure.doubt_since(reason)));
     // Whether a release that was not read has the toolkit's header is not known.
     let mechanical = declarers.is_standard || matrix.releases().iter().all(|release| releases_read().contains(release));
     let fix = lasting.and_then(|header| add_include(file, span.start, header, mechanical));

@@ -10,6 +10,7 @@ use super::walker::Walker;
 use crate::entities::{Class, Found, Functions, Meaning, Operand, Type};
 use crate::numbers::Number;
 use crate::sighting::{OutsideName, Side, Subject};
+use crate::toolkit;
 use crate::values::{Value, digest};
 
 /// The members of a class with more than this are not constructed one by one.
@@ -122,7 +123,7 @@ impl Walker<'_> {
         let (Some(number), Type::Toolkit(name)) = (from.number().filter(|number| !number.is_real()), to.bare()) else {
             return;
         };
-        if let Some(conversion) = device::conversions_to(name).first() {
+        if let Some(conversion) = toolkit::narrow_float(name).and_then(|name| device::conversions_to(name).first()) {
             let arguments = Some(vec![Operand::of_type(Type::Number(number.promoted()))]);
             let outside = OutsideName { name: conversion.name.into(), arguments, ..OutsideName::default() };
             self.note(at, Subject::Outside(outside), false);
