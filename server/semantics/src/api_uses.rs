@@ -274,8 +274,11 @@ fn needs_toolkits_tag(program: &Program, entry: &Entry, token: usize) -> Certain
     let is_elaborated = |at: usize| code.text(at) == name && matches!(code.before(at), "struct" | "union");
     let needs_no_size = matches!(code.text(token + 1), "*" | "&") || code.before(token.wrapping_sub(1)) == "typedef";
     let is_tag = matches!(entry.shape(), Some(Shape::Record(_))) && !entry.is_uneventful();
-    let is_declared =
-        || (0..=token).rev().take(FURTHEST_TAG).any(is_elaborated) || !program.users_in_headers(name).is_empty();
+    let is_in_header = || {
+        let elaborated = format!("struct {name}");
+        program.users_in_headers(name).iter().any(|(header, _)| header.text.contains(&elaborated))
+    };
+    let is_declared = || (0..=token).rev().take(FURTHEST_TAG).any(is_elaborated) || is_in_header();
     match is_tag && needs_no_size && is_declared() {
         true if entry.shape() == Some(Shape::Record(name)) && !program.unit.index.has_fields(name) => Certainty::No,
         true => Certainty::Maybe,

@@ -18,6 +18,10 @@ pub(crate) fn binary(operator: &'static str, left: &Value, right: &Value, meetin
     match (&left, &right) {
         (Value::Integer(left), Value::Integer(right)) => {
             let Some(number) = exactly(operator, left.number, right.number) else { return Value::Unknown };
+            // An integer of unknown type may be unsigned.
+            if meeting.is_none() && left.number.min(right.number).min(number) < 0 {
+                return Value::Unknown;
+            }
             let fits = meeting.unwrap_or(Number::Int).range().holds(Range::only(number));
             let number = match meeting {
                 _ if fits => number,
@@ -31,11 +35,15 @@ pub(crate) fn binary(operator: &'static str, left: &Value, right: &Value, meetin
             with_constant(operator, &left, &right, varying, meeting).unwrap_or_default()
         }
         (Value::Varying(varying), Value::Fixed) | (Value::Fixed, Value::Varying(varying)) => {
+            // No integer equals 0.5.
+            if is_comparison(operator) && varying.range != Range::ANY {
+                return Value::Unknown;
+            }
             derived(operator, varying, varying, Range::ANY)
         }
         // As in `n - n`, what rests on the same inputs may cancel out.
         (Value::Varying(left), Value::Varying(right))
-            if left.sources != right.sources || matches!(operator, "+" | "*") =>
+            if left.sources != right.sources || matches!(operator, "+" | "*") && left.identity != right.identity =>
         {
             let range = range_of(operator, left.range, right.range, meeting);
             let is_decided = is_comparison(operator) && left.range.intersect(right.range).is_empty();
@@ -79,6 +87,12 @@ fn with_constant(
     let Value::Integer(Integer { number: constant, .. }) = (if is_constant_first { left } else { right }) else {
         return None;
     };
+    // As in `2 * n == 1`, the compiler may know that a bit is never set.
+    let Range { low, high } = varying.range;
+    let has_possible_bits = *constant == 0 || low == 0 && high < i32::MAX.into() && constant & !high == 0;
+    if matches!(operator, "==" | "!=") && varying.has_known_bits && !has_possible_bits {
+        return None;
+    }
     if is_comparison(operator) {
         return Some(compared(varying, if is_constant_first { mirrored(operator) } else { operator }, *constant));
     }

@@ -53,6 +53,9 @@ pub(crate) fn device_uses(program: &Program, survey: &Survey) -> Vec<DeviceUse> 
             if is_here { sighting.looked_up } else { sighting.looked_up.min(sighting.context.instantiated) };
         // The host compiler never sees the toolkit's device functions, so only a use of the template fails.
         let looked_up = if run.is_generic { looked_up.min(Certainty::Maybe) } else { looked_up };
+        // The front end refuses this even in a template that nothing uses.
+        let is_annotation = is_here && program.code().text(sighting.site.token) == "__cluster_dims__";
+        let looked_up = if is_annotation { Certainty::Yes } else { looked_up };
         for Needed { feature, span, lack } in needed_at(program, sighting) {
             let in_cell = |cell: usize| {
                 let fails = lack.unbuilt.cells()[cell].min(reached).max(lack.undeclared.cells()[cell].min(looked_up));

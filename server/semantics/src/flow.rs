@@ -121,6 +121,22 @@ impl Flow {
         flow
     }
 
+    /// After something that may have told the compiler more of a value, such as a check that ends the thread.
+    pub fn doubt(&mut self, value: &Value) {
+        if let Value::Varying(varying) = value {
+            self.add_doubts(&varying.outcomes().if_true);
+        }
+    }
+
+    /// Some of these hold or fail from here on, and we do not know which.
+    pub fn add_doubts(&mut self, facts: &[Fact]) {
+        for fact in facts.iter().map(|fact| Fact { test: Test::Opaque, ..*fact }) {
+            if self.facts.len() < MOST_FACTS && !self.facts.contains(&fact) {
+                self.facts.push(fact);
+            }
+        }
+    }
+
     /// The flow within code that the cell has only so surely.
     pub fn at_most(&self, certainty: Certainty) -> Self {
         Self { instantiated: self.instantiated.min(certainty), reached: self.reached.min(certainty), ..self.clone() }

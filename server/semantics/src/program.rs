@@ -81,6 +81,13 @@ impl ItemRef {
         Self { excerpt: self.excerpt.clone(), position }
     }
 
+    /// For a class, the items between its own braces.
+    pub fn members(&self) -> impl Iterator<Item = &Item> {
+        let later = self.code().outline.items.iter().skip(self.position + 1);
+        let inner = later.take_while(|member| member.tokens.end <= self.item().tokens.end);
+        inner.filter(|member| member.class == Some(self.position))
+    }
+
     pub fn says(&self, word: &str) -> bool {
         self.code().find_in_head(self.position, word).is_some()
     }

@@ -28,10 +28,16 @@ pub(crate) fn narrow_float(name: &str) -> Option<&'static str> {
 }
 
 /// Every name of a type.
-pub(crate) fn spellings(name: &str) -> impl Iterator<Item = &str> {
+fn spellings(name: &str) -> impl Iterator<Item = &str> {
     let is_alias = move |alias: &&str| *alias != name && narrow_float(alias) == Some(name);
     let aliases = ["half", "__nv_half", "nv_half", "half2", "__nv_half2", "nv_half2", "nv_bfloat16", "nv_bfloat162"];
     aliases.into_iter().filter(is_alias).chain([name])
+}
+
+/// Those names, and for a pair of 16-bit floats the names of one, of which a trait often makes the pair.
+pub(crate) fn spellings_with_element(name: &str) -> impl Iterator<Item = &str> {
+    let element = name.strip_suffix('2').filter(|element| narrow_float(element).is_some());
+    spellings(name).chain(element.into_iter().flat_map(spellings))
 }
 
 /// The namespaces of the index that the unit may open with `using namespace`.
@@ -152,6 +158,11 @@ pub(crate) fn result_type(index: &ApiIndex, function: &str) -> Type {
         _ => function.strip_prefix("make_").unwrap_or(""),
     };
     type_named(index, made).filter(|_| !made.is_empty()).unwrap_or_default()
+}
+
+/// Whether it is a structure in which the runtime gives a GPU's or a kernel's limits.
+pub(crate) fn describes_gpu(of: &Type) -> bool {
+    of.is_toolkit("cudaDeviceProp") || of.is_toolkit("cudaFuncAttributes")
 }
 
 /// Device functions whose result no compiler can foresee.

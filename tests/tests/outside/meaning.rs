@@ -108,3 +108,27 @@ fn each_file_of_a_run_reads_a_header_under_its_own_macros() {
     let found = ["a.cu", "b.cu", "c.cu", "d.cu"].map(|file| findings_in(file, &files, FLAGS).join(" "));
     assert_eq!(found, ["", "3 error", "", "3 error"]);
 }
+
+#[test]
+fn a_header_is_checked_for_each_constant_that_an_earlier_header_gives_it() {
+    let kernel = format!("__global__ void k() {{ if (STAGES > 1) {NEEDS_SM_90} }}\n");
+    let files = [
+        ("a.cu", "#include \"one.h\"\n#include \"kernel.cuh\"\n"),
+        ("b.cu", "#include \"two.h\"\n#include \"kernel.cuh\"\n"),
+        ("one.h", "constexpr int STAGES = 1;\n"),
+        ("two.h", "constexpr int STAGES = 2;\n"),
+        ("kernel.cuh", &kernel),
+    ];
+    assert_eq!(findings_in("kernel.cuh", &files, FLAGS), ["1 error"]);
+}
+
+#[test]
+fn a_headers_kernel_is_followed_from_a_table_and_through_a_trait() {
+    let header = "#include <cuda_bf16.h>\n\
+        template <class T> struct Pair;\n\
+        template <> struct Pair<nv_bfloat16> { using type = nv_bfloat162; };\n\
+        template <class T> __global__ void k(T *p) {\n\
+        auto *q = reinterpret_cast<typename Pair<T>::type *>(p); q[0] = __hfma2(q[1], q[1], q[1]);\n}\n";
+    let files = [("a.cu", "#include \"k.cuh\"\nvoid *table[] = {(void *) k<nv_bfloat16>};\n"), ("k.cuh", header)];
+    assert_eq!(findings_in("a.cu", &files, FLAGS), ["2 error"]);
+}

@@ -16,7 +16,11 @@ const MOST_HEADER_NAMES: usize = 96;
 /// A header reports what may fail in it. Its includer hears only of what certainly does.
 pub(super) fn add_headers(relevance: &mut Relevance, program: &Program, troubles: &Troubles) {
     let code = program.code();
-    let has_code = |item: &Item| item.kind == ItemKind::Function || code.text(item.tokens.start) == "template";
+    let has_code = |item: &Item| {
+        item.kind == ItemKind::Function
+            || code.text(item.tokens.start) == "template"
+            || item.tokens.clone().any(|at| code.text(at) == "=")
+    };
     if !code.outline.items.iter().any(has_code) {
         return;
     }

@@ -221,7 +221,7 @@ impl<'a> Troubles<'a> {
                 let mut types = overload.parameters.iter().flat_map(|parameter| parameter.split([' ', '*']));
                 types
                     .find(|name| toolkit::size_of(name).is_some())
-                    .is_none_or(|name| toolkit::spellings(name).any(may_have))
+                    .is_none_or(|name| toolkit::spellings_with_element(name).any(may_have))
             };
             for overload in overloads {
                 let lack = self.program.lacks.overload(overload);

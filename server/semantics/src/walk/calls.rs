@@ -215,6 +215,10 @@ impl Walker<'_> {
             }
             let outcome = self.invoke(at, target, given, is_result_dropped);
             let returns = if target.declared.item.never_returns() { Certainty::No } else { outcome.returns };
+            if outcome.may_trap && returns == Certainty::Yes {
+                self.frame.exits.has_trap = true;
+                arguments.iter().for_each(|argument| self.frame.flow.doubt(&argument.value));
+            }
             outcomes.push(Outcome { returns, ..outcome });
         }
         self.let_store_through(arguments);

@@ -134,7 +134,11 @@ impl Walker<'_> {
         let bases: Rc<[Type]> = self.at_declaration(&definition.found, &definition.bindings, |walker| {
             written.iter().map(|base| walker.type_of(base)).collect()
         });
-        self.memory.bases.insert(class.fingerprint.hash, bases.clone());
+        if self.is_to_be_walked_again() {
+            self.memory.bases.remove(&class.fingerprint.hash);
+        } else {
+            self.memory.bases.insert(class.fingerprint.hash, bases.clone());
+        }
         bases
     }
 

@@ -16,6 +16,11 @@ use crate::values::{Value, digest};
 /// The members of a class with more than this are not constructed one by one.
 const MOST_MEMBERS: usize = 64;
 
+fn takes_list(constructor: &Found) -> bool {
+    let code = constructor.item.code();
+    code.head_tokens(constructor.item.position).any(|at| code.text(at) == "initializer_list")
+}
+
 impl Walker<'_> {
     /// `T(a, b)`, `T{a, b}` and `T{.member = a}`.
     pub(super) fn construct_from(&mut self, at: At, of: &Type, written: &[Expression]) -> Operand {
@@ -85,16 +90,26 @@ impl Walker<'_> {
         Operand::new(of.clone(), value)
     }
 
+    /// `T object = value;`, which passes over the constructors that are `explicit`.
+    pub(super) fn construct_implicitly(&mut self, at: At, class: &Rc<Class>, of: &Type, value: Operand) -> Operand {
+        let constructors = self.member_declarations(class, &class.name).unwrap_or_default();
+        let has_explicit = constructors.iter().any(|found| found.item.says("explicit"));
+        let certainty = if has_explicit { Certainty::Maybe } else { Certainty::Yes };
+        self.with_reach_at_most(certainty, |walker| walker.construct(at, of, Some(vec![value])))
+    }
+
     pub(super) fn run_constructor(&mut self, at: At, of: &Type, arguments: Option<&[Operand]>) {
         let Type::Class(class) = of.bare() else { return };
         let mut overloads = self.member_declarations(class, &class.name).unwrap_or_default();
         overloads.retain(|found| found.function().is_some());
         let is_copy = matches!(arguments, Some([single]) if single.of.bare().is_same(of.bare()) != Some(false));
         let has_none = overloads.is_empty();
+        // Braces prefer that constructor, and the tree does not tell them from parentheses.
+        let may_be_list = overloads.len() > 1 && overloads.iter().any(takes_list);
         let given = Given { arguments, object: None };
         let mut targets = self.choose(&Functions { overloads, arguments: None }, given);
         // A copy is often made by a constructor that nobody wrote, or not made at all.
-        if is_copy {
+        if is_copy || may_be_list {
             targets.iter_mut().for_each(|target| target.certainty = Certainty::Maybe);
         }
         if has_none && arguments.is_some_and(<[Operand]>::is_empty) {
@@ -183,17 +198,8 @@ impl Walker<'_> {
         let Some(definition) = self.definition(class).filter(|definition| !definition.found.item.says("union")) else {
             return;
         };
-        let item = &definition.found.item;
-        let members = item
-            .code()
-            .outline
-            .items
-            .iter()
-            .skip(item.position + 1)
-            .take_while(|member| member.tokens.end <= item.item().tokens.end);
-        let names = members
-            .filter(|member| member.class == Some(item.position) && member.body.is_empty())
-            .flat_map(|member| &member.names);
+        let members = definition.found.item.members().filter(|member| member.body.is_empty());
+        let names = members.flat_map(|member| &member.names);
         for name in names.filter(|name| !written.contains(&name.as_str())).take(MOST_MEMBERS) {
             let declarations = self.member_declarations(class, name).unwrap_or_default();
             let is_bare = |found: &Found| matches!(found.declaration(), Declaration::Variable(variable) if matches!(variable.initializer, Initializer::None));

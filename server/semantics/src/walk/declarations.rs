@@ -82,8 +82,8 @@ impl Walker<'_> {
                 let is_fixed = of.is_const() && (operand.of.is_const() || operand.place.slots().is_empty());
                 Operand::new(of.clone(), if is_fixed { self.converted(&operand, &of).value } else { Value::Unknown })
             }
-            Type::Class(_) if of.bare().is_same(operand.of.bare()) == Some(false) => {
-                self.construct(at, &of, Some(vec![operand]))
+            Type::Class(class) if of.bare().is_same(operand.of.bare()) == Some(false) => {
+                self.construct_implicitly(at, class, &of, operand)
             }
             _ => self.converted(&operand, &of),
         }
@@ -211,7 +211,8 @@ impl Walker<'_> {
     pub(super) fn outer_variable(&mut self, found: &Found, variable: &Variable) -> Meaning {
         let declared = self.declared_type(found, &variable.of);
         if found.scope.class.is_some() && !variable.is_static {
-            return Meaning::Member(declared);
+            let is_bit_field = found.item.code().text(found.token() + 1) == ":";
+            return Meaning::Member(if is_bit_field { Type::Unknown } else { declared });
         }
         // A variable template may have specializations, which we do not weigh.
         let is_lambda = matches!(variable.of, TypeName::Auto);

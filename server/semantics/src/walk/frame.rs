@@ -9,6 +9,7 @@ use smol_str::SmolStr;
 use crate::entities::{BodyKind, Closure, Meaning, Namespace, Operand, Scope, Slot, Text, Type};
 use crate::flow::Flow;
 use crate::sighting::Context;
+use crate::values::Fact;
 
 pub(super) struct Frame {
     pub text: Text,
@@ -48,6 +49,8 @@ pub(super) struct Exits {
     pub has_trap: bool,
     /// Counts `return`, traps and `goto`.
     pub departures: usize,
+    /// The conditions under which `return` was reached.
+    pub left_under: Vec<Fact>,
     /// Counts `break` and `continue`.
     pub jumps: usize,
     /// For each loop and `switch` around the statement at hand.

@@ -18,7 +18,7 @@ use crate::values::{Sources, Value, digest};
 
 impl Outcome {
     pub(super) fn unknown(of: Type) -> Self {
-        Self { result: Operand::of_type(of), returns: Certainty::Yes }
+        Self { result: Operand::of_type(of), returns: Certainty::Yes, may_trap: false }
     }
 }
 
@@ -79,7 +79,7 @@ impl Walker<'_> {
             let of = result_type.referent().clone();
             return Outcome {
                 result: if is_input { self.fresh_input(of) } else { Operand::of_type(of) },
-                returns: Certainty::Yes,
+                ..Outcome::unknown(Type::Unknown)
             };
         }
         let mut arguments = given.arguments.unwrap_or_default().to_vec();
@@ -101,6 +101,7 @@ impl Walker<'_> {
                 arguments: arguments.clone(),
                 this: given.object.cloned(),
                 context,
+                facts: if is_kernel { Vec::new() } else { self.frame.flow.facts.clone() },
                 is_result_dropped,
                 is_cursory: false,
             };
@@ -114,6 +115,7 @@ impl Walker<'_> {
             } else {
                 Outcome {
                     returns: outcome.returns.max(Certainty::Maybe),
+                    may_trap: outcome.may_trap,
                     ..Outcome::unknown(result_type.referent().clone())
                 }
             });
@@ -152,8 +154,11 @@ impl Walker<'_> {
         // What a scout has come across, the walk has yet to note.
         let key = digest((invocation.key(), self.is_scouting()));
         let Context { instantiated, reached, .. } = invocation.context;
-        let mut unknown = Remembered { outcome: Outcome::unknown(Type::Unknown), instantiated, reached };
-        if let Some(known) = self.memory.calls.get(&key) {
+        let mut unknown =
+            Remembered { outcome: Outcome::unknown(Type::Unknown), instantiated, reached, facts: Vec::new() };
+        // A walk under a condition that does not hold here may have missed something.
+        let holds_here = |known: &&Remembered| known.facts.iter().all(|fact| invocation.facts.contains(fact));
+        if let Some(known) = self.memory.calls.get(&key).filter(holds_here) {
             if known.instantiated >= instantiated && known.reached >= reached {
                 return known.outcome.clone();
             }
@@ -166,18 +171,20 @@ impl Walker<'_> {
         }
         let (instantiated, reached) = (unknown.instantiated, unknown.reached);
         self.memory.calls.insert(key, unknown);
-        let kind = invocation.body_kind();
+        let (kind, facts) = (invocation.body_kind(), invocation.facts.clone());
         let outcome = self.walk_function(invocation, kind);
-        self.memory.calls.insert(key, Remembered { outcome: outcome.clone(), instantiated, reached });
+        self.memory.calls.insert(key, Remembered { outcome: outcome.clone(), instantiated, reached, facts });
         outcome
     }
 
     pub(super) fn walk_function(&mut self, invocation: Invocation, kind: BodyKind) -> Outcome {
-        let Invocation { definition, bindings, arguments, this, context, is_result_dropped, is_cursory } = invocation;
+        let Invocation { definition, bindings, arguments, this, context, facts, is_result_dropped, is_cursory } =
+            invocation;
         let Some(function) = definition.function() else { return Outcome::unknown(Type::Unknown) };
         let mut frame = Frame::new(definition.text(), definition.scope.with(bindings), kind, context);
         (frame.written, frame.is_result_dropped, frame.is_cursory) =
             (definition.certainty, is_result_dropped, is_cursory);
+        frame.flow.facts = facts;
         frame.this = definition.scope.class.clone().filter(|_| !function.is_friend).map(|class| {
             let of = if function.is_const { Type::Class(class).constant() } else { Type::Class(class) };
             // What a method stores in its own object is not followed.
@@ -234,7 +241,9 @@ impl Walker<'_> {
             let given = arguments.get(position).filter(|_| !parameter.is_pack).cloned().unwrap_or_default();
             let of = if parameter.is_pack { Type::Unknown } else { self.type_for(&parameter.of, &given.of) };
             let of = if let Type::Array(..) = of { of.decayed() } else { of };
-            let value = if are_inputs && !of.is_unknown() {
+            let value = if matches!(of.bare(), Type::Null) {
+                Value::integer(0)
+            } else if are_inputs && !of.is_unknown() {
                 self.fresh_input(of.clone()).value
             } else {
                 self.converted(&given, &of).value
@@ -251,7 +260,7 @@ impl Walker<'_> {
         let returns = std::mem::take(&mut frame.exits.returns);
         let at_exits = returns.iter().map(|one| one.reached).fold(frame.flow.reached, Certainty::max);
         let comes_back = if frame.exits.has_trap { at_exits } else { Certainty::Yes };
-        let is_unsure = frame.is_unsure;
+        let (is_unsure, may_trap) = (frame.is_unsure, frame.exits.has_trap);
         let of = match returns.first() {
             Some(first)
                 if declared.is_partly_unknown()
@@ -273,7 +282,7 @@ impl Walker<'_> {
         };
         let values = returns.iter().filter(|one| one.reached.is_possible()).map(value_of);
         let value = values.reduce(|all, one| all.join(&one)).filter(|_| !is_unsure).unwrap_or_default();
-        Outcome { result: Operand::new(of, value), returns: comes_back }
+        Outcome { result: Operand::new(of, value), returns: comes_back, may_trap }
     }
 
     /// For `auto`, `auto &` and `const auto &`.

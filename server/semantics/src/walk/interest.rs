@@ -104,10 +104,11 @@ impl Walker<'_> {
         if self.is_rehearsal || self.is_from_generic {
             return Interest::None;
         }
-        let interest = match self.may_steer_flow(target, function, result) {
-            true => Interest::InDetail,
-            false => self.interest_of_rules(target, function, given),
-        };
+        let interest =
+            match self.may_steer_flow(target, function, result) || self.is_check_of_constants(target, given, result) {
+                true => Interest::InDetail,
+                false => self.interest_of_rules(target, function, given),
+            };
         match interest {
             Interest::None => Interest::None,
             _ if !self.budget.allows_call() => Interest::None,
@@ -129,9 +130,26 @@ impl Walker<'_> {
             return is_small && result.is_unknown();
         }
         let end = &body[body.len().saturating_sub(LONGEST_SMALL_BODY)..];
-        let may_not_return = || end.is_empty() || end.iter().any(|token| never_returns(&token.text));
+        let may_not_return = || is_small || end.iter().any(|token| never_returns(&token.text));
         self.frame.here().reached == Certainty::Yes
             && (is_small && gives_number(target, function, result) || matches!(result, Type::Void) && may_not_return())
+    }
+
+    /// Host code may hold a launch's sizes against their limits in a helper that throws or exits.
+    fn is_check_of_constants(&self, target: &Target, given: Given, result: &Type) -> bool {
+        let item = &target.declared.item;
+        let body = &item.code().tokens[item.item().body.clone()];
+        let arguments = given.arguments.unwrap_or_default();
+        let has_numbers =
+            !target.template_arguments.is_empty() || arguments.iter().any(|one| one.value.number().is_some());
+        self.frame.context.side == Side::Host
+            && !self.frame.ignores_flow()
+            && matches!(result, Type::Void)
+            && has_numbers
+            && arguments.iter().all(|one| one.value.is_constant())
+            && body.len() <= LONGEST_CONSTANT_BODY
+            && body.iter().any(|token| token.text == "throw" || never_returns(&token.text))
+            && !item.says("__global__")
     }
 
     fn interest_of_rules(&self, target: &Target, function: &ast::Function, given: Given) -> Interest {

@@ -132,6 +132,7 @@ impl Walker<'_> {
         let mut frame = Frame::new(closure.text.clone(), closure.scope.clone(), kind, context);
         (frame.this, frame.end) = (closure.this.clone(), closure.text.token(lambda.tokens[1]));
         (frame.locals.opened, frame.is_cursory) = (closure.opened.clone(), self.frame.is_cursory);
+        frame.flow.facts = self.frame.flow.facts.clone();
         for Binding { name, meaning } in
             closure.captured.iter().cloned().chain(bindings(&lambda.template_parameters, &deduced))
         {

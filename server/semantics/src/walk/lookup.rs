@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use cuda_lsp_model::api::Kind;
 use cuda_lsp_model::{Certainty, device};
-use cuda_lsp_syntax::cuda::ast::{Declaration, Head, Name, NamePart};
+use cuda_lsp_syntax::cuda::ast::{Declaration, Head, Name, NamePart, TemplateArgument};
 use cuda_lsp_syntax::cuda::{NamespacePath, Parsed, USING_NAMESPACE};
 use smol_str::{SmolStr, format_smolstr};
 
@@ -107,6 +107,10 @@ impl Walker<'_> {
     }
 
     fn part_meaning(&mut self, owner: Option<&Meaning>, part: &NamePart) -> Meaning {
+        if let ("decltype", Some([TemplateArgument::Value(operand)])) = (part.text.as_str(), part.arguments.as_deref())
+        {
+            return Meaning::Type(self.decltype(operand));
+        }
         let arguments = part.arguments.as_ref().map(|written| self.template_arguments(written));
         let meaning = self.deeper(|walker| match owner {
             None => walker.unqualified(part, arguments.as_deref()),
@@ -296,7 +300,11 @@ impl Walker<'_> {
             }
             _ => Meaning::Unknown,
         });
-        self.memory.meanings.insert(key, meaning.clone());
+        if self.is_to_be_walked_again() {
+            self.memory.meanings.remove(&key);
+        } else {
+            self.memory.meanings.insert(key, meaning.clone());
+        }
         meaning
     }
 

@@ -117,6 +117,7 @@ impl Walker<'_> {
             self.frame.flow.reached = entry.reached.min(if may_end { Certainty::Yes } else { Certainty::Maybe });
             return;
         }
+        let earlier_returns = self.frame.exits.left_under.len();
         let is_start_known = written.iter().any(|slot| self.variables.value(*slot) != Value::Unknown);
         let mut first = None;
         let may_unroll = self.unrolled_loops < MOST_UNROLLED_LOOPS && !self.is_from_generic && !self.budget.is_spent();
@@ -137,6 +138,7 @@ impl Walker<'_> {
             self.frame.exits.departures == departures || first.goes_on >= first.runs && later.goes_on >= later.runs;
         self.frame.flow =
             Flow { reached: if is_whole && at_end > Certainty::No { entry.reached } else { at_end }, ..entry };
+        self.frame.flow.add_doubts(&self.frame.exits.left_under[earlier_returns..]);
     }
 
     fn turn(&mut self, test: &dyn Fn(&mut Self) -> Value, body: &Statement, after: &dyn Fn(&mut Self)) -> Turn {

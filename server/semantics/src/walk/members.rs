@@ -78,6 +78,8 @@ impl Walker<'_> {
     }
 
     pub(super) fn member_operand(&mut self, object: &Operand, meaning: Meaning, member: &NamePart) -> Operand {
+        // What the runtime says of a GPU is not free to be anything.
+        let is_of_gpu = matches!(meaning, Meaning::Field(_)) && toolkit::describes_gpu(&object.of);
         let of = match meaning {
             Meaning::Value(operand) => return operand,
             Meaning::Member(of) => of,
@@ -104,6 +106,7 @@ impl Walker<'_> {
             .filter(|_| object.of.is_toolkit("dim3") || object.of.is_toolkit("uint3"));
         let value = match (&object.value, axis) {
             (Value::Triple(axes), Some(axis)) => axes[axis].clone(),
+            _ if is_of_gpu || of.is_unknown() || matches!(of.bare(), Type::Array(..)) => Value::Unknown,
             (Value::Varying(whole), _) => {
                 let sources = Sources::of(digest((whole.sources, &member.text)));
                 Value::varying(digest((whole.identity, &member.text)), sources, of.range())

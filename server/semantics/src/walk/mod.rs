@@ -13,6 +13,7 @@ mod deduction;
 mod expressions;
 mod frame;
 mod functions;
+mod instantiations;
 mod interest;
 mod lambdas;
 mod launches;

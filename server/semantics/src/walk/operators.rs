@@ -8,7 +8,7 @@ use super::overloads::Given;
 use super::walker::{Target, Walker};
 use crate::arithmetic::{self, is_comparison};
 use crate::entities::{Functions, Meaning, Operand, Place, Type};
-use crate::numbers::Number;
+use crate::numbers::{Number, Range};
 use crate::sighting::{OutsideName, Subject};
 use crate::toolkit;
 use crate::values::{Sources, Value, digest};
@@ -24,7 +24,10 @@ fn may_be_overloaded(of: &Type) -> bool {
 
 /// The type in which two operands meet.
 fn meeting(operator: &str, left: &Type, right: &Type) -> Option<Number> {
-    let number = |of: &Type| if let Type::Enum(_) = of.bare() { Some(Number::Int) } else { of.number() };
+    let number = |of: &Type| match of.bare() {
+        Type::Enum(found) => (!found.item.says(":")).then_some(Number::Int),
+        other => other.number(),
+    };
     if matches!(operator, "<<" | ">>") {
         Some(number(left)?.promoted())
     } else {
@@ -56,7 +59,7 @@ impl Walker<'_> {
             self.let_escape(std::slice::from_ref(&operand));
             let value = match operand.place {
                 Place::Memory(sources) if sources != Sources::ANY => {
-                    Value::varying(digest(("address", self.fresh())), sources, crate::numbers::Range::ANY)
+                    Value::varying(digest(("address", self.fresh())), sources, Range::ANY)
                 }
                 _ => Value::Unknown,
             };
@@ -122,7 +125,12 @@ impl Walker<'_> {
         if let Some(pointer) = pointer.filter(|_| is_offset) {
             // It stays a pointer into the same memory.
             let value = match &pointer.value {
-                Value::Varying(base) => Value::varying(digest(("offset", self.fresh())), base.sources, base.range),
+                Value::Varying(base) => {
+                    let is_never_null =
+                        [left, right].iter().any(|one| one.value.number().is_some_and(|offset| offset > 0));
+                    let range = if is_never_null { Range { low: 1, ..base.range } } else { base.range };
+                    Value::varying(digest(("offset", self.fresh())), base.sources, range)
+                }
                 _ => Value::Unknown,
             };
             return Operand::new(pointer.of.decayed(), value);

@@ -115,10 +115,11 @@ impl Walker<'_> {
         self.note_runtime_call(part.at, &name, written, operands);
         if never_returns(&name) {
             self.leave_unless(Certainty::No);
-        } else if matches!(name.as_str(), "assert" | "__builtin_assume")
-            && operands.first().is_some_and(|claim| claim.value.number() == Some(0))
-        {
-            self.leave_unless(Certainty::Maybe);
+        } else if let ("assert" | "__builtin_assume" | "__assume", [claim]) = (name.as_str(), &operands[..]) {
+            self.frame.flow.doubt(&claim.value);
+            if claim.value.number() == Some(0) {
+                self.leave_unless(Certainty::Maybe);
+            }
         }
         if !toolkit::takes_copies(self.index(), &name) {
             self.call_unknown(part, &arguments);

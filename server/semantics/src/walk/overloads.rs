@@ -8,7 +8,7 @@ use super::deduction::{Deduction, bindings};
 use super::lookup::as_namespace;
 use super::ranks::{Rank, rank};
 use super::walker::{Target, Walker};
-use crate::entities::{Argument, Binding, Found, Functions, Meaning, Operand, Type};
+use crate::entities::{Argument, Binding, Found, Functions, Meaning, Operand, Place, Type};
 use crate::toolkit;
 
 /// More candidates than this are not weighed against each other.
@@ -59,6 +59,24 @@ fn may_be_same_types(some: &[Type], others: &[Type]) -> bool {
         && some.iter().zip(others).all(|(one, other)| one.decayed().is_same(&other.decayed()) != Some(false))
 }
 
+fn is_mutable_reference(of: &Type) -> bool {
+    matches!(of, Type::Reference(_)) && !of.is_const()
+}
+
+/// `const T &` loses to `T &` and `T &&` wherever those take the argument.
+fn may_bind_worse(own: &Type, others: &Type) -> bool {
+    matches!(own, Type::Reference(_)) && own.is_const() && is_mutable_reference(others)
+}
+
+/// `T &` takes no temporary, and `T &&` nothing else unless it is deduced. We know only of some values which they are.
+fn may_refuse_to_bind(parameter: &Type, argument: &Operand, is_template: bool) -> bool {
+    match parameter.referent() {
+        _ if !is_mutable_reference(parameter) => false,
+        Type::Blurred(_) => !is_template,
+        _ => matches!(argument.place, Place::None),
+    }
+}
+
 impl Candidate {
     /// Whether both declare one function.
     fn is_same_function(&self, other: &Self) -> bool {
@@ -82,6 +100,9 @@ impl Candidate {
             let is_alike = types.is_some_and(|(own, others)| own.is_same(others) == Some(true));
             match (*own, *others) {
                 _ if is_alike => {}
+                (own, others) if own == others && types.is_some_and(|(own, others)| may_bind_worse(own, others)) => {
+                    return false;
+                }
                 (Rank::Perhaps | Rank::Unsure, _) => return false,
                 // Nothing is better than an exact fit, and only another can equal it.
                 (Rank::Exact, Rank::Unsure) => {}
@@ -180,8 +201,10 @@ impl Walker<'_> {
             || types.iter().any(Type::is_partly_unknown)
             || template_arguments.iter().any(|argument| !argument.fingerprint().is_exact);
         let is_template = !parameters.is_empty();
-        let may_drop_out =
-            found.certainty < Certainty::Yes || found.head.tree.is_constrained || is_template && has_unknown_condition;
+        let may_drop_out = found.certainty < Certainty::Yes
+            || found.head.tree.is_constrained
+            || is_template && has_unknown_condition
+            || types.iter().zip(arguments).any(|(of, argument)| may_refuse_to_bind(of, argument, is_template));
         let target =
             Target { declared: found.clone(), template_arguments, parameters: types, certainty: Certainty::Yes };
         (!ranks.contains(&Rank::Never)).then_some(Candidate { target, ranks, is_template, may_drop_out })

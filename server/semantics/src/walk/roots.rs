@@ -9,7 +9,7 @@ use super::frame::Frame;
 use super::lookup::{as_namespace, namespace_of};
 use super::overloads::Given;
 use super::walker::{Invocation, Scouted, Walked, Walker};
-use crate::entities::{Binding, BodyKind, Found, Functions, Meaning, Operand, Scope, Text, Type};
+use crate::entities::{Binding, BodyKind, Found, Functions, Meaning, Scope, Text, Type};
 use crate::program::ItemRef;
 use crate::sighting::{Context, Side, Subject};
 
@@ -107,6 +107,7 @@ impl Walker<'_> {
                 arguments: Vec::new(),
                 this: None,
                 context,
+                facts: Vec::new(),
                 is_result_dropped: false,
                 is_cursory: false,
             };
@@ -127,6 +128,9 @@ impl Walker<'_> {
                 .for_each(|name| walker.note_own(name));
             match found.declaration() {
                 Declaration::Function(function) => walker.instantiate(found, function),
+                Declaration::Variable(class) if found.head.tree.is_instantiation => {
+                    walker.instantiate_class(found, &class.name)
+                }
                 Declaration::Class(class) => class.bases.iter().for_each(|base| drop(walker.type_of(base))),
                 other => walker.local_declaration(other),
             }
@@ -139,21 +143,6 @@ impl Walker<'_> {
         let targets = self.choose(&functions, Given { arguments: None, object: None });
         for (kernel, name) in self.named_kernels(&targets).into_iter().zip(found.declaration().name()) {
             self.at_declaration(found, &[], |walker| walker.note(name.at, Subject::BoundedDeclaration(kernel), false));
-        }
-    }
-
-    /// `template void f<int>(int *);`.
-    fn instantiate(&mut self, found: &Found, function: &cuda_lsp_syntax::cuda::ast::Function) {
-        let Meaning::Functions(functions) = self.meaning(&function.name) else { return };
-        // Another file compiles it.
-        if found.item.says("extern") {
-            return;
-        }
-        let arguments: Vec<Operand> = self.parameter_types(function, &[]).into_iter().map(Operand::of_type).collect();
-        let given = Given { arguments: Some(&arguments), object: None };
-        self.frame.flow = self.frame.flow.at_most(found.certainty);
-        for target in self.choose(&functions, given) {
-            self.invoke(function.name.last.at, &target, given, false);
         }
     }
 
@@ -233,6 +222,7 @@ impl Walker<'_> {
                 arguments: Vec::new(),
                 this: None,
                 context,
+                facts: Vec::new(),
                 is_result_dropped: false,
                 is_cursory: false,
             });

@@ -28,6 +28,7 @@ impl Invocation {
             arguments: self.arguments.iter().map(without_value).collect(),
             this: self.this.as_ref().map(without_value),
             context: Context { reached: Certainty::Maybe, ..self.context.clone() },
+            facts: Vec::new(),
             is_result_dropped: false,
             is_cursory: true,
         }
@@ -37,6 +38,11 @@ impl Invocation {
 impl Walker<'_> {
     pub(super) fn is_scouting(&self) -> bool {
         self.scouting != Scouting::No
+    }
+
+    /// What has just been worked out is then not kept, since the walk has to come across the same.
+    pub(super) fn is_to_be_walked_again(&self) -> bool {
+        self.scouting == Scouting::HasFound
     }
 
     /// For a call that matters only for the device features that it may lead to.

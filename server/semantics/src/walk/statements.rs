@@ -117,7 +117,10 @@ impl Walker<'_> {
         if flow.instantiated > Certainty::No {
             self.frame.exits.returns.push(Return { result, reached: flow.reached });
         }
-        self.frame.exits.departures += usize::from(flow.reached > Certainty::No);
+        if flow.reached > Certainty::No {
+            self.frame.exits.departures += 1;
+            self.frame.exits.left_under.extend(flow.facts.last());
+        }
         flow.reached = Certainty::No;
     }
 

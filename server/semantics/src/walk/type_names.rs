@@ -48,7 +48,7 @@ impl Walker<'_> {
         self.type_with(written, &defined)
     }
 
-    fn decltype(&mut self, expression: &Expression) -> Type {
+    pub(super) fn decltype(&mut self, expression: &Expression) -> Type {
         if let ExpressionKind::Name(name) = &expression.kind
             && let Meaning::Variable(slot) = self.meaning(name)
         {

@@ -14,7 +14,7 @@ use crate::entities::{Argument, Binding, BodyKind, Class, Found, Meaning, Namesp
 use crate::program::{ItemId, Program};
 use crate::relevance::Relevance;
 use crate::sighting::{Context, Side, Sighting, Subject};
-use crate::values::{Sources, Value};
+use crate::values::{Fact, Sources, Value};
 use crate::variables::Variables;
 use crate::view::CellView;
 
@@ -40,6 +40,8 @@ pub(super) struct Invocation {
     pub arguments: Vec<Operand>,
     pub this: Option<Operand>,
     pub context: Context,
+    /// What the conditions before the call have shown.
+    pub facts: Vec<Fact>,
     pub is_result_dropped: bool,
     /// It is a scout's. See `scouting.rs`.
     pub is_cursory: bool,
@@ -69,6 +71,8 @@ pub(super) struct Outcome {
     pub result: Operand,
     /// How surely control comes back.
     pub returns: Certainty,
+    /// It does not for some of its arguments' values.
+    pub may_trap: bool,
 }
 
 /// A body that was walked with these very arguments, and how surely the walk had come to it.
@@ -76,6 +80,7 @@ pub(super) struct Remembered {
     pub outcome: Outcome,
     pub instantiated: Certainty,
     pub reached: Certainty,
+    pub facts: Vec<Fact>,
 }
 
 /// The declaration that a class, or one instantiation of its template, is made from.

@@ -19,7 +19,8 @@ pub struct Name {
 
 #[derive(Clone, Debug, Default)]
 pub struct NamePart {
-    /// Also `operator+`, `operator` for a conversion, and `~` for a destructor. Empty where there is no name.
+    /// Also `operator+`, `operator` for a conversion, `~` for a destructor, and `decltype` with its operand as the
+    /// argument. Empty where there is no name.
     pub text: SmolStr,
     pub at: At,
     pub arguments: Option<Vec<TemplateArgument>>,
@@ -239,7 +240,7 @@ pub struct Head {
     pub templates: Vec<Vec<TemplateParameter>>,
     /// With `requires`.
     pub is_constrained: bool,
-    /// `template void f<int>();`.
+    /// `template void f<int>();`. A class that is instantiated so is declared as a variable.
     pub is_instantiation: bool,
     pub declarations: Vec<Declaration>,
 }

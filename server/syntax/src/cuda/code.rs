@@ -200,6 +200,8 @@ impl Code {
 
     fn parse_head(&self, item: usize, mut chosen: Vec<usize>, cell: Cell) -> Option<Parsed<Head>> {
         let outlined = &self.outline.items[item];
+        // The grammar has `template struct A<int>;` only without the keyword, as the instantiation of a variable.
+        chosen.retain(|at| !(self.before(*at) == "template" && matches!(self.text(*at), "struct" | "class")));
         for _ in 0..=MOST_UNSEEN_MACROS {
             let (&first, &last) = chosen.first().zip(chosen.last())?;
             let mut spelling = Spelling::default();

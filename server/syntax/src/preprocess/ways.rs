@@ -1,6 +1,6 @@
 //! Tells when two readings of a header are alike, without expanding them, so that one analysis serves both.
 
-use std::cell::{LazyCell, OnceCell};
+use std::cell::LazyCell;
 use std::path::Path;
 use std::sync::{Arc, PoisonError};
 
@@ -45,7 +45,6 @@ struct Comparer<'u, 'a> {
     polyfills: FxHashMap<&'u str, u64>,
     by_route: FxHashMap<u64, &'u Visit>,
     preprocessed: FxHashMap<u64, Preprocessed>,
-    device_headers: OnceCell<FxHashMap<&'u str, Vec<usize>>>,
     /// Of the cells that the unit's code rules out, and why.
     refusals: u64,
 }
@@ -80,22 +79,8 @@ impl Unit<'_> {
             polyfills,
             by_route: self.readings().map(|visit| (visit.trail.route(), visit)).collect(),
             preprocessed: FxHashMap::default(),
-            device_headers: OnceCell::new(),
             refusals: digest((&self.viable, refusals)),
         }
-    }
-
-    /// The headers with code that some cell may lack, by the names that they declare.
-    fn device_headers_by_name(&self) -> FxHashMap<&str, Vec<usize>> {
-        let mut by_name: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-        for (position, header) in self.visits.iter().enumerate().skip(1) {
-            let shape = shape_of(header);
-            let has_asm = ["asm", "__asm__"].iter().any(|keyword| shape.names.contains(*keyword));
-            if has_asm || !self.notable(header).mentioned.is_empty() {
-                shape.declared.keys().for_each(|name| by_name.entry(name).or_default().push(position));
-            }
-        }
-        by_name
     }
 
     fn is_notable(&self, name: &str) -> bool {
@@ -125,7 +110,7 @@ impl<'u> Comparer<'u, '_> {
     fn way(&mut self, visit: &'u Visit) -> Way<'u> {
         let own = self.preprocessed(visit);
         let identity =
-            digest((self.unit.identity, self.refusals, own.identity, self.includers(visit), self.callees(visit)));
+            digest((self.unit.identity, self.refusals, own.identity, self.includers(visit), self.declarers(visit)));
         Way { visit, identity, uses_macros: own.uses_macros }
     }
 
@@ -248,16 +233,16 @@ impl<'u> Comparer<'u, '_> {
         digest((Vec::from_iter(headers), defines, partial_defines, undefines, pre_include))
     }
 
-    /// A kernel's calls are followed into other headers, so the device code of those counts too.
-    fn callees(&mut self, visit: &Visit) -> u64 {
-        let names = &shape_of(visit).names;
-        if !names.contains("__global__") {
-            return 0;
+    /// A kernel's calls are followed into other headers, and their constants and types decide where it gets. So every
+    /// header counts that declares one of its names.
+    fn declarers(&mut self, visit: &Visit) -> u64 {
+        let shape = shape_of(visit);
+        let mut identity = 0;
+        for other in self.unit.visits.iter().skip(1).filter(|_| shape.names.contains("__global__")) {
+            if other.source.serial != visit.source.serial && shape.has_name_of(other.source.serial, shape_of(other)) {
+                identity ^= self.preprocessed(other).identity;
+            }
         }
-        let unit = self.unit;
-        let by_name = self.device_headers.get_or_init(|| unit.device_headers_by_name());
-        let headers: FxHashSet<usize> =
-            names.iter().filter_map(|name| by_name.get(name.as_str())).flatten().copied().collect();
-        headers.into_iter().fold(0, |identity, header| identity ^ self.preprocessed(&unit.visits[header]).identity)
+        identity
     }
 }

@@ -45,6 +45,10 @@ impl Lowering<'_> {
             }
             "dependent_name" => node.named_child(0).map(|inner| self.name_part(inner)).unwrap_or_default(),
             "operator_name" => plain(format_smolstr!("{}", self.text(node).replace(' ', ""))),
+            "decltype" => NamePart {
+                arguments: node.named_child(0).map(|inner| vec![TemplateArgument::Value(self.expression(inner))]),
+                ..plain("decltype".into())
+            },
             "operator_cast" => plain("operator".into()),
             "destructor_name" => plain("~".into()),
             _ if node.named_child_count() == 0 => plain(self.word(node)),
