@@ -154,7 +154,19 @@ fn derived(operator: &'static str, left: &Varying, right: &Varying, range: Range
         return Value::varying(identity, sources, range);
     }
     let fact = Fact { identity, sources, range: Range::TRUTH, test: Test::Opaque };
-    condition(Outcomes { if_true: vec![fact], if_false: vec![fact] })
+    let mut outcomes = Outcomes { if_true: vec![fact], if_false: vec![fact] };
+    let (facts, lesser, greater) = match operator {
+        "<" => (&mut outcomes.if_true, left, right),
+        ">" => (&mut outcomes.if_true, right, left),
+        ">=" => (&mut outcomes.if_false, left, right),
+        "<=" => (&mut outcomes.if_false, right, left),
+        _ => return condition(outcomes),
+    };
+    // What is greater than an unsigned number is not 0.
+    if lesser.range.low >= 0 && greater.range.low == 0 {
+        facts.push(greater.fact(Test::Outside(Range::only(0))));
+    }
+    condition(outcomes)
 }
 
 /// All that the result can be. Where it may overflow, that is all that its type holds.

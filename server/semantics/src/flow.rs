@@ -104,7 +104,8 @@ impl Flow {
             self.facts.iter().filter(|other| is_comparable(other)).chain([fact]).map(|one| one.test).collect();
         let is_entangled = self.facts.iter().any(|other| other.sources == fact.sources && !is_comparable(other));
         if !can_pass(fact.range, &tests) {
-            Certainty::No
+            // nvcc does not always use what the value's range alone tells, as in `(int) threadIdx.x < 0`.
+            if tests.len() > 1 { Certainty::No } else { Certainty::Maybe }
         } else if is_entangled || self.facts.len() >= MOST_FACTS {
             Certainty::Maybe
         } else {

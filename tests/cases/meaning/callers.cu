@@ -41,3 +41,7 @@ __global__ void guarded_once(bool waits) {
   if (!waits) wait_too(waits);
   wait_too(waits);
 }
+
+// nvcc keeps this loop, although it cannot run.
+template <int Rest> __global__ void tail() { for (int i = threadIdx.x; i < Rest; i++) WAIT; } // expect: warning arch-feature
+void run_tail() { tail<0><<<1, 32>>>(); }

@@ -13,7 +13,8 @@ __global__ void array(Options options) { if (!options.sizes) WAIT; } // expect: 
 __global__ void square(int n) { if (n * n < 0) WAIT; } // expect: warning arch-feature
 __global__ void even(int n) { if (n * 2 == 1) WAIT; } // expect: warning arch-feature
 __global__ void fraction(int n) { if (n == 0.5f) WAIT; } // expect: warning arch-feature
-__global__ void offset(int *p) { if (p + 1 == nullptr) WAIT; }
+__global__ void offset(int *p) { if (p + 1 == nullptr) WAIT; } // expect: warning arch-feature
+__global__ void above(unsigned i) { if (i < threadIdx.x && !threadIdx.x) WAIT; }
 __global__ void left(bool b) { do { if (b) return; else break; } while (1); if (b) WAIT; } // expect: warning arch-feature
 
 struct Empty {};
