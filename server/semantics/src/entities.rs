@@ -68,7 +68,7 @@ pub(crate) struct Class {
     pub declarations: Vec<Found>,
 }
 
-/// A container or trait of the standard library, such as `vector<int>`.
+/// A container or trait of the standard library, such as `vector<int>`, or a `wmma::fragment`.
 pub(crate) struct Standard {
     pub name: SmolStr,
     pub arguments: Vec<Argument>,

@@ -8,7 +8,7 @@ use crate::entities::{Argument, Type};
 use crate::feature::Feature;
 use crate::lack::Lack;
 use crate::program::{Program, Site};
-use crate::sighting::{OutsideName, Sighting, Subject};
+use crate::sighting::{OutsideName, Sighting, Subject, TypeUse};
 use crate::toolkit;
 
 /// One feature at a sighted place.
@@ -52,9 +52,24 @@ fn builtin(program: &Program, outside: &OutsideName, site: &Site) -> Option<Need
     // Frameworks add the missing overloads, in headers that we have not read.
     let is_in_doubt = chosen.len() < all.len() && outside.arguments.is_some() && program.unit.has_foreign_headers();
     let present = token.presence.at_most(if is_in_doubt { Certainty::Maybe } else { Certainty::Yes });
-    let Lack { unbuilt, undeclared } = program.lacks.overloads(&chosen);
+    let mut lack = program.lacks.overloads(&chosen);
+    if outside.usage != TypeUse::Object {
+        lack = of_named_fragment(outside, lack);
+    }
+    let Lack { unbuilt, undeclared } = lack;
     let lack = Lack { unbuilt: unbuilt.and(&present), undeclared: undeclared.and(&present) };
     Some(Needed { feature: Feature::Builtin(chosen), span: token.span(), lack })
+}
+
+/// Without an object, a fragment certainly fails only where its element type is missing too.
+fn of_named_fragment(fragment: &OutsideName, of_object: Lack) -> Lack {
+    let is_precision =
+        |one: &Argument| matches!(one, Argument::Type(Type::Toolkit(name)) if toolkit::is_fragment_precision(name));
+    if fragment.template_arguments.iter().any(is_precision) {
+        return of_object;
+    }
+    let most = if fragment.usage == TypeUse::Alias { Certainty::No } else { Certainty::Maybe };
+    Lack { unbuilt: of_object.unbuilt.at_most(most), undeclared: of_object.undeclared.at_most(most) }
 }
 
 fn overloads_meant(

@@ -87,6 +87,19 @@ pub(crate) struct OutsideName {
     pub written: Vec<WrittenArgument>,
     /// It is found only through `using namespace`.
     pub is_through_using: bool,
+    /// For a `wmma::fragment`.
+    pub usage: TypeUse,
+}
+
+/// How much code needs of a type that it names, the least first.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum TypeUse {
+    /// Nothing, until the alias is used.
+    Alias,
+    /// A pointer, a reference, a template's argument or a mere declaration, whose users may need the definition.
+    Indirect,
+    #[default]
+    Object,
 }
 
 pub(crate) struct WrittenArgument {

@@ -11,6 +11,8 @@ use crate::entities::Type;
 use crate::library_names::without_std;
 use crate::numbers::Number;
 
+pub(crate) const FRAGMENT: &str = "nvcuda::wmma::fragment";
+
 const HALF: &str = "__half";
 const HALF2: &str = "__half2";
 const BFLOAT: &str = "__nv_bfloat16";
@@ -48,10 +50,15 @@ pub(crate) fn bundled_namespaces(unit: &Unit) -> impl Iterator<Item = &'static s
     libraries.into_iter().filter(move |library| may_have(*library)).map(Library::as_str)
 }
 
+/// Whether the last word of a name is that of an element type that only fragments have.
+pub(crate) fn is_fragment_precision(word: &str) -> bool {
+    matches!(word, "tf32" | "s4" | "u4" | "b1")
+}
+
 /// Whether it is one of the types that say what a `wmma::fragment` holds.
 pub(crate) fn is_fragment_tag(name: &str) -> bool {
     let last = name.strip_prefix("nvcuda::wmma::").and_then(|rest| rest.rsplit("::").next());
-    matches!(last, Some("matrix_a" | "matrix_b" | "accumulator" | "tf32" | "s4" | "u4" | "b1"))
+    last.is_some_and(|word| matches!(word, "matrix_a" | "matrix_b" | "accumulator") || is_fragment_precision(word))
 }
 
 /// A type such as `float4`.

@@ -132,3 +132,15 @@ fn a_headers_kernel_is_followed_from_a_table_and_through_a_trait() {
     let files = [("a.cu", "#include \"k.cuh\"\nvoid *table[] = {(void *) k<nv_bfloat16>};\n"), ("k.cuh", header)];
     assert_eq!(findings_in("a.cu", &files, FLAGS), ["2 error"]);
 }
+
+#[test]
+fn a_fragment_of_a_headers_template_fails_where_an_object_is_made() {
+    let header = "#include <mma.h>\nusing namespace nvcuda::wmma;\n\
+        template <class T> using Factor = fragment<matrix_a, 16, 16, 16, T, row_major>;\n\
+        template <class T> struct Tile { Factor<T> a; };\n";
+    let source = "#include \"k.cuh\"\n\
+        __global__ void alias() { Factor<nv_bfloat16> a; }\n\
+        __global__ void member() { Tile<nv_bfloat16> tile; }\n\
+        __global__ void sound() { Tile<half> tile; Tile<nv_bfloat16> *pointer; using Unused = Factor<nv_bfloat16>; }\n";
+    assert_eq!(findings_in("a.cu", &[("a.cu", source), ("k.cuh", header)], FLAGS), ["2 error", "3 error"]);
+}

@@ -82,7 +82,8 @@ impl Search<'_> {
                 leading.to_api_or_launch.push(item);
             }
             // An alias or a class hands its type on to whoever names it.
-            let is_type = is_lacking_on_gpus && toolkit::narrow_float(&token.text).is_some();
+            let is_type =
+                is_lacking_on_gpus && (toolkit::narrow_float(&token.text).is_some() || token.text == "fragment");
             if is_type && code.outline.items[item].kind != ItemKind::Function
                 || lack.is_some_and(|lack| is_template || lack.unbuilt != lack.undeclared)
             {

@@ -69,7 +69,10 @@ impl Walker<'_> {
                 self.construct(at, element, arguments);
                 Value::Unknown
             }
-            (Type::Standard(standard), _) => standard.value().unwrap_or_default().value,
+            (Type::Standard(standard), _) => {
+                self.note_fragment(at, of);
+                standard.value().unwrap_or_default().value
+            }
             (Type::Array(element, _), values) => {
                 values.into_iter().flatten().for_each(|value| self.note_conversion(at, &value.of, element));
                 Value::Unknown

@@ -12,7 +12,7 @@ use super::walker::Walker;
 use crate::arithmetic;
 use crate::entities::{Found, Meaning, Operand, Slot, Type};
 use crate::numbers::Number;
-use crate::sighting::Side;
+use crate::sighting::{Side, TypeUse};
 use crate::values::{Value, digest};
 
 /// What the `auto` in `written` stands for, if it is initialised with an `actual`.
@@ -26,6 +26,11 @@ fn placeholder(written: &TypeName, actual: &Type) -> Type {
         TypeName::Auto => actual.decayed(),
         _ => Type::Unknown,
     }
+}
+
+/// A static or `extern` variable may be a mere declaration.
+fn usage_by(variable: &Variable) -> TypeUse {
+    if variable.is_static { TypeUse::Indirect } else { TypeUse::Object }
 }
 
 impl Walker<'_> {
@@ -131,7 +136,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn local_variable(&mut self, variable: &Variable) {
-        let declared = self.type_of(&variable.of);
+        let declared = self.using_type_as(usage_by(variable), |walker| walker.type_of(&variable.of));
         if self.passes_over_initializer(variable, &declared) || self.scout_passes_over_initializer(variable, &declared)
         {
             return self.declare_variable(variable, declared, Value::Unknown);
@@ -173,7 +178,7 @@ impl Walker<'_> {
         match declaration {
             Declaration::Variable(variable) => self.local_variable(variable),
             Declaration::Alias { name, of } => {
-                let of = self.type_of(of);
+                let of = self.using_type_as(TypeUse::Alias, |walker| walker.type_of(of));
                 self.declare_local(name, Meaning::Type(of));
             }
             Declaration::Enum(of) => {
@@ -209,7 +214,9 @@ impl Walker<'_> {
 
     /// A variable of a namespace, or a member. The frame is that of its declaration.
     pub(super) fn outer_variable(&mut self, found: &Found, variable: &Variable) -> Meaning {
-        let declared = self.declared_type(found, &variable.of);
+        // The finding for a header's member belongs to the object, which may be the includer's.
+        let usage = if found.item.excerpt.is_focus() { usage_by(variable) } else { TypeUse::Alias };
+        let declared = self.using_type_as(usage, |walker| walker.declared_type(found, &variable.of));
         if found.scope.class.is_some() && !variable.is_static {
             let is_bit_field = found.item.code().text(found.token() + 1) == ":";
             return Meaning::Member(if is_bit_field { Type::Unknown } else { declared });

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use crate::entities::{BodyKind, Closure, Meaning, Namespace, Operand, Scope, Slot, Text, Type};
 use crate::flow::Flow;
-use crate::sighting::Context;
+use crate::sighting::{Context, TypeUse};
 use crate::values::Fact;
 
 pub(super) struct Frame {
@@ -34,6 +34,8 @@ pub(super) struct Frame {
     pub skimmed: Option<usize>,
     /// A scout reads it, without its values and flow. See `scouting.rs`.
     pub is_cursory: bool,
+    /// What the code wants of the type at hand. See `fragments.rs`.
+    pub type_use: TypeUse,
     /// The last token of the body.
     pub end: usize,
     pub exits: Exits,
@@ -153,6 +155,7 @@ impl Frame {
             is_result_dropped: false,
             skimmed: None,
             is_cursory: false,
+            type_use: TypeUse::Object,
             end: 0,
             exits: Exits::default(),
             closures: Vec::new(),

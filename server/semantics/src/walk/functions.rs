@@ -13,7 +13,7 @@ use super::overloads::Given;
 use super::walker::{DEEPEST_CALL, Invocation, Outcome, Remembered, Target, Walker};
 use crate::entities::{BodyKind, Found, Meaning, Operand, Text, Type};
 use crate::program::ItemRef;
-use crate::sighting::{Call, Context, Side};
+use crate::sighting::{Call, Context, Side, TypeUse};
 use crate::values::{Sources, Value, digest};
 
 impl Outcome {
@@ -185,6 +185,9 @@ impl Walker<'_> {
         (frame.written, frame.is_result_dropped, frame.is_cursory) =
             (definition.certainty, is_result_dropped, is_cursory);
         frame.flow.facts = facts;
+        if definition.item.item().kind != ItemKind::Function {
+            frame.type_use = TypeUse::Indirect;
+        }
         frame.this = definition.scope.class.clone().filter(|_| !function.is_friend).map(|class| {
             let of = if function.is_const { Type::Class(class).constant() } else { Type::Class(class) };
             // What a method stores in its own object is not followed.

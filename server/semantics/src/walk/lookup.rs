@@ -11,6 +11,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::walker::Walker;
 use crate::entities::{Argument, BodyKind, Found, Functions, Meaning, Namespace, Operand, Scope, Type};
 use crate::program::ItemRef;
+use crate::sighting::TypeUse;
 use crate::standard;
 use crate::values::Value;
 
@@ -123,7 +124,12 @@ impl Walker<'_> {
             Meaning::Outside(name) => self.outside_meaning(name, part, arguments.unwrap_or_default()),
             own => {
                 self.note_own(part);
-                own
+                match own {
+                    Meaning::Type(of) if self.frame.type_use > TypeUse::Alias => {
+                        Meaning::Type(self.named_type(part.at, of))
+                    }
+                    other => other,
+                }
             }
         }
     }
@@ -290,7 +296,9 @@ impl Walker<'_> {
         let bound = self.complete_arguments(found, arguments.unwrap_or_default());
         let bindings = super::deduction::bindings(parameters, &bound);
         let meaning = self.at_declaration(found, &bindings, |walker| match found.declaration() {
-            Declaration::Alias { of, .. } => Meaning::Type(walker.declared_type(found, of)),
+            Declaration::Alias { of, .. } => {
+                Meaning::Type(walker.using_type_as(TypeUse::Alias, |walker| walker.declared_type(found, of)))
+            }
             Declaration::Variable(variable) if variable.name.last.arguments.is_some() => Meaning::Unknown,
             Declaration::Variable(variable) => walker.outer_variable(found, variable),
             Declaration::Enum(of) if of.name.text == name => Meaning::Type(Type::Enum(Rc::new(found.clone()))),

@@ -11,6 +11,7 @@ mod construction;
 mod declarations;
 mod deduction;
 mod expressions;
+mod fragments;
 mod frame;
 mod functions;
 mod instantiations;

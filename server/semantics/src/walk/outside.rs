@@ -8,6 +8,7 @@ use cuda_lsp_syntax::cuda::ast::{Expression, NamePart};
 use smol_str::{SmolStr, format_smolstr};
 
 use super::calls::Arguments;
+use super::fragments::fragment;
 use super::walker::Walker;
 use crate::entities::{Argument, Meaning, Operand, Type};
 use crate::library_names::never_returns;
@@ -33,6 +34,9 @@ impl Walker<'_> {
 
     /// Notes the name, and gives its meaning if we model it.
     pub(super) fn outside_meaning(&mut self, name: SmolStr, part: &NamePart, arguments: Vec<Argument>) -> Meaning {
+        if name == toolkit::FRAGMENT {
+            return Meaning::Type(self.named_type(part.at, fragment(arguments)));
+        }
         let in_std = standard::unqualified(&name);
         let modelled = in_std.and_then(|name| standard::meaning(name, &arguments));
         if self.is_watched(&name) {

@@ -6,6 +6,7 @@ use super::deduction::bindings;
 use super::walker::Walker;
 use crate::entities::{Argument, Found, Meaning, Operand, Type};
 use crate::numbers::Number;
+use crate::sighting::TypeUse;
 use crate::values::Value;
 
 impl Walker<'_> {
@@ -29,14 +30,19 @@ impl Walker<'_> {
             TypeName::Decltype(expression) => self.decltype(expression),
             TypeName::Const(inner) => self.type_with(inner, placeholder).constant(),
             TypeName::Volatile(inner) => self.type_with(inner, placeholder).wrapped(Type::Volatile),
-            TypeName::Pointer(inner) => self.type_with(inner, placeholder).pointer(),
-            TypeName::Reference(inner) => self.type_with(inner, placeholder).reference(),
-            TypeName::RvalueReference(inner) => self.type_with(inner, placeholder).blurred().reference(),
+            TypeName::Pointer(inner) => self.indirect_type(inner, placeholder).pointer(),
+            TypeName::Reference(inner) => self.indirect_type(inner, placeholder).reference(),
+            TypeName::RvalueReference(inner) => self.indirect_type(inner, placeholder).blurred().reference(),
             TypeName::Array(inner, length) => {
                 let length = length.as_ref().and_then(|length| self.evaluate(length).value.number());
                 self.type_with(inner, placeholder).wrapped(|element| Type::Array(element, length))
             }
         }
+    }
+
+    /// The same, where the type need not be defined.
+    fn indirect_type(&mut self, written: &TypeName, placeholder: &Type) -> Type {
+        self.using_type_as(TypeUse::Indirect, |walker| walker.type_with(written, placeholder))
     }
 
     /// The type of something that `found` declares, which may define its class on the spot.
@@ -70,7 +76,9 @@ impl Walker<'_> {
     }
 
     pub(super) fn template_arguments(&mut self, written: &[TemplateArgument]) -> Vec<Argument> {
-        written.iter().map(|argument| self.template_argument(argument)).collect()
+        self.using_type_as(TypeUse::Indirect, |walker| {
+            written.iter().map(|argument| walker.template_argument(argument)).collect()
+        })
     }
 
     pub(super) fn template_argument(&mut self, written: &TemplateArgument) -> Argument {
