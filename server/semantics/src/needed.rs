@@ -2,7 +2,7 @@
 
 use cuda_lsp_model::device::{self, DeviceFeature};
 use cuda_lsp_model::{Certainty, Span};
-use cuda_lsp_syntax::cuda::InlineAsm;
+use cuda_lsp_syntax::cuda::{Code, InlineAsm};
 
 use crate::entities::{Argument, Type};
 use crate::feature::Feature;
@@ -36,12 +36,20 @@ pub(crate) fn needed_at(program: &Program, sighting: &Sighting) -> Vec<Needed> {
             needed.collect()
         }
         // The fragment has a finding of its own, which says more.
-        Subject::Outside(_) if excerpt.code.text(token + 1) == "::" && excerpt.code.text(token + 2) == "fragment" => {
-            Vec::new()
-        }
+        Subject::Outside(_) if is_part_of_fragment(&excerpt.code, *token) => Vec::new(),
         Subject::Outside(outside) => builtin(program, outside, &sighting.site).into_iter().collect(),
         _ => Vec::new(),
     }
+}
+
+/// Whether the token is the namespace or the element type in `wmma::fragment<…>`.
+fn is_part_of_fragment(code: &Code, token: usize) -> bool {
+    const LONGEST_ARGUMENTS: usize = 32;
+    if !toolkit::is_fragment_precision(code.text(token)) {
+        return code.text(token + 1) == "::" && code.text(token + 2) == "fragment";
+    }
+    let opening = (0..token).rev().take(LONGEST_ARGUMENTS).find(|at| matches!(code.text(*at), "<" | ";"));
+    opening.is_some_and(|at| code.before(at) == "fragment")
 }
 
 fn builtin(program: &Program, outside: &OutsideName, site: &Site) -> Option<Needed> {
@@ -53,7 +61,7 @@ fn builtin(program: &Program, outside: &OutsideName, site: &Site) -> Option<Need
     let is_in_doubt = chosen.len() < all.len() && outside.arguments.is_some() && program.unit.has_foreign_headers();
     let present = token.presence.at_most(if is_in_doubt { Certainty::Maybe } else { Certainty::Yes });
     let mut lack = program.lacks.overloads(&chosen);
-    if outside.usage != TypeUse::Object {
+    if !outside.usage.needs_definition() {
         lack = of_named_fragment(outside, lack);
     }
     let Lack { unbuilt, undeclared } = lack;

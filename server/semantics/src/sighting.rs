@@ -98,8 +98,21 @@ pub(crate) enum TypeUse {
     Alias,
     /// A pointer, a reference, a template's argument or a mere declaration, whose users may need the definition.
     Indirect,
+    /// An object, unless it is an array.
+    Parameter,
     #[default]
     Object,
+}
+
+impl TypeUse {
+    pub fn needs_definition(self) -> bool {
+        self >= Self::Parameter
+    }
+
+    /// What the code needs of an array's elements.
+    pub fn of_elements(self) -> Self {
+        if self == Self::Parameter { Self::Indirect } else { self }
+    }
 }
 
 pub(crate) struct WrittenArgument {

@@ -87,7 +87,11 @@ impl Type {
     }
 
     pub fn reference(self) -> Self {
-        if let Self::Reference(_) = self { self } else { self.wrapped(Self::Reference) }
+        match self {
+            Self::Reference(_) => self,
+            Self::Void => Self::Invalid,
+            _ => self.wrapped(Self::Reference),
+        }
     }
 
     pub fn blurred(&self) -> Self {

@@ -6,6 +6,7 @@ use cuda_lsp_model::Certainty;
 use cuda_lsp_syntax::cuda::ast::{self, Declaration, TemplateArgument};
 
 use super::deduction::{Deduction, bindings};
+use super::substitution::Substituted;
 use super::walker::{Definition, Walker};
 use crate::entities::{Argument, Class, Fingerprint, Found, Meaning, Type};
 use crate::values::digest;
@@ -110,9 +111,11 @@ impl Walker<'_> {
             return (Certainty::No, Vec::new());
         }
         let arguments: Vec<Argument> = deduction.into_arguments().into_iter().map(Option::unwrap_or_default).collect();
-        let written =
-            self.at_declaration(found, &bindings(parameters, &arguments), |walker| walker.template_arguments(pattern));
+        let Substituted { result: written, may_fail } = self.substituting(|walker| {
+            walker.at_declaration(found, &bindings(parameters, &arguments), |walker| walker.template_arguments(pattern))
+        });
         let is_plain = written.len() == actual.len()
+            && (!may_fail || parameters.is_empty())
             && !found.head.tree.is_constrained
             && parameters.iter().all(|one| !one.is_pack);
         let mut applies = if is_plain { Certainty::Yes } else { Certainty::Maybe };

@@ -54,6 +54,8 @@ impl Walker<'_> {
             Initializer::None if declared.number().is_some() || variable.is_static => {
                 return Operand::of_type(declared);
             }
+            // A member, which a constructor binds.
+            Initializer::None if matches!(declared, Type::Reference(_)) => return Operand::of_type(declared),
             Initializer::Part(position) => return Operand::of_type(self.bound_part(*position)),
             Initializer::None => return self.construct(at, &declared, Some(Vec::new())),
         };
@@ -157,7 +159,7 @@ impl Walker<'_> {
         self.declare_local(&variable.name.last, Meaning::Variable(slot));
     }
 
-    fn declare_local(&mut self, name: &NamePart, meaning: Meaning) {
+    pub(super) fn declare_local(&mut self, name: &NamePart, meaning: Meaning) {
         self.note_own(name);
         // Two arms of an `#if` declare it, and the cell may have either.
         let has_rival =

@@ -180,11 +180,11 @@ impl Walker<'_> {
         let of = match subject {
             TemplateArgument::Value(expression) => match &expression.without_parentheses().kind {
                 Kind::Name(name) => {
-                    self.template_argument(&TemplateArgument::Type(TypeName::Named(name.clone()))).measured_type()
+                    self.type_or_value(&TemplateArgument::Type(TypeName::Named(name.clone()))).measured_type()
                 }
                 _ => self.unevaluated(expression).of,
             },
-            written => self.template_argument(written).measured_type(),
+            written => self.type_or_value(written).measured_type(),
         };
         Operand::new(Type::Number(Number::UnsignedLong), of.size().map(Value::integer).unwrap_or_default())
     }

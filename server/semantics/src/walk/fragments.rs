@@ -30,14 +30,17 @@ impl Walker<'_> {
     /// objects would only repeat.
     pub(super) fn named_type(&mut self, at: At, of: Type) -> Type {
         let is_noted = self.note_fragment(at, &of);
-        let is_told = is_noted && self.frame.type_use == TypeUse::Object && self.frame.text.excerpt.is_focus();
+        let is_told = is_noted && self.frame.type_use.needs_definition() && self.frame.text.excerpt.is_focus();
         if is_told { Type::Unknown } else { of }
     }
 
     /// False unless the type is a fragment or an array of them.
     pub(super) fn note_fragment(&mut self, at: At, of: &Type) -> bool {
         match of {
-            Type::Const(inner) | Type::Volatile(inner) | Type::Array(inner, _) => self.note_fragment(at, inner),
+            Type::Const(inner) | Type::Volatile(inner) => self.note_fragment(at, inner),
+            Type::Array(element, _) => {
+                self.using_type_as(self.frame.type_use.of_elements(), |walker| walker.note_fragment(at, element))
+            }
             Type::Standard(standard) if standard.name == "array" => {
                 self.deeper(|walker| walker.note_fragment(at, &standard.element()))
             }

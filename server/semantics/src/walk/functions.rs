@@ -242,7 +242,11 @@ impl Walker<'_> {
     pub(super) fn declare_parameters(&mut self, parameters: &[Parameter], arguments: &[Operand], are_inputs: bool) {
         for (position, parameter) in parameters.iter().enumerate() {
             let given = arguments.get(position).filter(|_| !parameter.is_pack).cloned().unwrap_or_default();
-            let of = if parameter.is_pack { Type::Unknown } else { self.type_for(&parameter.of, &given.of) };
+            let of = if parameter.is_pack {
+                Type::Unknown
+            } else {
+                self.using_type_as(TypeUse::Parameter, |walker| walker.type_for(&parameter.of, &given.of))
+            };
             let of = if let Type::Array(..) = of { of.decayed() } else { of };
             let value = if matches!(of.bare(), Type::Null) {
                 Value::integer(0)

@@ -8,6 +8,7 @@ use cuda_lsp_syntax::cuda::ast::{Declaration, Head, Name, NamePart, TemplateArgu
 use cuda_lsp_syntax::cuda::{NamespacePath, Parsed, USING_NAMESPACE};
 use smol_str::{SmolStr, format_smolstr};
 
+use super::substitution::Substituted;
 use super::walker::Walker;
 use crate::entities::{Argument, BodyKind, Found, Functions, Meaning, Namespace, Operand, Scope, Type};
 use crate::program::ItemRef;
@@ -120,6 +121,7 @@ impl Walker<'_> {
                 .map(|namespace| walker.qualified(&namespace, part, arguments.as_deref()))
                 .unwrap_or_default(),
         });
+        self.may_be_ill_formed |= matches!(meaning, Meaning::Unknown);
         match meaning {
             Meaning::Outside(name) => self.outside_meaning(name, part, arguments.unwrap_or_default()),
             own => {
@@ -289,13 +291,30 @@ impl Walker<'_> {
         ));
         key = crate::entities::Fingerprint::of_instance(key, arguments.unwrap_or_default()).hash;
         if let Some(known) = self.memory.meanings.get(&key) {
+            self.may_be_ill_formed |= self.memory.doubted_aliases.contains(&key);
             return known.clone();
         }
         self.memory.meanings.insert(key, Meaning::Unknown);
+        let Substituted { result: meaning, may_fail } =
+            self.substituting(|walker| walker.declared_meaning(found, name, arguments));
+        // A mistake in anything but an alias template stops the build, and strikes no template off.
+        if may_fail && arguments.is_some() && matches!(meaning, Meaning::Type(_)) {
+            self.may_be_ill_formed = true;
+            self.memory.doubted_aliases.insert(key);
+        }
+        if self.is_to_be_walked_again() {
+            self.memory.meanings.remove(&key);
+        } else {
+            self.memory.meanings.insert(key, meaning.clone());
+        }
+        meaning
+    }
+
+    fn declared_meaning(&mut self, found: &Found, name: &str, arguments: Option<&[Argument]>) -> Meaning {
         let parameters = found.head.tree.template_parameters();
         let bound = self.complete_arguments(found, arguments.unwrap_or_default());
         let bindings = super::deduction::bindings(parameters, &bound);
-        let meaning = self.at_declaration(found, &bindings, |walker| match found.declaration() {
+        self.at_declaration(found, &bindings, |walker| match found.declaration() {
             Declaration::Alias { of, .. } => {
                 Meaning::Type(walker.using_type_as(TypeUse::Alias, |walker| walker.declared_type(found, of)))
             }
@@ -307,13 +326,7 @@ impl Walker<'_> {
                 walker.used_name(target, arguments)
             }
             _ => Meaning::Unknown,
-        });
-        if self.is_to_be_walked_again() {
-            self.memory.meanings.remove(&key);
-        } else {
-            self.memory.meanings.insert(key, meaning.clone());
-        }
-        meaning
+        })
     }
 
     /// What `using a::b;` brings in, with the template arguments of a later use.

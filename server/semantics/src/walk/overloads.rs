@@ -7,6 +7,7 @@ use cuda_lsp_syntax::cuda::ast::{self, Name, TypeName};
 use super::deduction::{Deduction, bindings};
 use super::lookup::as_namespace;
 use super::ranks::{Rank, rank};
+use super::substitution::Substituted;
 use super::walker::{Target, Walker};
 use crate::entities::{Argument, Binding, Found, Functions, Meaning, Operand, Place, Type};
 use crate::toolkit;
@@ -30,6 +31,15 @@ struct Candidate {
     is_template: bool,
     /// A condition that we could not work out may strike it off.
     may_drop_out: bool,
+}
+
+/// A function's declaration, as one call fills it in.
+struct Signature {
+    template_arguments: Vec<Argument>,
+    /// Of its parameters.
+    types: Vec<Type>,
+    /// Worked out only for a template.
+    result: Type,
 }
 
 /// A body, and the arguments of the templates that it belongs to.
@@ -175,11 +185,8 @@ impl Walker<'_> {
                 return None;
             }
         }
-        let template_arguments = self.complete_deduced(found, deduction.into_arguments());
-        let (types, result) = self.at_declaration(found, &bindings(parameters, &template_arguments), |walker| {
-            let result = if parameters.is_empty() { Type::Void } else { walker.type_of(&function.result) };
-            (walker.parameter_types(function, arguments), result)
-        });
+        let Substituted { result: Signature { template_arguments, types, result }, may_fail } =
+            self.substituting(|walker| walker.signature(found, function, deduction, arguments));
         let is_invalid = |of: &Type| matches!(of.pointee().unwrap_or(of), Type::Invalid);
         if types.iter().chain([&result]).any(is_invalid)
             || template_arguments.iter().any(|one| is_invalid(&one.as_type()))
@@ -199,6 +206,7 @@ impl Walker<'_> {
         }
         let has_unknown_condition = result.is_unknown() && !matches!(function.result, TypeName::Auto)
             || types.iter().any(Type::is_partly_unknown)
+            || may_fail
             || template_arguments.iter().any(|argument| !argument.fingerprint().is_exact);
         let is_template = !parameters.is_empty();
         let may_drop_out = found.certainty < Certainty::Yes
@@ -208,6 +216,22 @@ impl Walker<'_> {
         let target =
             Target { declared: found.clone(), template_arguments, parameters: types, certainty: Certainty::Yes };
         (!ranks.contains(&Rank::Never)).then_some(Candidate { target, ranks, is_template, may_drop_out })
+    }
+
+    fn signature(
+        &mut self,
+        found: &Found,
+        function: &ast::Function,
+        deduction: Deduction,
+        arguments: &[Operand],
+    ) -> Signature {
+        let parameters = found.head.tree.template_parameters();
+        let template_arguments = self.complete_deduced(found, deduction.into_arguments());
+        let (types, result) = self.at_declaration(found, &bindings(parameters, &template_arguments), |walker| {
+            let result = if parameters.is_empty() { Type::Void } else { walker.type_of(&function.result) };
+            (walker.parameter_types(function, arguments), result)
+        });
+        Signature { template_arguments, types, result }
     }
 
     /// An `auto` parameter takes its argument's type. A pack is unknown.

@@ -53,7 +53,11 @@ impl Walker<'_> {
     fn statement_kind(&mut self, statement: &Statement) {
         match &statement.kind {
             Kind::Block(statements) => self.block(|walker| statements.iter().for_each(|inner| walker.statement(inner))),
-            Kind::Expression(expression) => self.evaluate_and_drop(expression),
+            Kind::Expression(expression) => {
+                if !self.declare_disguised(expression) {
+                    self.evaluate_and_drop(expression);
+                }
+            }
             Kind::Declarations(declarations) => declarations.iter().for_each(|one| self.local_declaration(one)),
             Kind::LocalClass { declarations, methods } => {
                 declarations.iter().for_each(|one| self.local_declaration(one));

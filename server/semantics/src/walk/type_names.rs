@@ -35,7 +35,9 @@ impl Walker<'_> {
             TypeName::RvalueReference(inner) => self.indirect_type(inner, placeholder).blurred().reference(),
             TypeName::Array(inner, length) => {
                 let length = length.as_ref().and_then(|length| self.evaluate(length).value.number());
-                self.type_with(inner, placeholder).wrapped(|element| Type::Array(element, length))
+                let usage = self.frame.type_use.of_elements();
+                let element = self.using_type_as(usage, |walker| walker.type_with(inner, placeholder));
+                element.wrapped(|element| Type::Array(element, length))
             }
         }
     }
@@ -72,16 +74,22 @@ impl Walker<'_> {
         let operand = self.evaluate(expression);
         self.variables.roll_back(checkpoint);
         self.frame.flow = flow;
+        // Its type does not tell that the compiler accepts it.
+        self.may_be_ill_formed = true;
         operand
     }
 
     pub(super) fn template_arguments(&mut self, written: &[TemplateArgument]) -> Vec<Argument> {
-        self.using_type_as(TypeUse::Indirect, |walker| {
-            written.iter().map(|argument| walker.template_argument(argument)).collect()
-        })
+        written.iter().map(|argument| self.template_argument(argument)).collect()
     }
 
     pub(super) fn template_argument(&mut self, written: &TemplateArgument) -> Argument {
+        let argument = self.using_type_as(TypeUse::Indirect, |walker| walker.type_or_value(written));
+        self.doubt_unless_known(&argument);
+        argument
+    }
+
+    pub(super) fn type_or_value(&mut self, written: &TemplateArgument) -> Argument {
         let operand = match written {
             TemplateArgument::Type(TypeName::Named(name)) => match self.meaning(name) {
                 _ if self.certainty_within_statement(name.last.at) < cuda_lsp_model::Certainty::Yes => {

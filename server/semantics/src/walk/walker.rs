@@ -97,6 +97,8 @@ pub(super) struct Memory {
     pub definitions: FxHashMap<u64, Option<Rc<Definition>>>,
     pub bases: FxHashMap<u64, Rc<[Type]>>,
     pub meanings: FxHashMap<u64, Meaning>,
+    /// Those of the meanings that are instantiations of an alias, and may be ill formed.
+    pub doubted_aliases: FxHashSet<u64>,
     pub calls: FxHashMap<u64, Remembered>,
     pub scouted: FxHashMap<u64, Scouted>,
 }
@@ -126,6 +128,8 @@ pub(crate) struct Walker<'w> {
     pub(super) is_collecting_writes: bool,
     pub(super) scouting: Scouting,
     pub(super) has_met_unreadable_code: bool,
+    /// See `substitution.rs`.
+    pub(super) may_be_ill_formed: bool,
     /// The walk began at a template as it is written, which makes nothing certain in what it calls.
     pub(super) is_from_generic: bool,
     /// Those whose bodies are being walked.
@@ -166,6 +170,7 @@ impl<'w> Walker<'w> {
             is_collecting_writes: false,
             scouting: Scouting::No,
             has_met_unreadable_code: false,
+            may_be_ill_formed: false,
             is_from_generic: false,
             active_closures: Vec::new(),
             unrolled_loops: 0,
