@@ -48,7 +48,7 @@ impl Polyfill<'_> {
 pub(crate) fn polyfills<'a>(file: &Semantics<'a>) -> Vec<Polyfill<'a>> {
     let is_global = |item: &Item| {
         let is_in_named_namespace = item.namespace.iter().any(|part| !part.name.is_empty());
-        item.class.is_none() && !item.has_template_header && !is_in_named_namespace
+        item.class.is_none() && !item.is_template && !is_in_named_namespace
     };
     let mut found = Vec::new();
     for (position, item) in file.code().outline.items.iter().enumerate().filter(|(_, item)| is_global(item)) {

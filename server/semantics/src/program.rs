@@ -101,7 +101,7 @@ impl ItemRef {
     /// Whether it is a plain function whose last statement ends the program or throws, with no `return` before that.
     fn ends_in_exit(&self) -> bool {
         let (item, body) = (self.item(), &self.code().tokens[self.item().body.clone()]);
-        let is_plain = item.kind == ItemKind::Function && item.class.is_none() && !item.has_template_header;
+        let is_plain = item.kind == ItemKind::Function && item.class.is_none() && !item.is_template;
         let ([earlier @ .., _semicolon, close], true) = (body, is_plain) else { return false };
         let last = earlier.rsplit(is_delimiter).next().unwrap_or_default();
         let word = last.iter().find(|token| !matches!(token.text.as_str(), "std" | "::"));
@@ -134,7 +134,7 @@ impl ItemRef {
     pub fn is_template(&self) -> bool {
         let items = &self.code().outline.items;
         let mut outwards = std::iter::successors(Some(self.position), |position| items[*position].class);
-        outwards.any(|position| items[position].has_template_header)
+        outwards.any(|position| items[position].is_template)
     }
 }
 

@@ -50,6 +50,7 @@ pub(crate) fn meaning(name: &str, arguments: &[Argument]) -> Option<Meaning> {
 /// The result of `make_unique<T>()` and its like.
 pub(crate) fn made_by(function: &str, arguments: &[Argument]) -> Option<Type> {
     let holder = match function {
+        "declval" => return Some(arguments.first()?.as_type().blurred()),
         "make_unique" => "unique_ptr",
         "make_shared" => "shared_ptr",
         "make_optional" => "optional",
@@ -174,7 +175,7 @@ impl Standard {
         match method {
             "at" => self.indexed().blurred(),
             "front" | "back" | "emplace_back" => self.element().blurred(),
-            "value" => self.held().blurred(),
+            "value" | "value_or" => self.held().blurred(),
             "get" => pointer_to(self.held()),
             // An iterator is used as a pointer is.
             "data" | "begin" | "cbegin" | "end" | "rbegin" | "find" => pointer_to(self.element().blurred()),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cuda_lsp_model::Certainty;
-use cuda_lsp_syntax::cuda::ast::{self, Declaration, TemplateArgument};
+use cuda_lsp_syntax::cuda::ast::{self, Declaration, TemplateArgument, TypeName};
 
 use super::deduction::{Deduction, bindings};
 use super::substitution::Substituted;
@@ -73,10 +73,11 @@ impl Walker<'_> {
     }
 
     fn choose_definition(&mut self, class: &Class) -> Option<Definition> {
-        let (mut primaries, mut matching) = (Vec::new(), Vec::new());
+        let (mut primaries, mut matching, mut has_auto) = (Vec::new(), Vec::new(), false);
         for found in class.declarations.iter().filter(|found| class_of(found).is_some_and(|class| class.is_defined)) {
             let parameters = found.head.tree.template_parameters();
             let Some(pattern) = pattern(found) else {
+                has_auto |= parameters.iter().any(|one| matches!(one.value_type, Some(TypeName::Auto)));
                 primaries
                     .push(Definition { found: found.clone(), bindings: bindings(parameters, &class.arguments).into() });
                 continue;
@@ -89,6 +90,10 @@ impl Walker<'_> {
                 (Certainty::No, _) => {}
                 _ => return None,
             }
+        }
+        // For `template <auto>`, `1` and `true` differ, and we compare only numbers.
+        if has_auto && !matching.is_empty() {
+            return None;
         }
         // One with no parameters left is the most special. Partial ones we do not order.
         if matching.len() > 1 {
@@ -114,7 +119,11 @@ impl Walker<'_> {
         let Substituted { result: written, may_fail } = self.substituting(|walker| {
             walker.at_declaration(found, &bindings(parameters, &arguments), |walker| walker.template_arguments(pattern))
         });
+        let has_concept = |(parameter, argument): (&ast::TemplateParameter, &Argument)| {
+            parameter.value_type.is_some() && matches!(argument, Argument::Type(_))
+        };
         let is_plain = written.len() == actual.len()
+            && !parameters.iter().zip(&arguments).any(has_concept)
             && (!may_fail || parameters.is_empty())
             && !found.head.tree.is_constrained
             && parameters.iter().all(|one| !one.is_pack);
@@ -150,9 +159,14 @@ impl Walker<'_> {
         let item = self.definition(class)?.found.item.clone();
         let (outline, scope) = (&item.code().outline, Self::class_scope(class));
         let mut declarations = Vec::new();
-        for &position in
-            outline.named(name).iter().filter(|position| outline.items[**position].class == Some(item.position))
-        {
+        let is_member = |position: &&usize| {
+            let mut outwards =
+                std::iter::successors(outline.items[**position].class, |class| outline.items[*class].class);
+            // The members of an anonymous union are those of the class around it.
+            outwards.find(|class| *class == item.position || !outline.items[*class].names.is_empty())
+                == Some(item.position)
+        };
+        for &position in outline.named(name).iter().filter(is_member) {
             declarations.extend(self.declarations_in(&item.sibling(position), name, &scope)?);
         }
         Some(declarations)
@@ -176,16 +190,15 @@ impl Walker<'_> {
         }
         let Some(mut declarations) = self.member_declarations(class, name) else { return Some(Meaning::Unknown) };
         declarations.retain(|found| found.function().is_none_or(|function| !function.is_friend));
-        (!declarations.is_empty()).then(|| self.meaning_of(declarations, name, arguments))
+        (!declarations.is_empty()).then(|| self.meaning_with_outliers(declarations, name, arguments))
     }
 
     /// What `name` means after `T::` or `object.`. `None` if the type certainly has no such member.
     pub(super) fn member_of(&mut self, of: &Type, name: &str, arguments: Option<&[Argument]>) -> Option<Meaning> {
         match of.bare() {
-            Type::Class(class) => self.own_member(class, name, arguments).or_else(|| {
-                let bases = self.bases(class);
-                bases.iter().find_map(|base| self.deeper(|walker| walker.member_of(base, name, arguments)))
-            }),
+            Type::Class(class) => {
+                self.own_member(class, name, arguments).or_else(|| unambiguous(self.in_bases(class, name, arguments)))
+            }
             Type::Enum(found) => Some(self.enumerator(found, name).map(Meaning::Value).unwrap_or_default()),
             Type::Standard(standard) => Some(standard.member(name)),
             Type::Toolkit(record) => self.toolkit_member(record, name),
@@ -205,16 +218,26 @@ impl Walker<'_> {
             return Some(own);
         }
         // C++ does not look into a base that rests on a template's parameter, and most bases of templates do.
-        if self.definition(class)?.found.item.is_template() {
-            let bases = self.bases(class);
-            let is_inherited = bases
-                .iter()
-                .any(|base| !matches!(self.member_of(base, name, arguments), None | Some(Meaning::Unknown)));
-            return is_inherited.then_some(Meaning::Unknown);
-        }
+        let is_template = self.definition(class)?.found.item.is_template();
         // A base from a header that we have not read is taken to hide nothing.
-        let bases = self.bases(class);
-        let mut inherited = bases.iter().filter_map(|base| self.member_of(base, name, arguments));
-        inherited.find(|meaning| !matches!(meaning, Meaning::Unknown))
+        let mut inherited = self.in_bases(class, name, arguments);
+        inherited.retain(|meaning| !matches!(meaning, Meaning::Unknown));
+        if is_template { inherited.pop().map(|_| Meaning::Unknown) } else { unambiguous(inherited) }
     }
+
+    /// What the name means in each base that may have it.
+    fn in_bases(&mut self, class: &Rc<Class>, name: &str, arguments: Option<&[Argument]>) -> Vec<Meaning> {
+        let bases = self.bases(class);
+        bases.iter().filter_map(|base| self.deeper(|walker| walker.member_of(base, name, arguments))).collect()
+    }
+}
+
+/// What a name means that several bases may have. In code that builds, only one has it, or one hides the others'.
+fn unambiguous(mut meanings: Vec<Meaning>) -> Option<Meaning> {
+    if meanings.len() <= 1 {
+        return meanings.pop();
+    }
+    // Another base may supply a field that the toolkit's structure has lost.
+    meanings.retain(|meaning| !matches!(meaning, Meaning::Field(_) | Meaning::Unknown));
+    Some(if meanings.len() == 1 { meanings.remove(0) } else { Meaning::Unknown })
 }

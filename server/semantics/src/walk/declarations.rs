@@ -10,7 +10,7 @@ use cuda_lsp_syntax::cuda::ast::{
 use super::lookup::as_namespace;
 use super::walker::Walker;
 use crate::arithmetic;
-use crate::entities::{Found, Meaning, Operand, Slot, Type};
+use crate::entities::{Class, Found, Meaning, Operand, Slot, Type};
 use crate::numbers::Number;
 use crate::sighting::{Side, TypeUse};
 use crate::values::{Value, digest};
@@ -113,13 +113,26 @@ impl Walker<'_> {
     }
 
     /// The type of one name of a structured binding.
-    fn bound_part(&self, position: usize) -> Type {
+    fn bound_part(&mut self, position: usize) -> Type {
         let Some(Meaning::Variable(whole)) = self.frame.locals.get("") else { return Type::Unknown };
-        match self.variables.type_of(*whole).bare() {
+        match self.variables.type_of(*whole).bare().clone() {
+            Type::Class(class) => self.data_member(&class, position).unwrap_or_default().blurred(),
             Type::Standard(standard) => standard.part(position).blurred(),
             Type::Array(element, _) => element.blurred(),
             _ => Type::Unknown,
         }
+    }
+
+    /// The type of a data member, by its place in a structure that has nothing else. A method may make it like a tuple.
+    fn data_member(&mut self, class: &Rc<Class>, position: usize) -> Option<Type> {
+        let item = self.definition(class)?.found.item.clone();
+        let mut types = Vec::new();
+        for name in item.members().flat_map(|member| &member.names) {
+            let Meaning::Member(of) = self.member_of(&Type::Class(class.clone()), name, None)? else { return None };
+            let is_certain = self.member_declarations(class, name)?.iter().all(|one| one.certainty == Certainty::Yes);
+            types.push(is_certain.then_some(of)?);
+        }
+        types.into_iter().nth(position)
     }
 
     /// The local that `int &other = local;` is another name for.
@@ -194,8 +207,8 @@ impl Walker<'_> {
                 });
             }
             Declaration::UsingNamespace(name) => {
-                let namespace = as_namespace(&self.meaning(name));
-                self.frame.locals.opened.extend(namespace);
+                let meaning = self.meaning(name);
+                self.open(&meaning);
             }
             Declaration::UsingName(name) | Declaration::NamespaceAlias { of: name, .. } => {
                 self.meaning(name);
@@ -210,6 +223,21 @@ impl Walker<'_> {
                 if let Some(name) = declaration.name() {
                     self.declare_local(name, Meaning::Unknown);
                 }
+            }
+        }
+    }
+
+    /// `using namespace` or `using enum` in a block.
+    fn open(&mut self, meaning: &Meaning) {
+        if let Some(namespace) = as_namespace(meaning) {
+            let further = self.opened_in(&namespace);
+            self.frame.locals.opened.extend([namespace].into_iter().chain(further.iter().cloned()));
+        } else if let Meaning::Type(Type::Enum(found)) = meaning
+            && let Declaration::Enum(declaration) = found.declaration()
+        {
+            for name in declaration.enumerators.iter().map(|enumerator| &enumerator.name.text) {
+                let value = self.enumerator(found, name).map(Meaning::Value).unwrap_or_default();
+                self.frame.locals.declare(name, value);
             }
         }
     }

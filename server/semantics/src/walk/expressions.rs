@@ -24,6 +24,15 @@ fn literal(text: &str) -> Operand {
     }
 }
 
+/// Whether a name stands for several functions, or for a template without its arguments.
+fn is_overload_set(of: &Type) -> bool {
+    let Type::Functions(functions) = of.bare() else { return false };
+    match &functions.overloads[..] {
+        [only] => only.item.item().is_template && functions.arguments.is_none(),
+        _ => true,
+    }
+}
+
 impl Walker<'_> {
     pub(super) fn evaluate(&mut self, expression: &Expression) -> Operand {
         let mut operand = self.deeper(|walker| walker.evaluate_kind(expression));
@@ -166,6 +175,8 @@ impl Walker<'_> {
             _ if matches!(to, Type::Reference(_)) => {
                 Operand { of: to.referent().clone(), value: Value::Unknown, place: operand.place.part() }
             }
+            // The type of a pointer to a function picks one of several, and we do not follow that.
+            Type::Pointer(pointee) if pointee.is_unknown() && is_overload_set(&operand.of) => Operand::default(),
             // So that a kernel is still known as `(void *) kernel`.
             Type::Pointer(_) if matches!(operand.of.bare(), Type::Functions(_)) => operand,
             Type::Class(_) => self.construct(at, &to, Some(vec![operand])),

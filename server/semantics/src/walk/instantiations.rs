@@ -1,9 +1,10 @@
 //! Explicit instantiations, which compile a template that nothing need call.
 
-use cuda_lsp_syntax::cuda::ast::{Function, Name};
+use cuda_lsp_syntax::cuda::ItemKind;
+use cuda_lsp_syntax::cuda::ast::{Declaration, Function, Name};
 
 use super::overloads::Given;
-use super::walker::Walker;
+use super::walker::{Target, Walker};
 use crate::entities::{Found, Functions, Meaning, Operand, Type};
 
 impl Walker<'_> {
@@ -18,7 +19,7 @@ impl Walker<'_> {
         let given = Given { arguments: Some(&arguments), object: None };
         self.frame.flow = self.frame.flow.at_most(found.certainty);
         for target in self.choose(&functions, given) {
-            self.invoke(function.name.last.at, &target, given, false);
+            self.invoke(function.name.last.at, &Target { is_instantiated_here: true, ..target }, given, false);
         }
     }
 
@@ -27,7 +28,7 @@ impl Walker<'_> {
         let Meaning::Type(Type::Class(class)) = self.meaning(name) else { return };
         let Some(definition) = self.definition(&class).filter(|_| !found.item.says("extern")) else { return };
         let item = &definition.found.item;
-        let members = item.members().filter(|member| !member.has_template_header);
+        let members = item.members().filter(|member| !member.is_template);
         let mut names = Vec::from_iter(members.flat_map(|member| &member.names));
         names.sort_unstable();
         names.dedup();
@@ -41,8 +42,30 @@ impl Walker<'_> {
                 && !member.head.tree.is_constrained;
             let overloads = Vec::from_iter(is_plain_method.then_some(member));
             for target in self.choose(&Functions { overloads, arguments: None }, given) {
-                self.invoke(name.last.at, &target, given, false);
+                self.invoke(name.last.at, &Target { is_instantiated_here: true, ..target }, given, false);
             }
         }
+    }
+
+    /// Whether an `extern template` of the function or of its class may leave its body to another file.
+    pub(super) fn may_be_instantiated_elsewhere(&mut self, target: &Target, namesakes: &[Found]) -> bool {
+        let is_extern = |found: &&Found| found.head.tree.is_instantiation && found.item.says("extern");
+        if target.is_instantiated_here {
+            return false;
+        }
+        if namesakes.iter().any(|found| is_extern(&found)) {
+            return true;
+        }
+        // A method that is defined within its class is inline, and is instantiated all the same.
+        let is_inline = target.declared.item.item().kind == ItemKind::Function;
+        let Some(class) = target.declared.scope.class.as_ref().filter(|_| !is_inline) else { return false };
+        let of_class = self.declarations_named(&class.name).unwrap_or_default();
+        of_class.iter().filter(is_extern).any(|found| {
+            let Declaration::Variable(instance) = found.declaration() else { return false };
+            match self.rehearse(|walker| walker.at_declaration(found, &[], |walker| walker.meaning(&instance.name))) {
+                Meaning::Type(of) => of.is_same(&Type::Class(class.clone())) != Some(false),
+                _ => true,
+            }
+        })
     }
 }

@@ -16,18 +16,8 @@ use crate::entities::{Binding, BodyKind, Closure, Meaning, Operand, Type};
 use crate::sighting::{Call, Context, Side};
 use crate::values::Value;
 
-fn has_auto(written: &TypeName) -> bool {
-    match written {
-        TypeName::Const(inner)
-        | TypeName::Pointer(inner)
-        | TypeName::Reference(inner)
-        | TypeName::RvalueReference(inner) => has_auto(inner),
-        other => matches!(other, TypeName::Auto),
-    }
-}
-
 pub(super) fn is_generic(lambda: &Lambda) -> bool {
-    !lambda.template_parameters.is_empty() || lambda.parameters.iter().any(|parameter| has_auto(&parameter.of))
+    !lambda.template_parameters.is_empty() || lambda.parameters.iter().any(|parameter| parameter.of.has_auto())
 }
 
 impl Walker<'_> {

@@ -10,7 +10,7 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::substitution::Substituted;
 use super::walker::Walker;
-use crate::entities::{Argument, BodyKind, Found, Functions, Meaning, Namespace, Operand, Scope, Type};
+use crate::entities::{Argument, Found, Functions, Meaning, Namespace, Operand, Scope, Type};
 use crate::program::ItemRef;
 use crate::sighting::TypeUse;
 use crate::standard;
@@ -147,18 +147,28 @@ impl Walker<'_> {
                 _ => Meaning::Unknown,
             };
         }
-        let mut scope = self.frame.scope.clone();
+        self.outwards_from(self.frame.scope.clone(), part, arguments)
+    }
+
+    fn outwards_from(&mut self, mut scope: Scope, part: &NamePart, arguments: Option<&[Argument]>) -> Meaning {
         loop {
             if let Some(binding) = scope.bindings.iter().find(|binding| binding.name == part.text) {
                 // With arguments it is a parameter that stands for a template, which we do not follow.
                 return if arguments.is_some() { Meaning::Unknown } else { binding.meaning.clone() };
             }
             let Some(class) = scope.class.take() else { break };
-            if let Some(member) = self.member_from_within(&class, &part.text, arguments) {
-                return member;
-            }
+            let member = match self.member_from_within(&class, &part.text, arguments) {
+                Some(field @ Meaning::Field(_)) => Some(field),
+                Some(member) => return member,
+                None => None,
+            };
             let Some(definition) = self.definition(&class) else { return Meaning::Unknown };
             scope = definition.found.scope.with(definition.bindings.iter().cloned());
+            if let Some(field) = member {
+                // A release whose structure lacks the field looks further out.
+                let has_no_rival = matches!(self.outwards_from(scope, part, arguments), Meaning::Outside(_));
+                return if has_no_rival { field } else { Meaning::Unknown };
+            }
         }
         let mut opened = self.frame.locals.opened.clone();
         for length in (0..=scope.namespace.len()).rev() {
@@ -214,7 +224,7 @@ impl Walker<'_> {
         };
         let visible: Vec<Found> = all.iter().filter(is_visible).cloned().collect();
         if !visible.is_empty() {
-            return Some(self.meaning_of(visible, &part.text, arguments));
+            return Some(self.meaning_with_outliers(visible, &part.text, arguments));
         }
         let inner = self.program.namespaces_named(&part.text);
         let is_inside = |path: &&NamespacePath| namespaces.contains(&namespace_of(&path[..path.len() - 1].into()));
@@ -222,7 +232,7 @@ impl Walker<'_> {
     }
 
     /// The namespaces that `using namespace` opens in one, directly or through each other.
-    fn opened_in(&mut self, namespace: &Namespace) -> Rc<[Namespace]> {
+    pub(super) fn opened_in(&mut self, namespace: &Namespace) -> Rc<[Namespace]> {
         if let Some(known) = self.memory.opened.get(namespace) {
             return known.clone();
         }
@@ -341,36 +351,6 @@ impl Walker<'_> {
                 .map(|namespace| self.qualified(&namespace, &target.last, arguments))
                 .unwrap_or_default(),
         }
-    }
-
-    /// The functions of this name in the namespaces and classes of the arguments' types.
-    pub(super) fn found_by_arguments(&mut self, name: &str, arguments: &[Operand]) -> Vec<Found> {
-        let mut namespaces: Vec<Namespace> = Vec::new();
-        let mut functions = Vec::new();
-        for argument in arguments {
-            match argument.of.pointee().unwrap_or(&argument.of).bare() {
-                Type::Class(class) => {
-                    namespaces.push(Self::class_scope(class).namespace);
-                    functions.extend(self.friends(class, name));
-                }
-                Type::Enum(found) => namespaces.push(found.scope.namespace.clone()),
-                Type::Toolkit(_) => namespaces.push(Namespace::default()),
-                _ => {}
-            }
-        }
-        if !namespaces.is_empty() {
-            // Outside a template, only what is declared by now counts.
-            let end = (self.frame.kind == BodyKind::Plain).then(|| self.frame.text.excerpt.order(self.frame.end));
-            let is_found = |found: &&Found| {
-                let is_early_enough = end.is_none_or(|end| found.item.excerpt.order(found.token()) <= end);
-                found.function().is_some()
-                    && !is_second_declaration(found)
-                    && namespaces.contains(&found.scope.namespace)
-                    && is_early_enough
-            };
-            functions.extend(self.declarations_named(name).unwrap_or_default().iter().filter(is_found).cloned());
-        }
-        functions
     }
 }
 

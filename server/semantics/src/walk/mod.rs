@@ -2,6 +2,7 @@
 //!
 //! Names, types, values and reach rest on each other in C++, so one [`Walker`] does it all. Each file gives it one skill.
 
+mod associated;
 mod bounds;
 mod branches;
 mod budget;
@@ -23,6 +24,7 @@ mod lookup;
 mod loops;
 mod members;
 mod operators;
+mod outliers;
 mod outside;
 mod overloads;
 mod ranks;

@@ -11,7 +11,7 @@ use super::calls::Arguments;
 use super::fragments::fragment;
 use super::walker::Walker;
 use crate::entities::{Argument, Meaning, Operand, Type};
-use crate::library_names::never_returns;
+use crate::library_names::{never_returns, parsed_number};
 use crate::numbers::Range;
 use crate::sighting::{OutsideName, Side, Subject, WrittenArgument};
 use crate::values::Value;
@@ -134,7 +134,7 @@ impl Walker<'_> {
     }
 
     fn outside_result(&mut self, name: &str, arguments: &[Operand]) -> Operand {
-        let of = toolkit::result_type(self.index(), name);
+        let of = parsed_number(name).map_or_else(|| toolkit::result_type(self.index(), name), Type::Number);
         match (standard::unqualified(name).unwrap_or(name), arguments) {
             (function @ ("min" | "max"), [left, right]) => {
                 let Some(number) = left.of.number().zip(right.of.number()).map(|(left, right)| left.common(right))

@@ -55,7 +55,12 @@ fn has_body(found: &Found) -> bool {
 
 /// `template <> void f<int>() {}`.
 fn is_specialization(found: &Found) -> bool {
-    found.head.tree.templates.last().is_some_and(Vec::is_empty)
+    found.head.tree.templates.iter().any(Vec::is_empty)
+}
+
+/// Whether it has template parameters of its own, be they only `auto`.
+fn is_function_template(found: &Found, function: &ast::Function) -> bool {
+    !found.head.tree.template_parameters().is_empty() || function.parameters.iter().any(|one| one.of.has_auto())
 }
 
 fn takes(function: &ast::Function, count: usize) -> bool {
@@ -97,6 +102,7 @@ impl Candidate {
         is_same_declaration
             || !(has_body(own) && has_body(others))
                 && own.scope.namespace == others.scope.namespace
+                && own.head.tree.is_constrained == others.head.tree.is_constrained
                 && own.head.tree.template_parameters().len() == others.head.tree.template_parameters().len()
                 && own.function().map(|function| function.is_const)
                     == others.function().map(|function| function.is_const)
@@ -208,13 +214,18 @@ impl Walker<'_> {
             || types.iter().any(Type::is_partly_unknown)
             || may_fail
             || template_arguments.iter().any(|argument| !argument.fingerprint().is_exact);
-        let is_template = !parameters.is_empty();
+        let is_template = is_function_template(found, function);
         let may_drop_out = found.certainty < Certainty::Yes
             || found.head.tree.is_constrained
             || is_template && has_unknown_condition
             || types.iter().zip(arguments).any(|(of, argument)| may_refuse_to_bind(of, argument, is_template));
-        let target =
-            Target { declared: found.clone(), template_arguments, parameters: types, certainty: Certainty::Yes };
+        let target = Target {
+            declared: found.clone(),
+            template_arguments,
+            parameters: types,
+            certainty: Certainty::Yes,
+            is_instantiated_here: false,
+        };
         (!ranks.contains(&Rank::Never)).then_some(Candidate { target, ranks, is_template, may_drop_out })
     }
 
@@ -228,7 +239,8 @@ impl Walker<'_> {
         let parameters = found.head.tree.template_parameters();
         let template_arguments = self.complete_deduced(found, deduction.into_arguments());
         let (types, result) = self.at_declaration(found, &bindings(parameters, &template_arguments), |walker| {
-            let result = if parameters.is_empty() { Type::Void } else { walker.type_of(&function.result) };
+            let result =
+                if is_function_template(found, function) { walker.type_of(&function.result) } else { Type::Void };
             (walker.parameter_types(function, arguments), result)
         });
         Signature { template_arguments, types, result }
@@ -258,11 +270,6 @@ impl Walker<'_> {
             return general;
         }
         let Some(namesakes) = self.declarations_named(&name) else { return Vec::new() };
-        // `extern template` may leave this instantiation to another file.
-        let instantiations = || namesakes.iter().filter(|other| other.head.tree.is_instantiation);
-        if instantiations().next().is_some() && instantiations().all(|other| other.item.says("extern")) {
-            general.iter_mut().for_each(|body| body.certainty = Certainty::Maybe);
-        }
         let mut special = Vec::new();
         for other in namesakes.iter().filter(|other| other.item.id() != declared.item.id()) {
             let is_wanted = if is_specialization(other) { true } else { has_body(other) && !has_body(declared) };
@@ -271,6 +278,9 @@ impl Walker<'_> {
                 continue;
             };
             if is_specialization(other) { special.push(body) } else { general.push(body) }
+        }
+        if self.may_be_instantiated_elsewhere(target, &namesakes) {
+            general.iter_mut().for_each(|body| body.certainty = body.certainty.min(Certainty::Maybe));
         }
         match special.iter().map(|body| body.certainty).max() {
             Some(Certainty::Yes) => special.retain(|body| body.certainty == Certainty::Yes),
@@ -344,7 +354,8 @@ impl Walker<'_> {
 fn accepts_explicit(parameters: &[ast::TemplateParameter], explicit: Option<&[Argument]>) -> bool {
     let Some(explicit) = explicit else { return true };
     let is_of_its_kind = |(parameter, argument): (&ast::TemplateParameter, &Argument)| match argument {
-        Argument::Type(of) => parameter.value_type.is_none() || of.is_unknown(),
+        // The name before the parameter may be a concept's.
+        Argument::Type(of) => matches!(parameter.value_type, None | Some(TypeName::Named(_))) || of.is_unknown(),
         Argument::Value(_) => parameter.value_type.is_some(),
         Argument::Unknown => true,
     };

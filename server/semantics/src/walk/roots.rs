@@ -238,7 +238,7 @@ pub(crate) fn is_generic(item: &ItemRef) -> bool {
         let start = item.tokens.start;
         let is_specialization =
             (code.text(start), code.text(start + 2)) == ("template", ">") && code.text(start + 3) != "template";
-        item.has_template_header && !(is_specialization && item.class.is_none())
+        item.is_template && !(is_specialization && item.class.is_none())
     })
 }
 

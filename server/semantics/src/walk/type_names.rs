@@ -125,7 +125,7 @@ impl Walker<'_> {
                 arguments.extend(given);
                 continue;
             };
-            if let Some(Argument::Type(of)) = &given {
+            if let (Some(Argument::Type(of)), None) = (&given, &parameter.value_type) {
                 arguments.push(Argument::Type(of.clone()));
                 continue;
             }
@@ -137,6 +137,12 @@ impl Walker<'_> {
                     (_, Some(of)) if matches!(of.pointee().unwrap_or(&of), Type::Invalid) => {
                         Argument::Type(Type::Invalid)
                     }
+                    // What stands before the parameter's name is then a concept, which we do not weigh.
+                    (Argument::Type(given), Some(of)) if of.is_unknown() => {
+                        walker.may_be_ill_formed = true;
+                        Argument::Type(given)
+                    }
+                    (Argument::Type(given), Some(_)) if !given.is_unknown() => Argument::Type(Type::Invalid),
                     (Argument::Value(operand), Some(of)) if of.number().is_some() => {
                         Argument::Value(walker.converted(&operand, &of))
                     }

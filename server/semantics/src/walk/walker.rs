@@ -31,6 +31,8 @@ pub(super) struct Target {
     pub parameters: Vec<Type>,
     /// How surely the call means this one.
     pub certainty: Certainty,
+    /// An explicit instantiation names it, which overrules an `extern template`.
+    pub is_instantiated_here: bool,
 }
 
 /// A function's body, with what one call gives it.

@@ -238,7 +238,7 @@ pub struct Condition {
 pub struct Head {
     /// One list for each `template <…>`, outermost first. An empty one marks a specialization.
     pub templates: Vec<Vec<TemplateParameter>>,
-    /// With `requires`.
+    /// With `requires`, or a concept before an `auto`.
     pub is_constrained: bool,
     /// `template void f<int>();`. A class that is instantiated so is declared as a variable.
     pub is_instantiation: bool,
@@ -308,6 +308,8 @@ pub struct Parameter {
     pub of: TypeName,
     pub default: Option<Expression>,
     pub is_pack: bool,
+    /// As in `std::integral auto count`.
+    pub has_concept: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -375,5 +377,16 @@ impl Head {
             Declaration::Function(function) => Some(function),
             _ => None,
         })
+    }
+}
+
+impl TypeName {
+    pub fn has_auto(&self) -> bool {
+        match self {
+            Self::Auto => true,
+            Self::Const(inner) | Self::Volatile(inner) | Self::Pointer(inner) => inner.has_auto(),
+            Self::Reference(inner) | Self::RvalueReference(inner) | Self::Array(inner, _) => inner.has_auto(),
+            _ => false,
+        }
     }
 }

@@ -57,7 +57,8 @@ pub struct Item {
     pub owners: Box<[SmolStr]>,
     /// The token of the last of `names` that parameters follow.
     pub name_token: Option<usize>,
-    pub has_template_header: bool,
+    /// It has `template <…>`, or a parameter with `auto`.
+    pub is_template: bool,
 }
 
 impl Item {
@@ -145,7 +146,7 @@ struct Head {
     names: Vec<SmolStr>,
     owners: Vec<SmolStr>,
     name_token: Option<usize>,
-    has_template_header: bool,
+    is_template: bool,
     /// Of `namespace`.
     namespace_keyword: Option<usize>,
     has_class_keyword: bool,
@@ -239,7 +240,7 @@ impl Cutter<'_, '_> {
             names: head.names.into(),
             owners: head.owners.into(),
             name_token: head.name_token,
-            has_template_header: head.has_template_header,
+            is_template: head.is_template,
         });
         if kind == ItemKind::Class {
             self.scope(body.start + 1..body.end, namespace, Some(self.outline.items.len() - 1));
@@ -329,6 +330,8 @@ impl Cutter<'_, '_> {
             head.names.push(self.text(close - 1).into());
         } else if !is_class_attribute {
             head.has_parameters = true;
+            let outside_brackets = std::iter::successors(Some(open + 1), |at| Some(self.marks.end_of(*at) + 1));
+            head.is_template |= outside_brackets.take_while(|at| *at < close).any(|at| self.text(at) == "auto");
         }
     }
 
@@ -339,7 +342,7 @@ impl Cutter<'_, '_> {
             _ if (is_attribute(word) || is_operator_word(word)) && self.text(at + 1) == "(" => {
                 return self.marks.end_of(at + 1) + 1;
             }
-            "template" => head.has_template_header |= after_arguments > at + 1,
+            "template" => head.is_template |= after_arguments > at + 1,
             "namespace" if self.before(at) == "using" => head.names.push(USING_NAMESPACE.into()),
             "namespace" => head.namespace_keyword = Some(at),
             "enum" => head.has_enum_keyword = true,

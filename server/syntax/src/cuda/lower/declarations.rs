@@ -35,6 +35,7 @@ impl Lowering<'_> {
         for declaration in &mut head.declarations {
             if let Declaration::Function(function) = declaration {
                 function.is_friend = is_friend;
+                head.is_constrained |= function.parameters.iter().any(|parameter| parameter.has_concept);
             }
         }
         Some(head).filter(|_| !self.has_gap.get())
@@ -204,6 +205,7 @@ impl Lowering<'_> {
             of: if declared.function.is_some() { TypeName::Unknown } else { declared.of },
             default: field(node, "default_value").map(|value| self.expression(value)),
             is_pack: declared.is_pack,
+            has_concept: field(node, "type").is_some_and(|specifier| field(specifier, "constraint").is_some()),
         }
     }
 
@@ -214,7 +216,7 @@ impl Lowering<'_> {
     fn template_parameter(&self, node: Node) -> TemplateParameter {
         match node.kind() {
             "parameter_declaration" | "optional_parameter_declaration" | "variadic_parameter_declaration" => {
-                let Parameter { name, of, default, is_pack } = self.parameter(node);
+                let Parameter { name, of, default, is_pack, .. } = self.parameter(node);
                 TemplateParameter { name, value_type: Some(of), default: default.map(TemplateArgument::Value), is_pack }
             }
             "template_template_parameter_declaration" if node.named_child_count() > 1 => {
