@@ -38,9 +38,10 @@ impl Excerpt {
     }
 
     /// Orders the tokens of all excerpts as the compiler meets them.
-    pub fn order(&self, token: usize) -> (u32, usize) {
+    pub fn order(&self, token: usize) -> impl Ord + Copy + use<> {
         let (place, offset) = self.code.tokens[token].order();
-        (self.order.unwrap_or(place), offset)
+        // The tokens of one macro's body share an offset.
+        (self.order.unwrap_or(place), offset, token)
     }
 }
 

@@ -3,6 +3,7 @@
 use cuda_lsp_model::Certainty;
 use cuda_lsp_syntax::cuda::ast::{At, Expression, ExpressionKind as Kind, Name, NamePart};
 
+use super::comparisons::reach_after_comparison;
 use super::overloads::Given;
 use super::walker::{Outcome, Target, Walker};
 use crate::entities::{Functions, Meaning, Operand, Type};
@@ -18,7 +19,7 @@ pub(super) struct Arguments {
     pub operands: Vec<Operand>,
     /// For each, whether it can be evaluated twice with no one the wiser.
     pub are_repeatable: Vec<bool>,
-    /// A pack or an `#if` leaves their number open.
+    /// A pack, an `#if` or a doubtful comma leaves their number open.
     pub is_open: bool,
 }
 
@@ -32,14 +33,23 @@ impl Walker<'_> {
     pub(super) fn arguments(&mut self, written: &[Expression]) -> Arguments {
         let mut arguments = Arguments { operands: Vec::new(), are_repeatable: Vec::new(), is_open: false };
         for expression in written {
-            let effects = self.effects;
+            let (effects, doubtful_commas) = (self.effects, self.frame.doubtful_commas);
             let operand = self.evaluate(expression);
             arguments.are_repeatable.push(self.effects == effects && operand.of.is_plain());
             arguments.operands.push(operand);
             arguments.is_open |= matches!(expression.kind, Kind::Expansion(_))
-                || self.certainty_within_statement(expression.at) < Certainty::Likely;
+                || self.certainty_within_statement(expression.at) < Certainty::Likely
+                || self.frame.doubtful_commas > doubtful_commas;
+            // No comma between these brackets belongs to a list further out.
+            self.frame.doubtful_commas = doubtful_commas;
         }
         arguments
+    }
+
+    /// The arguments after a name that has this meaning, if it is called at all.
+    fn arguments_after(&mut self, name: &NamePart, meaning: &Meaning, written: &[Expression]) -> Arguments {
+        let reach = if self.may_be_compared(name, meaning) { reach_after_comparison(name) } else { Certainty::Yes };
+        self.with_reach_at_most(reach, |walker| walker.arguments(written))
     }
 
     pub(super) fn call(&mut self, callee: &Expression, written: &[Expression], is_result_dropped: bool) -> Operand {
@@ -71,11 +81,12 @@ impl Walker<'_> {
             Meaning::Functions(functions) => (functions.overloads.clone(), name.last.text.clone()),
             Meaning::Outside(outside) => (Vec::new(), outside.clone()),
             Meaning::Unknown => {
-                let arguments = self.arguments(written);
+                let arguments = self.arguments_after(&name.last, &meaning, written);
                 return self.call_unknown(&name.last, &arguments);
             }
             _ => {
-                let (object, arguments) = (self.operand_of(meaning, name), self.arguments(written));
+                let arguments = self.arguments_after(&name.last, &meaning, written);
+                let object = self.operand_of(meaning, name);
                 return self.call_object(at, &object, &arguments, is_result_dropped);
             }
         };
@@ -89,7 +100,8 @@ impl Walker<'_> {
         // What we have not read may be a macro, which may drop its arguments.
         let may_be_macro = overloads.is_empty() && !name.is_qualified() && self.may_be_unread_macro(&outside);
         let certainty = if may_be_macro { Certainty::Maybe } else { Certainty::Yes };
-        let arguments = self.with_reach_at_most(certainty, |walker| walker.arguments(written));
+        let arguments =
+            self.with_reach_at_most(certainty, |walker| walker.arguments_after(&name.last, &meaning, written));
         let is_method = overloads.iter().any(|found| found.scope.class.is_some());
         if !name.is_qualified() && !is_method {
             overloads.extend(self.found_by_arguments(&name.last.text, &arguments.operands));
@@ -129,7 +141,8 @@ impl Walker<'_> {
         written: &[Expression],
         is_result_dropped: bool,
     ) -> Operand {
-        let (meaning, arguments) = (self.member_meaning(object, member), self.arguments(written));
+        let meaning = self.member_meaning(object, member);
+        let arguments = self.arguments_after(member, &meaning, written);
         if let Type::Standard(standard) = object.of.bare() {
             self.let_escape(&arguments.operands);
             return Operand::of_type(standard.method_result(&member.text));

@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use cuda_lsp_model::{Certainty, device};
-use cuda_lsp_syntax::cuda::ast::{self, At, Declaration, Expression, ExpressionKind, Initializer};
+use cuda_lsp_syntax::cuda::ast::{self, At, Declaration, Expression, ExpressionKind, Initializer, TypeName};
 
 use super::overloads::Given;
-use super::walker::Walker;
+use super::walker::{Target, Walker};
 use crate::entities::{Class, Found, Functions, Meaning, Operand, Type};
 use crate::numbers::Number;
 use crate::sighting::{OutsideName, Side, Subject};
@@ -19,6 +19,12 @@ const MOST_MEMBERS: usize = 64;
 fn takes_list(constructor: &Found) -> bool {
     let code = constructor.item.code();
     code.head_tokens(constructor.item.position).any(|at| code.text(at) == "initializer_list")
+}
+
+/// An object of another class may be derived from this one or convert to it, and then be copied.
+fn may_lose_to_copy(constructor: &Target, arguments: Option<&[Operand]>) -> bool {
+    let (Some([argument]), Some(parameter)) = (arguments, constructor.parameters.first()) else { return false };
+    matches!(argument.of.bare(), Type::Class(_)) && parameter.bare().is_same(argument.of.bare()) != Some(true)
 }
 
 impl Walker<'_> {
@@ -101,7 +107,16 @@ impl Walker<'_> {
         self.with_reach_at_most(certainty, |walker| walker.construct(at, of, Some(vec![value])))
     }
 
-    pub(super) fn run_constructor(&mut self, at: At, of: &Type, arguments: Option<&[Operand]>) {
+    /// `new T(arguments)`.
+    pub(super) fn allocate(&mut self, at: At, of: &TypeName, written: &[Expression]) -> Operand {
+        let (of, arguments) = (self.type_of(of), self.arguments(written));
+        let outer = std::mem::replace(&mut self.is_allocating, true);
+        self.run_constructor(at, &of, arguments.counted());
+        self.is_allocating = outer;
+        Operand::of_type(of.pointer())
+    }
+
+    fn run_constructor(&mut self, at: At, of: &Type, arguments: Option<&[Operand]>) {
         let Type::Class(class) = of.bare() else { return };
         let mut overloads = self.member_declarations(class, &class.name).unwrap_or_default();
         overloads.retain(|found| found.function().is_some());
@@ -111,9 +126,11 @@ impl Walker<'_> {
         let may_be_list = overloads.len() > 1 && overloads.iter().any(takes_list);
         let given = Given { arguments, object: None };
         let mut targets = self.choose(&Functions { overloads, arguments: None }, given);
-        // A copy is often made by a constructor that nobody wrote, or not made at all.
-        if is_copy || may_be_list {
-            targets.iter_mut().for_each(|target| target.certainty = Certainty::Maybe);
+        for target in &mut targets {
+            // A copy is often made by a constructor that nobody wrote, or not made at all.
+            if is_copy || may_be_list || may_lose_to_copy(target, arguments) {
+                target.certainty = Certainty::Maybe;
+            }
         }
         if has_none && arguments.is_some_and(<[Operand]>::is_empty) {
             self.construct_defaults(at, class, &[]);
@@ -152,7 +169,10 @@ impl Walker<'_> {
     fn run_destructor(&mut self, at: At, class: &Rc<Class>) {
         let overloads = self.member_declarations(class, "~").unwrap_or_default();
         let given = Given { arguments: Some(&[]), object: None };
-        for target in self.choose(&Functions { overloads, arguments: None }, given) {
+        for mut target in self.choose(&Functions { overloads, arguments: None }, given) {
+            if self.is_allocating {
+                target.certainty = Certainty::Maybe;
+            }
             self.invoke(at, &target, given, true);
         }
     }

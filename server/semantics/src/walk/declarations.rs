@@ -163,6 +163,12 @@ impl Walker<'_> {
         self.declare_variable(variable, of, value);
     }
 
+    /// A member needs its type at once, but only a constructor of its class makes it.
+    pub(super) fn declare_member(&mut self, member: &Variable) {
+        let declared = self.type_of(&member.of);
+        self.with_reach_at_most(Certainty::Maybe, |walker| walker.initialize(member, declared));
+    }
+
     pub(super) fn declare_variable(&mut self, variable: &Variable, of: Type, value: Value) {
         let is_untracked = !of.is_const() && (variable.is_static || matches!(of, Type::Reference(_)));
         let slot = self.variables.declare(of, value.at_most(self.frame.declared_so_surely));

@@ -9,7 +9,8 @@ use crate::values::Value;
 
 /// The parts of an expression that has the shape of a declaration.
 struct Disguised<'e> {
-    of: &'e Name,
+    /// `None` for one of the language's own types.
+    of: Option<&'e Name>,
     name: &'e Name,
     initializer: Option<&'e Expression>,
 }
@@ -19,9 +20,9 @@ fn plain_name(expression: &Expression) -> Option<&Name> {
 }
 
 /// The name in `*name`, `**name` or `&name`.
-fn declared_name(declarator: &Expression) -> Option<&Name> {
+fn indirect_name(declarator: &Expression) -> Option<&Name> {
     let ExpressionKind::Unary { operator: "*" | "&", operand } = &declarator.kind else { return None };
-    plain_name(operand).or_else(|| declared_name(operand))
+    plain_name(operand).or_else(|| indirect_name(operand))
 }
 
 impl<'e> Disguised<'e> {
@@ -30,18 +31,22 @@ impl<'e> Disguised<'e> {
             ExpressionKind::Assign { operator: "=", target, value } => (&**target, Some(&**value)),
             _ => (statement, None),
         };
-        loop {
+        let (of, arguments) = loop {
             match &declarator.kind {
                 ExpressionKind::Call { callee, arguments } if let Some(of) = plain_name(callee) => {
-                    let [inner] = &arguments[..] else { return None };
-                    return Some(Self { of, name: declared_name(inner)?, initializer });
+                    break (Some(of), arguments);
                 }
+                ExpressionKind::Construct { arguments, .. } if initializer.is_some() => break (None, arguments),
                 ExpressionKind::Call { callee: inner, .. } | ExpressionKind::Index { object: inner, .. } => {
                     declarator = inner;
                 }
                 _ => return None,
             }
-        }
+        };
+        let [inner] = &arguments[..] else { return None };
+        // Without an initializer, `f(x);` is far too common a call to look its name up twice.
+        let name = indirect_name(inner).or_else(|| initializer.and(plain_name(inner)))?;
+        Some(Self { of, name, initializer })
     }
 }
 
@@ -49,10 +54,12 @@ impl Walker<'_> {
     /// False if the statement is the expression that it seems to be. The type that it declares is not worked out.
     pub(super) fn declare_disguised(&mut self, statement: &Expression) -> bool {
         let Some(Disguised { of, name, initializer }) = Disguised::of(statement) else { return false };
-        if !matches!(self.rehearse(|walker| walker.meaning(of)), Meaning::Type(_)) {
-            return false;
+        if let Some(of) = of {
+            if !matches!(self.rehearse(|walker| walker.meaning(of)), Meaning::Type(_)) {
+                return false;
+            }
+            self.using_type_as(TypeUse::Indirect, |walker| walker.meaning(of));
         }
-        self.using_type_as(TypeUse::Indirect, |walker| walker.meaning(of));
         if let Some(initializer) = initializer {
             let operand = self.evaluate(initializer);
             self.let_escape(&[operand]);

@@ -63,7 +63,9 @@ impl Walker<'_> {
                 if let Meaning::Functions(functions) = &meaning {
                     self.name_functions(functions, name.last.at);
                 }
-                self.operand_of(meaning, name)
+                let may_be_compared = self.may_be_compared(&name.last, &meaning);
+                let operand = self.operand_of(meaning, name);
+                if may_be_compared { Operand::default() } else { operand }
             }
             Kind::Parenthesized(inner) => self.evaluate(inner),
             Kind::Member { object, is_arrow, member } => {
@@ -78,11 +80,7 @@ impl Walker<'_> {
                 let of = self.type_of(of);
                 self.construct_from(at, &of, arguments)
             }
-            Kind::New { of, arguments } => {
-                let (of, arguments) = (self.type_of(of), self.evaluate_all(arguments));
-                self.run_constructor(at, &of, Some(&arguments));
-                Operand::of_type(of.pointer())
-            }
+            Kind::New { of, arguments } => self.allocate(at, of, arguments),
             Kind::Unary { operator, operand } => self.unary(at, operator, operand),
             Kind::Postfix { operator, operand } => self.postfix(at, operator, operand),
             Kind::OffsetOf { of, member } => {

@@ -36,6 +36,8 @@ pub(super) struct Frame {
     pub is_cursory: bool,
     /// What the code wants of the type at hand. See `fragments.rs`.
     pub type_use: TypeUse,
+    /// Counts those that may or may not separate a template's arguments. See `comparisons.rs`.
+    pub doubtful_commas: usize,
     /// The last token of the body.
     pub end: usize,
     pub exits: Exits,
@@ -156,6 +158,7 @@ impl Frame {
             skimmed: None,
             is_cursory: false,
             type_use: TypeUse::Object,
+            doubtful_commas: 0,
             end: 0,
             exits: Exits::default(),
             closures: Vec::new(),

@@ -33,7 +33,7 @@ impl Walker<'_> {
             },
             _ => (kernel.at, self.evaluate(kernel)),
         };
-        let (configuration, arguments) = (self.evaluate_all(configuration), self.arguments(arguments));
+        let (configuration, arguments) = (self.configuration(configuration), self.arguments(arguments));
         let given = Given { arguments: arguments.counted(), object: None };
         let targets = self.kernels_in(&named, given);
         if let [grid, block, rest @ ..] = &configuration[..] {
@@ -47,6 +47,12 @@ impl Walker<'_> {
         }
         self.effects += 1;
         Operand::of_type(Type::Void)
+    }
+
+    /// What stands between `<<<` and `>>>`. If we cannot tell which is which, all three sizes are unknown.
+    fn configuration(&mut self, written: &[Expression]) -> Vec<Operand> {
+        let sizes = self.arguments(written);
+        if sizes.is_open { vec![Operand::default(); 3] } else { sizes.operands }
     }
 
     /// Empty unless the operand names functions.

@@ -56,10 +56,12 @@ pub(super) fn is_second_declaration(found: &Found) -> bool {
 impl Walker<'_> {
     /// The declarations of `name` in an item. `None` if the cell has the item and it does not parse.
     pub(super) fn declarations_in(&self, item: &ItemRef, name: &str, scope: &Scope) -> Option<Vec<Found>> {
-        let Some(head) = self.view.head(item) else {
+        let Some(head) = self.view.head(item).filter(|head| !head.tree.is_misread) else {
             let code = item.code();
+            // An operator's name is several tokens.
+            let spells_name = |word: &str| word == name || word == "operator" && name.starts_with(word);
             let is_there =
-                |at: usize| code.text(at) == name && self.view.certainty(&code.tokens[at].presence).is_possible();
+                |at: usize| spells_name(code.text(at)) && self.view.certainty(&code.tokens[at].presence).is_possible();
             return (!code.head_tokens(item.position).any(is_there)).then(Vec::new);
         };
         let mut declarations = Vec::new();
@@ -280,6 +282,10 @@ impl Walker<'_> {
             }
         }
         if !functions.is_empty() {
+            // A `using` declaration may bring in functions that we cannot see.
+            if others.iter().any(|other| matches!(other, Meaning::Unknown)) {
+                return Meaning::Unknown;
+            }
             return Meaning::Functions(Rc::new(Functions {
                 overloads: functions,
                 arguments: arguments.map(<[Argument]>::to_vec),
@@ -329,6 +335,10 @@ impl Walker<'_> {
                 Meaning::Type(walker.using_type_as(TypeUse::Alias, |walker| walker.declared_type(found, of)))
             }
             Declaration::Variable(variable) if variable.name.last.arguments.is_some() => Meaning::Unknown,
+            // These brackets are comparisons.
+            Declaration::Variable(_) | Declaration::Enum(_) if arguments.is_some() && parameters.is_empty() => {
+                Meaning::Unknown
+            }
             Declaration::Variable(variable) => walker.outer_variable(found, variable),
             Declaration::Enum(of) if of.name.text == name => Meaning::Type(Type::Enum(Rc::new(found.clone()))),
             Declaration::Enum(_) => walker.enumerator(found, name).map(Meaning::Value).unwrap_or_default(),

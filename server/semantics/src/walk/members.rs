@@ -74,7 +74,9 @@ impl Walker<'_> {
 
     pub(super) fn member(&mut self, object: &Operand, member: &NamePart) -> Operand {
         let meaning = self.member_meaning(object, member);
-        self.member_operand(object, meaning, member)
+        let may_be_compared = self.may_be_compared(member, &meaning);
+        let operand = self.member_operand(object, meaning, member);
+        if may_be_compared { Operand::default() } else { operand }
     }
 
     pub(super) fn member_operand(&mut self, object: &Operand, meaning: Meaning, member: &NamePart) -> Operand {

@@ -8,6 +8,7 @@ mod branches;
 mod budget;
 mod calls;
 mod classes;
+mod comparisons;
 mod construction;
 mod declarations;
 mod deduction;

@@ -173,7 +173,11 @@ impl Walker<'_> {
         match &declared.scope.class {
             None => toolkit::is_overloaded_outside(name) || name.starts_with("operator"),
             Some(class) if class.name == name => !self.bases(class).is_empty(),
-            Some(_) => name.starts_with("operator") && !matches!(name, "operator()" | "operator[]"),
+            // A conversion to a pointer brings in the language's own.
+            Some(class) if matches!(name, "operator()" | "operator[]") => {
+                matches!(self.member_of(&Type::Class(class.clone()), "operator", None), Some(Meaning::Functions(_)))
+            }
+            Some(_) => name.starts_with("operator"),
         }
     }
 

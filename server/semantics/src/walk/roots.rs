@@ -77,9 +77,14 @@ impl Walker<'_> {
         let mut declarations = Vec::new();
         for position in 0..head.tree.declarations.len() {
             let mut found = self.found_at(item, &head, position, &scope);
-            if let Some(function) = found.function().filter(|_| !head.tree.is_instantiation) {
+            let name = match &head.tree.declarations[position] {
+                Declaration::Function(function) => Some(&function.name),
+                Declaration::Variable(variable) => Some(&variable.name),
+                _ => None,
+            };
+            if let Some(name) = name.filter(|name| name.is_qualified() && !head.tree.is_instantiation) {
                 match self.rehearse(|walker| {
-                    walker.at_declaration(&found, &unknown_bindings(&found), |walker| walker.owner_of(&function.name))
+                    walker.at_declaration(&found, &unknown_bindings(&found), |walker| walker.owner_of(name))
                 }) {
                     Some(Meaning::Type(Type::Class(class))) => found.scope = Self::class_scope(&class),
                     Some(owner) => found.scope.namespace = as_namespace(&owner).unwrap_or(found.scope.namespace),
@@ -132,6 +137,9 @@ impl Walker<'_> {
                     walker.instantiate_class(found, &class.name)
                 }
                 Declaration::Class(class) => class.bases.iter().for_each(|base| drop(walker.type_of(base))),
+                Declaration::Variable(member) if found.item.item().class.is_some() && !member.is_static => {
+                    walker.declare_member(member)
+                }
                 other => walker.local_declaration(other),
             }
             walker.walk_uncalled_closures();

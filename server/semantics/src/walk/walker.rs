@@ -134,6 +134,8 @@ pub(crate) struct Walker<'w> {
     pub(super) may_be_ill_formed: bool,
     /// The walk began at a template as it is written, which makes nothing certain in what it calls.
     pub(super) is_from_generic: bool,
+    /// A constructor runs for `new`, so the parts that it makes may never be destroyed.
+    pub(super) is_allocating: bool,
     /// Those whose bodies are being walked.
     pub(super) active_closures: Vec<u64>,
     /// How many loops around the statement at hand are being walked twice.
@@ -174,6 +176,7 @@ impl<'w> Walker<'w> {
             has_met_unreadable_code: false,
             may_be_ill_formed: false,
             is_from_generic: false,
+            is_allocating: false,
             active_closures: Vec::new(),
             unrolled_loops: 0,
             effects: 0,

@@ -242,6 +242,8 @@ pub struct Head {
     pub is_constrained: bool,
     /// `template void f<int>();`. A class that is instantiated so is declared as a variable.
     pub is_instantiation: bool,
+    /// The grammar has taken it for an assignment, as it does `void (*handler)() = first;`.
+    pub is_misread: bool,
     pub declarations: Vec<Declaration>,
 }
 

@@ -30,6 +30,7 @@ impl Lowering<'_> {
             node = *children(node).last()?;
         }
         head.is_instantiation = node.kind() == "template_instantiation";
+        head.is_misread = node.kind() == "expression_statement" && child(node, "assignment_expression").is_some();
         head.is_constrained |= self.text(node).contains(" requires ");
         head.declarations = self.declarations(node, false).unwrap_or_default();
         for declaration in &mut head.declarations {
