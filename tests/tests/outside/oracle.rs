@@ -28,6 +28,7 @@ const EXPECTED_ERRORS: &[&str] = &[
     "'struct cudaDeviceProp' has no member",
     "arguments in function call",
     "to \"cudaMemLocation\"",
+    "to 'cudaMemLocation'",
     "to \"__half2\" exists",
     "is incompatible with parameter of type",
     "no instance of overloaded function \"atomic",
