@@ -1,6 +1,6 @@
 //! What a file's brackets say of it before any macro is expanded: enough to tell how its includers bear on it.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cuda_lsp_model::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -24,8 +24,6 @@ pub(super) struct Shape {
     pub notable: OnceLock<Notable>,
     /// The names that `##` makes in its code, by a digest of the macros at hand.
     pub pasted: Mutex<FxHashMap<u64, Arc<[SmolStr]>>>,
-    /// By the serial of another file's source, whether that declares one of its names.
-    declarers: Mutex<FxHashMap<u64, bool>>,
     /// The functions, classes and initializers that have an `#include` within their brackets, in order.
     enclosures: Vec<Span>,
     /// The offset of each `static_assert` that may stand in a template, in order.
@@ -63,12 +61,6 @@ impl Shape {
         } else {
             self.declared.iter().any(|(name, first)| *first < offset && names.contains(name))
         }
-    }
-
-    /// Whether another file seems to declare one of its names.
-    pub fn has_name_of(&self, serial: u64, other: &Self) -> bool {
-        let mut declarers = self.declarers.lock().unwrap_or_else(PoisonError::into_inner);
-        *declarers.entry(serial).or_insert_with(|| other.declares_one_of(&self.names, usize::MAX))
     }
 
     pub fn may_be_in_template(&self, assertion: usize) -> bool {

@@ -1,6 +1,6 @@
 //! Tells when two readings of a header are alike, without expanding them, so that one analysis serves both.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 use std::path::Path;
 use std::sync::{Arc, PoisonError};
 
@@ -45,6 +45,8 @@ struct Comparer<'u, 'a> {
     polyfills: FxHashMap<&'u str, u64>,
     by_route: FxHashMap<u64, &'u Visit>,
     preprocessed: FxHashMap<u64, Preprocessed>,
+    headers_by_name: OnceCell<FxHashMap<&'u str, Vec<usize>>>,
+    command: OnceCell<u64>,
     /// Of the cells that the unit's code rules out, and why.
     refusals: u64,
 }
@@ -79,8 +81,28 @@ impl Unit<'_> {
             polyfills,
             by_route: self.readings().map(|visit| (visit.trail.route(), visit)).collect(),
             preprocessed: FxHashMap::default(),
+            headers_by_name: OnceCell::new(),
+            command: OnceCell::new(),
             refusals: digest((&self.viable, refusals)),
         }
+    }
+
+    /// The positions of its headers among the visits, by the names that they seem to declare.
+    fn headers_by_name(&self) -> FxHashMap<&str, Vec<usize>> {
+        let mut by_name: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+        for (position, header) in self.visits.iter().enumerate().skip(1) {
+            for name in shape_of(header).declared.keys() {
+                by_name.entry(name).or_default().push(position);
+            }
+        }
+        by_name
+    }
+
+    /// A digest of the files that it reads and of the macros that it is given.
+    fn command(&self) -> u64 {
+        let Options { defines, partial_defines, undefines, pre_include, .. } = self.options;
+        let files = self.visits.iter().map(|visit| visit.source.path.as_os_str());
+        digest((Vec::from_iter(files), defines, partial_defines, undefines, pre_include))
     }
 
     fn is_notable(&self, name: &str) -> bool {
@@ -228,18 +250,22 @@ impl<'u> Comparer<'u, '_> {
         if !self.unit.is_own_text_of_source(includer) {
             return self.preprocessed(includer).identity;
         }
-        let Options { defines, partial_defines, undefines, pre_include, .. } = self.unit.options;
-        let headers = self.unit.visits.iter().map(|visit| visit.source.path.as_os_str());
-        digest((Vec::from_iter(headers), defines, partial_defines, undefines, pre_include))
+        *self.command.get_or_init(|| self.unit.command())
     }
 
     /// A kernel's calls are followed into other headers, and their constants and types decide where it gets. So every
     /// header counts that declares one of its names.
     fn declarers(&mut self, visit: &Visit) -> u64 {
-        let shape = shape_of(visit);
+        let (unit, names) = (self.unit, &shape_of(visit).names);
+        if !names.contains("__global__") {
+            return 0;
+        }
+        let by_name = self.headers_by_name.get_or_init(|| unit.headers_by_name());
+        let declarers: FxHashSet<usize> =
+            names.iter().filter_map(|name| by_name.get(name.as_str())).flatten().copied().collect();
         let mut identity = 0;
-        for other in self.unit.visits.iter().skip(1).filter(|_| shape.names.contains("__global__")) {
-            if other.source.serial != visit.source.serial && shape.has_name_of(other.source.serial, shape_of(other)) {
+        for other in declarers.into_iter().map(|position| &unit.visits[position]) {
+            if other.source.serial != visit.source.serial {
                 identity ^= self.preprocessed(other).identity;
             }
         }
